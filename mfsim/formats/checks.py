@@ -1,0 +1,57 @@
+"""Checks on arrays of numbers, from files or from Python."""
+
+import mmap
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mfsim.errors import InputError
+
+SLAB = 2**20  # values checked at a time
+
+
+def is_sparse(matrix: Any) -> bool:
+    return hasattr(matrix, "tocoo")
+
+
+def slabs(array: np.ndarray) -> Iterator[np.ndarray]:
+    """An array's values in memory order. A mapped file is read beside its map, which stays untouched."""
+    flat = array.ravel("A")
+    for start in range(0, flat.size, SLAB):
+        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) and array.mode == "r":
+            offset = array.offset + start * array.itemsize
+            yield np.fromfile(str(array.filename), array.dtype, min(SLAB, flat.size - start), offset=offset)
+        else:
+            yield flat[start : start + SLAB]
+
+
+def first_not_finite(values: np.ndarray, name: str) -> int | None:
+    """Where in memory order the first NaN or infinity is. Values that are not real are refused."""
+    if values.dtype.kind not in "biuf":
+        found = "complex numbers" if values.dtype.kind == "c" else f"values of type {values.dtype}"
+        raise InputError(f"{name}: holds {found}; real numbers are needed.")
+    for index, slab in enumerate(slabs(values) if values.dtype.kind == "f" else ()):
+        if not (finite := np.isfinite(slab)).all():
+            return index * SLAB + int(finite.argmin())
+    return None
+
+
+def check_finite(values: Any, name: str) -> None:
+    """Refuse an array or SciPy matrix unless it holds only real, finite numbers."""
+    if is_sparse(values):
+        values = values if values.format in ("csr", "csc", "coo") else values.tocoo()
+        if (index := first_not_finite(values.data, name)) is None:
+            return
+        entries = values.tocoo()
+        value, position = entries.data[index], [axis[index] for axis in entries.coords]
+    else:
+        try:
+            array = values if isinstance(values, np.memmap) else np.asarray(values)
+        except ValueError:
+            raise InputError(f"{name}: its rows differ in length.") from None
+        if (index := first_not_finite(array, name)) is None:
+            return
+        position = list(np.unravel_index(index, array.shape, order="F" if np.isfortran(array) else "C"))
+        value = array[tuple(position)]
+    raise InputError(f"{name}: entry {[int(i) for i in position]} is {value}; every value must be finite.")

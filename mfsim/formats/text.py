@@ -1,0 +1,211 @@
+"""What the text formats share: opening files, walking lines, and parsing millions of numbers.
+
+NumPy parses a block of lines at a time. Only a block that it rejects is read line by line,
+which either copes with it or names the bad line.
+"""
+
+import csv
+import gzip
+import math
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from io import TextIOWrapper
+from itertools import islice
+from pathlib import Path
+from typing import IO, Any, Self
+
+import numpy as np
+
+from mfsim.errors import InputError
+
+MAX_TEXT = 2**31  # characters in a text file, or bytes that a compressed file unpacks to
+MAX_SIZE = 10**8  # vertices, or rows and columns
+BLOCK = 2**18  # characters parsed at a time
+PADDING = " \t,;\xa0"  # what spreadsheets fill short and empty rows with
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    """The file's bytes as a stream, unpacked if it is gzipped."""
+    try:
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+            yield stream
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it with the UTF-8 encoding.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def suffix_of(path: Path) -> str:
+    """The suffix that tells the format: `.col` for `Queens.COL.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def pieces(stream: IO[Any], path: Path) -> Iterator[Any]:
+    """A stream's content bit by bit, so that a small archive cannot unpack without end."""
+    total = 0
+    while piece := stream.read(2**24):
+        total += len(piece)
+        if total > MAX_TEXT:
+            raise InputError(f"{path}: holds more than 2 GiB. Use an uncompressed .npy or .npz file.")
+        yield piece
+
+
+def is_number(word: str) -> bool:
+    with suppress(ValueError):
+        float(word.replace(",", ".").replace("−", "-"))
+        return True
+    return False
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """The values as int64 if they are whole and no sum of them can overflow, else as float64."""
+    floats = np.asarray(values, np.float64)
+    exact = np.abs(floats).max(initial=0) < 2**61 and np.abs(floats).sum() < 2**61
+    return np.asarray(values, np.int64) if exact and (floats == np.rint(floats)).all() else floats
+
+
+@dataclass(frozen=True)
+class Text:
+    """A run of whole lines of a file, which knows its line numbers."""
+
+    path: Path
+    content: str
+    first_line: int = 1
+    comments: tuple[str, ...] = ("#", "%")
+    delimiter: str | None = None  # None: any white space
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with opened(path) as stream, TextIOWrapper(stream, encoding="utf-8-sig") as decoded:
+            return cls(path, "".join(pieces(decoded, path)))
+
+    def error(self, line: int, message: str) -> InputError:
+        return InputError(f"{self.path}, line {line}: {message}")
+
+    @property
+    def last_line(self) -> int:
+        return self.first_line + self.content.rstrip().count("\n")
+
+    def blocks(self) -> Iterator[Self]:
+        start, line = 0, self.first_line
+        while start < len(self.content):
+            end = self.content.find("\n", start + BLOCK) + 1 or len(self.content)
+            block = self.content[start:end]
+            yield replace(self, content=block, first_line=line)
+            start, line = end, line + block.count("\n")
+
+    def lines(self, *, blank: bool = False) -> Iterator[tuple[int, str]]:
+        """The number and text of each line that is no comment and, by default, not blank."""
+        for block in self.blocks():
+            for number, raw in enumerate(block.content.removesuffix("\n").split("\n"), block.first_line):
+                line = raw.rstrip(PADDING).lstrip(" \xa0")
+                if (line or blank) and not line.lstrip().startswith(self.comments):
+                    yield number, line
+
+    def head(self, count: int) -> list[tuple[int, str]]:
+        return list(islice(self.lines(), count))
+
+    def line_of(self, row: int) -> int:
+        """The line that holds a row of `rows`."""
+        return next(islice(self.lines(), int(row), None))[0]
+
+    def after(self, line: int) -> Self:
+        start = 0
+        for _ in range(line + 1 - self.first_line):
+            start = self.content.find("\n", start) + 1 or len(self.content)
+        return replace(self, content=self.content[start:], first_line=line + 1)
+
+    def cells(self, line: str) -> list[str]:
+        if '"' not in line and self.delimiter is None:
+            return line.split()
+        if '"' in line:
+            with suppress(csv.Error):
+                quoted = csv.reader([line], delimiter=self.delimiter or " ", skipinitialspace=True)
+                return [cell.strip() for cell in next(quoted)]
+        return [cell.strip() for cell in line.split(self.delimiter)]
+
+    def number(self, line: int, word: str) -> float:
+        try:
+            value = float(word)
+        except ValueError:
+            value = self._spreadsheet_number(line, word)
+        if not math.isfinite(value):
+            raise self.error(line, f"{word[:40]!r} is not a finite number.")
+        return value
+
+    def _spreadsheet_number(self, line: int, word: str) -> float:
+        if re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", word):
+            raise self.error(line, f"the comma in {word!r} may mark decimals or thousands. Write 1234.5.")
+        if not is_number(word):
+            raise self.error(
+                line, f"expected a number, found {repr(word[:40]) if word else 'an empty cell'}."
+            )
+        return float(word.replace(",", ".").replace("−", "-"))
+
+    def count(self, line: int, word: str, what: str, limit: int = MAX_SIZE) -> int:
+        """A size from a header, checked before anything is allocated for it."""
+        value = self.number(line, word)
+        if not (value.is_integer() and 0 <= value <= limit):
+            raise self.error(
+                line, f"the number of {what} must be whole, from 0 to {limit:,}, not {word[:40]}."
+            )
+        return int(value)
+
+    def records(self, width: int) -> Iterator[tuple[int, list[str]]]:
+        """The number and cells of each line, all of one width."""
+        for number, line in self.lines():
+            cells = self.cells(line)
+            if len(cells) != width:
+                raise self.error(number, f"expected {width} values, found {len(cells)}: {line[:60]!r}.")
+            yield number, cells
+
+    def rows(self, width: int) -> np.ndarray:
+        """The lines as a float64 table."""
+        return np.concatenate([np.empty((0, width)), *(block._rows(width) for block in self.blocks())])
+
+    def _rows(self, width: int) -> np.ndarray:
+        if self.content.strip():
+            with suppress(ValueError):
+                table = np.loadtxt(self.content.split("\n"), delimiter=self.delimiter, comments=None, ndmin=2)
+                if table.shape[1] == width and np.isfinite(table).all():
+                    return table
+        values = [self.number(line, cell) for line, cells in self.records(width) for cell in cells]
+        return np.reshape(values, (-1, width))
+
+    def ragged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All numbers in order; then, for each line, blank ones too, its number and how many it holds."""
+        empty = (np.empty(0), np.empty(0, np.int64), np.empty(0, np.int64))
+        values, lines, counts = zip(empty, *(block._ragged() for block in self.blocks()), strict=True)
+        return np.concatenate(values), np.concatenate(lines), np.concatenate(counts)
+
+    def _ragged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rows = {number: self.cells(line) if line else [] for number, line in self.lines(blank=True)}
+        values = np.array([np.nan])
+        with suppress(ValueError):
+            values = np.array([word for words in rows.values() for word in words], np.float64)
+        if not np.isfinite(values).all():
+            values = np.array([self.number(line, word) for line, words in rows.items() for word in words])
+        return values, np.fromiter(rows, np.int64), np.fromiter(map(len, rows.values()), np.int64)
+
+    def expect(self, promised: int, found: int, what: str) -> None:
+        """Refuse a file that holds more or less than its header says."""
+        if found != promised:
+            cause = "Is the file cut short?" if found < promised else "Correct the header."
+            raise self.error(self.last_line, f"expected {promised:,} {what}, found {found:,}. {cause}")
+
+    def indices(self, table: np.ndarray, size: int, base: int) -> np.ndarray:
+        """Columns of `rows` that count vertices from `base`, as 0-based integers."""
+        bad = (table < base) | (table >= size + base) | (table != np.rint(table))
+        if bad.any():
+            row, column = np.argwhere(bad)[0]
+            message = f"index {table[row, column]:.15g} is not one of {base} to {size + base - 1}."
+            raise self.error(self.line_of(row), message)
+        return table.astype(np.int64) - base
