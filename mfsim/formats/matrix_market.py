@@ -1,12 +1,14 @@
 """Matrix Market (Boisvert, Pozo and Remington, "The Matrix Market Exchange Formats: Initial Design")."""
 
 import re
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 
 from mfsim.formats.checks import check_finite
+from mfsim.formats.graph import Graph
 from mfsim.formats.text import MAX_TEXT, Text
 
 BANNER = re.compile(
@@ -20,7 +22,7 @@ def recognise(text: Text) -> bool:
     return bool(re.match(r"\s*%%?matrixmarket", text.content, re.IGNORECASE))
 
 
-def banner(text: Text) -> list[str]:
+def _banner(text: Text) -> list[str]:
     """The layout, field and symmetry."""
     if not (match := BANNER.match(text.content)):
         raise text.error(1, "expected a banner such as '%%MatrixMarket matrix coordinate real general'.")
@@ -33,7 +35,7 @@ def read(text: Text) -> Any:
     """A dense array or a csr_array, as the file stores it."""
     from scipy.io import mmread
 
-    layout, field, symmetry = banner(text)
+    layout, field, symmetry = _banner(text)
     line, sizes, entries = _header(text, layout, symmetry)
     body = text.after(line)
     width = 1 if layout == "array" else 2 if field == "pattern" else 3
@@ -62,12 +64,14 @@ def read(text: Text) -> Any:
     return matrix
 
 
+def read_graph(text: Text) -> Graph:
+    return replace(Graph.from_matrix(read(text), str(text.path)), format="matrix_market")
+
+
 def _header(text: Text, layout: str, symmetry: str) -> tuple[int, tuple[int, int], int]:
     """The line of sizes, the shape, and the number of entries that follow."""
-    line, content = next(text.lines(), (text.last_line, ""))
-    words = content.split()
-    if len(words) != (2 if layout == "array" else 3):
-        raise text.error(line, f"expected 'rows columns{'' if layout == 'array' else ' entries'}'.")
+    form = "rows columns" if layout == "array" else "rows columns entries"
+    line, words = text.header(form, len(form.split()))
     rows, columns = text.count(line, words[0], "rows"), text.count(line, words[1], "columns")
     if symmetry != "general" and rows != columns:
         raise text.error(line, f"a {symmetry} matrix must be square, not {rows} × {columns}.")
@@ -89,9 +93,3 @@ def _checked(body: Text, width: int, entries: int, sizes: tuple[int, int]) -> np
     for axis, size in enumerate(sizes if width > 1 else ()):
         body.indices(table[:, [axis]], size, base=1)
     return table
-
-
-def array_text(values: np.ndarray) -> str:
-    """A column of values, to the last bit."""
-    lines = "".join(f"{value!r}\n" for value in np.asarray(values, np.float64).tolist())
-    return f"%%MatrixMarket matrix array real general\n{len(values)} 1\n{lines}"

@@ -57,7 +57,7 @@ def _array(stream: IO[bytes], end: int, mappable: Path | None) -> np.ndarray:
         raise ValueError(f"it is too short for an array of shape {shape}. Is the file cut short?")
     if mappable and size and shape:
         return np.memmap(mappable, dtype, "r", stream.tell(), shape, "F" if fortran else "C")
-    return np.frombuffer(stream.read(size), dtype).reshape(shape, order="F" if fortran else "C")
+    return np.frombuffer(bytearray(stream.read(size)), dtype).reshape(shape, order="F" if fortran else "C")
 
 
 def _members(stream: IO[bytes], mappable: Path | None) -> dict[str, np.ndarray]:

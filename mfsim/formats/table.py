@@ -56,9 +56,8 @@ class Table:
         named = any(map(is_word, rows[-1][:2]))
         header: tuple[str, ...] = ()
         for number, cells in sample:
-            is_title = (
-                len(cells) != width and is_word(cells[0]) and (not named or len(cells) == 1 or width < 3)
-            )
+            wordy = len(cells) == 1 or (len(cells) > width and is_word(cells[-1]))
+            is_title = len(cells) != width and is_word(cells[0]) and (wordy or not named)
             is_header = not cells[0] or (rows is numeric and all(map(is_word, cells)))
             if not (is_title or is_header):
                 return cls(text.after(number - 1), width, header)
@@ -74,6 +73,10 @@ class Table:
     def is_indexed(self) -> bool:
         """Whether the first column only labels the rows, as pandas and R write it."""
         return self.header[:1] == ("",)
+
+    def column(self, *titles: str) -> int | None:
+        """The column that has one of these titles."""
+        return next((index for index, title in enumerate(self.header) if title in titles), None)
 
     def numbers(self, columns: list[int]) -> np.ndarray:
         """Some columns as a float64 table; the others may hold anything."""

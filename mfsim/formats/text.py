@@ -113,6 +113,13 @@ class Text:
     def head(self, count: int) -> list[tuple[int, str]]:
         return list(islice(self.lines(), count))
 
+    def header(self, form: str, fewest: int, most: int = 0) -> tuple[int, list[str]]:
+        """The number and cells of the first line."""
+        number, line = next(self.lines(), (self.last_line, ""))
+        if not fewest <= len(cells := self.cells(line)) <= max(fewest, most):
+            raise self.error(number, f"expected the header '{form}', found {line[:60]!r}.")
+        return number, cells
+
     def line_of(self, row: int) -> int:
         """The line that holds a row of `rows`."""
         return next(islice(self.lines(), int(row), None))[0]

@@ -1,0 +1,35 @@
+"""QAPLIB (Burkard, Karisch and Rendl): n, then the n × n matrices A and B."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mfsim.formats.table import untitled
+from mfsim.formats.text import Text, narrowed
+
+MAX_ITEMS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Assignment:
+    """The cost of a permutation p is the sum over all i and j of a[i, j] b[p[i], p[j]]."""
+
+    a: np.ndarray
+    b: np.ndarray
+
+
+def recognise(text: Text) -> bool:
+    text = untitled(text)
+    rows = [text.cells(line) for _, line in text.head(2)]
+    return len(rows) == 2 and len(rows[0]) == 1 and rows[0][0].isdigit() and len(rows[1]) > 1
+
+
+def read(text: Text) -> Assignment:
+    text = untitled(text)
+    line, header = text.header("size", 1)
+    size = text.count(line, header[0], "items", MAX_ITEMS)
+    values = text.after(line).ragged()[0]
+    text.expect(2 * size * size, len(values), f"values for two matrices of {size} × {size}")
+    a, b = values.reshape(2, size, size)
+    may_overflow = float(np.abs(a).sum()) * float(np.abs(b).max(initial=0)) >= 2**62
+    return Assignment(a, b) if may_overflow else Assignment(*narrowed(values).reshape(2, size, size))

@@ -1,0 +1,105 @@
+"""The instance formats, and how a file is matched to one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+
+from mfsim.errors import InputError
+from mfsim.formats import (
+    cities,
+    dimacs,
+    edge_list,
+    gset,
+    matrix_market,
+    metis,
+    numpy_files,
+    qaplib,
+    qbsolv,
+    tsplib,
+)
+from mfsim.formats.arrays import read_array
+from mfsim.formats.cities import Cities
+from mfsim.formats.graph import GRAPH_PROBLEMS, MATRIX_PROBLEMS, Graph
+from mfsim.formats.qaplib import Assignment
+from mfsim.formats.table import Table
+from mfsim.formats.text import Text, is_number, suffix_of
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    suffixes: tuple[str, ...]
+    recognise: Callable[[Text], bool]
+    read: Callable[[Text], Graph | Cities | Assignment]
+    problems: tuple[str, ...] = ()  # empty: the graph that is read tells
+
+
+# The first that fits is taken, so formats that name themselves come first.
+FORMATS = (
+    Format("Matrix Market", (".mtx",), matrix_market.recognise, matrix_market.read_graph, MATRIX_PROBLEMS),
+    Format("qbsolv", (".qubo",), qbsolv.recognise, qbsolv.read, ("qubo",)),
+    Format("DIMACS", (".col",), dimacs.recognise, dimacs.read, ("coloring",)),
+    Format("TSPLIB", (".tsp", ".atsp"), tsplib.recognise, tsplib.read, ("tsp",)),
+    Format("METIS", (".graph", ".metis", ".chaco"), metis.recognise, metis.read, ("partition",)),
+    Format("Gset or Biq Mac", (".sparse",), gset.recognise, gset.read),
+    Format("QAPLIB", (".qap",), qaplib.recognise, qaplib.read, ("qap",)),
+)
+
+
+def _format_of(text: Text) -> Format | None:
+    """The text's format, or None for a plain table."""
+    suffix = suffix_of(text.path)
+    fitting = (each for each in FORMATS if suffix in each.suffixes or each.recognise(text))
+    return None if suffix in edge_list.SUFFIXES else next(fitting, None)
+
+
+def _mismatch(text: Text, found: Format, wanted: str) -> InputError:
+    return InputError(f"{text.path}: is a {found.title} file, which does not hold {wanted}.")
+
+
+def read_graph(path: str | PathLike[str]) -> Graph:
+    """A graph or QUBO in any of the formats."""
+    if numpy_files.recognise(path := Path(path)):
+        return replace(Graph.from_matrix(numpy_files.read(path), str(path)), format="numpy")
+    text = Text.read(path)
+    if not (found := _format_of(text)):
+        return edge_list.read(text)
+    if not isinstance(graph := found.read(text), Graph):
+        raise _mismatch(text, found, "a graph")
+    return graph
+
+
+def read_tsp(path: str | PathLike[str]) -> Cities:
+    """A TSPLIB file, or a table of coordinates."""
+    if numpy_files.recognise(path := Path(path)):
+        return Cities.from_coordinates(read_array(path), str(path))
+    text = Text.read(path)
+    if not (found := _format_of(text)):
+        return cities.read(text)
+    if not isinstance(instance := found.read(text), Cities):
+        raise _mismatch(text, found, "cities")
+    return instance
+
+
+def read_qap(path: str | PathLike[str]) -> Assignment:
+    """A QAPLIB file."""
+    return qaplib.read(Text.read(Path(path)))
+
+
+def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
+    """The kinds of problem that a file can mean. Where there are several, only the user can choose."""
+    if numpy_files.recognise(path := Path(path)):
+        shape = numpy_files.read(path).shape
+        return ("tsp",) if shape[1:] in ((2,), (3,)) and shape[0] > shape[1] else MATRIX_PROBLEMS
+    text = Text.read(path)
+    if found := _format_of(text):
+        return found.problems or read_graph(path).problems
+    table = Table.of(text)
+    if cities.has_axis_titles(table):
+        return ("tsp",)
+    if edge_list.is_matrix(table):
+        return MATRIX_PROBLEMS
+    numbers = sum(map(is_number, table.first_row))
+    may_be_cities = numbers >= 2 and table.column("source", "from") is None
+    return (*GRAPH_PROBLEMS, "tsp") if may_be_cities else GRAPH_PROBLEMS
