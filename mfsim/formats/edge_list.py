@@ -16,17 +16,23 @@ from mfsim.formats.table import SAMPLE, Table, delimited
 from mfsim.formats.text import Text, is_number, narrowed, suffix_of
 
 SUFFIXES = (".edges", ".edgelist", ".el")
+NOTES = ("id", "key", "label", "time", "timestamp", "year")  # titles of numbers that are no weights
 END_TITLES = re.compile(
     r"(source|src|from|head|start|origin|u|i),(target|dst|dest|destination|to|tail|end|v|j)|(\D{3,}?)[1a],\3[2b]"
 )
 
 
+def plain(text: Text) -> Text:
+    """The text with the dicts that NetworkX writes after each edge reduced to their weights."""
+    if "{" not in text.content:
+        return text
+    content = re.sub(r"(?m)\{(?:'weight': ([^,}]+))?\}$", lambda match: match[1] or "1", text.content)
+    return replace(text, content=content)
+
+
 def read(text: Text) -> Graph:
-    if "{" in text.content:  # NetworkX writes each edge's data as a dict
-        plain = re.sub(r"(?m)\{(?:'weight': ([^,}]+))?\}$", lambda match: match[1] or "1", text.content)
-        text = replace(text, content=plain)
-    table = Table.of(text)
-    if is_matrix(table):
+    table = Table.of(text := plain(text))
+    if _is_matrix(table):
         return replace(Graph.from_matrix(tables.read(text), str(text.path)), format="table")
     ends, weight = _columns(table)
     names, codes, weights = _numbered(table, ends, weight) or _named(text, table, ends, weight)
@@ -37,15 +43,17 @@ def read(text: Text) -> Graph:
     return Graph(len(names), heads, tails, weights, names=names, format="edge_list")
 
 
-def is_matrix(table: Table) -> bool:
+def _is_matrix(table: Table) -> bool:
     """Whether the table is a square matrix. A small one that could be either thing is refused."""
     body = table.body
-    if suffix_of(body.path) in SUFFIXES or table.column("source", "from") is not None:
+    if suffix_of(body.path) in SUFFIXES or table.column("source", "from") is not None or not table.is_square:
         return False
     if table.width - table.is_indexed > 3:
-        return table.width - 1 <= len(body.head(table.width + 1)) <= table.width
-    rows = [body.cells(line)[table.is_indexed :] for _, line in body.head(4)]
-    if table.header or any(len(row) != len(rows) or not all(map(is_number, row)) for row in rows):
+        return True
+    rows = [cells for _, cells in body.records(table.width)]
+    if table.header:
+        return table.header[1:] == tuple(row[0].lower() for row in rows)  # rows and columns labelled alike
+    if not all(is_number(cell) for row in rows for cell in row):
         return False
     square = body.rows(table.width)
     ends = square[:, :2]
@@ -70,11 +78,15 @@ def _refuse_counts(body: Text, names: tuple[Hashable, ...], heads: np.ndarray, t
 
 def _columns(table: Table) -> tuple[list[int], int | None]:
     """The columns of the two ends, and that of the weight."""
-    source, target = table.column("source", "from"), table.column("target", "to")
+    source, target = table.column("source", "from", "u", "i"), table.column("target", "to", "v", "j")
     rest = list(range(table.is_indexed, table.width))
     ends = rest[:2] if source is None or target is None else [source, target]
     rest = [column for column in rest if column not in ends]
-    weight = rest[0] if len(rest) == 1 else table.column("weight")
+    weight = table.column("weight", "w")
+    if table.header:
+        rest = [column for column in rest if table.has_numbers(column) and table.header[column] not in NOTES]
+    if weight is None and len(rest) == 1:
+        weight = rest[0]
     if len(ends) < 2 or (rest and weight is None):
         message = "expected a square matrix, or edges in the columns source, target and optionally weight."
         raise table.body.error(table.body.first_line, message)
@@ -106,7 +118,8 @@ def _ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _named(text: Text, table: Table, ends: list[int], weight: int | None) -> Edges:
     """The edges between names, which are numbered as they first appear."""
     body = table.body
-    if table.width == 2:  # among names, a header looks like any edge: it is judged below
+    is_bare = table.width == 2 and table.column("source", "from") is None
+    if is_bare:  # among names, a header looks like any edge: it is judged below
         text = delimited(text)
         body = text.after(next(n for n, line in text.head(SAMPLE) if len(text.cells(line)) == 2) - 1)
     index: defaultdict[str, int] = defaultdict(count().__next__)
@@ -120,10 +133,6 @@ def _named(text: Text, table: Table, ends: list[int], weight: int | None) -> Edg
         if weight is not None:
             weights.append(body.number(line, cells[weight]))
     names, array = tuple(index), np.array(codes, np.int64)
-    if (
-        table.width == 2
-        and END_TITLES.fullmatch(",".join(names[:2]).lower())
-        and array[2:].min(initial=2) > 1
-    ):
+    if is_bare and END_TITLES.fullmatch(",".join(names[:2]).lower()) and array[2:].min(initial=2) > 1:
         names, array = names[2:], array[2:] - 2
     return names, array, np.array(weights)

@@ -9,9 +9,9 @@ from mfsim.formats.text import MAX_TEXT, Text, is_number, narrowed, suffix_of
 
 
 def recognise(text: Text) -> bool:
-    text = untitled(text)
-    header, *rows = [text.cells(line) for _, line in text.head(SAMPLE)] or [[]]
-    has_triples = 2 * sum(len(cells) == 3 for cells in rows) >= len(rows)
+    body = untitled(text)
+    header, *rows = [body.cells(line) for _, line in body.head(SAMPLE)] or [[]]
+    has_triples = 2 * sum(len(cells) == 3 for cells in rows) >= len(rows) if rows else len(text.head(2)) == 1
     return len(header) == 2 and all(map(is_number, header)) and has_triples
 
 

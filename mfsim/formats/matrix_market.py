@@ -16,6 +16,8 @@ BANNER = re.compile(
     r"(general|symmetric|skew-symmetric|hermitian)",
     re.IGNORECASE,
 )
+INDEX = r"[0-9]++"
+VALUE = r"-?+(?:[0-9]++\.?+|\.[0-9])[0-9]*+(?:[eE][-+]?+[0-9]++)?+"
 
 
 def recognise(text: Text) -> bool:
@@ -39,11 +41,11 @@ def read(text: Text) -> Any:
     line, sizes, entries = _header(text, layout, symmetry)
     body = text.after(line)
     width = 1 if layout == "array" else 2 if field == "pattern" else 3
-    data = body.content.encode()
-    if 2 * entries * width > len(data) + 1 or not _is_plain(data, entries * width):
+    data = body.content.strip() + "\n"
+    if not _is_plain(data, width, entries):
         # SciPy reads "1,5" as 1 and overlooks surplus columns, so it gets only what has been checked.
         table = _checked(body, width, entries, sizes)
-        data = "".join(" ".join(f"{value:.17g}" for value in row) + "\n" for row in table.tolist()).encode()
+        data = "".join(" ".join(f"{value:.17g}" for value in row) + "\n" for row in table.tolist())
     if not entries and layout == "array":
         return np.zeros(sizes)
     kind = f"{layout} {'pattern' if field == 'pattern' else 'real'} {symmetry}"
@@ -51,7 +53,7 @@ def read(text: Text) -> Any:
         f"%%MatrixMarket matrix {kind}\n{sizes[0]} {sizes[1]} {entries if layout == 'coordinate' else ''}\n"
     )
     try:
-        stored = mmread(BytesIO(header.encode() + data + b"\n"), spmatrix=False)
+        stored = mmread(BytesIO((header + data).encode()), spmatrix=False)
     except (ValueError, OverflowError) as error:
         _checked(body, width, entries, sizes)
         raise text.error(line, f"the entries do not fit this header: {error}") from None
@@ -81,10 +83,11 @@ def _header(text: Text, layout: str, symmetry: str) -> tuple[int, tuple[int, int
     return line, (rows, columns), rows * columns if symmetry == "general" else triangle
 
 
-def _is_plain(data: bytes, count: int) -> bool:
-    """Whether the data are just so many words, made of what numbers are made of."""
-    ink = np.frombuffer(b" " + data, np.uint8) > ord(" ")
-    return not data.translate(None, b"0123456789+-.eE \t\n") and np.count_nonzero(ink[1:] > ink[:-1]) == count
+def _is_plain(content: str, width: int, entries: int) -> bool:
+    """Whether the content is just so many lines of well-formed numbers."""
+    line = r"[ \t]++".join([VALUE] if width == 1 else [INDEX, INDEX, VALUE][:width])
+    lines = re.compile(rf"(?:[ \t]*+{line}[ \t]*+\n)*+")
+    return content.count("\n") == entries and lines.fullmatch(content) is not None
 
 
 def _checked(body: Text, width: int, entries: int, sizes: tuple[int, int]) -> np.ndarray:

@@ -19,7 +19,8 @@ def recognise(text: Text) -> bool:
     try:
         body = untitled(text)
         line, header = body.header("vertices edges", 2, 4)
-        if body.last_line - line > body.count(line, header[0], "vertices") + body.content.count("%"):
+        size = body.count(line, header[0], "vertices")
+        if not size or body.last_line - line > size + body.content.count("%"):
             return False
         read(text)
     except InputError:

@@ -95,11 +95,10 @@ def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
     text = Text.read(path)
     if found := _format_of(text):
         return found.problems or read_graph(path).problems
-    table = Table.of(text)
+    table = Table.of(edge_list.plain(text))
     if cities.has_axis_titles(table):
         return ("tsp",)
-    if edge_list.is_matrix(table):
-        return MATRIX_PROBLEMS
+    kinds = MATRIX_PROBLEMS if table.is_square else GRAPH_PROBLEMS
     numbers = sum(map(is_number, table.first_row))
-    may_be_cities = numbers >= 2 and table.column("source", "from") is None
-    return (*GRAPH_PROBLEMS, "tsp") if may_be_cities else GRAPH_PROBLEMS
+    may_be_cities = numbers in (2, 3) and table.column("source", "from") is None
+    return (*kinds, "tsp") if may_be_cities else kinds

@@ -16,7 +16,8 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def _dimacs(colors: list[int], _: float) -> list[Any]:
-    return [f"s col {len(set(colors))}", *(f"l {v} {color + 1}" for v, color in enumerate(colors, 1))]
+    used, ranks = np.unique(colors, return_inverse=True)
+    return [f"s col {len(used)}", *(f"l {vertex} {rank + 1}" for vertex, rank in enumerate(ranks, 1))]
 
 
 def _bit_string(bits: list[int], _: float) -> list[Any]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -36,6 +37,14 @@ def untitled(text: Text) -> Text:
     return text if start is None else text.after(start - 1)
 
 
+def _is_header(cells: tuple[str, ...], above_numbers: bool) -> bool:
+    """Words above numbers, the ends of an edge by name, or the column numbers that pandas writes."""
+    counting = [tuple(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
+    if all(map(is_word, cells)):
+        return above_numbers or {"source", "target"} <= set(cells) or {"from", "to"} <= set(cells)
+    return not cells[0] and cells[1:] in counting
+
+
 @dataclass(frozen=True)
 class Table:
     """Rows of one width, below an optional title and header."""
@@ -50,20 +59,28 @@ class Table:
         sample = [(number, text.cells(line)) for number, line in text.head(SAMPLE)]
         if not sample:
             raise text.error(text.last_line, "the file holds no data.")
-        numeric = [cells for _, cells in sample if not is_word(cells[-1])]
-        rows = numeric if 2 * len(numeric) >= len(sample) else [cells for _, cells in sample]
+        has_numbers = not all(map(is_word, sample[-1][1]))
+        rows = [cells for _, cells in sample if not (has_numbers and all(map(is_word, cells)))]
         width = Counter(len(cells) for cells in reversed(rows)).most_common(1)[0][0]
         named = any(map(is_word, rows[-1][:2]))
-        header: tuple[str, ...] = ()
         for number, cells in sample:
+            fits = len(cells) == width or (len(cells) > width and text.delimiter is not None)
+            titles = tuple(cell.lower() for cell in cells)
+            if fits and _is_header(titles, has_numbers):
+                return cls(text.after(number), len(titles), titles)
             wordy = len(cells) == 1 or (len(cells) > width and is_word(cells[-1]))
             is_title = len(cells) != width and is_word(cells[0]) and (wordy or not named)
-            is_header = not cells[0] or (rows is numeric and all(map(is_word, cells)))
-            if not (is_title or is_header):
-                return cls(text.after(number - 1), width, header)
-            if len(cells) == width:
-                header = tuple(cell.lower() for cell in cells)
-        raise text.error(text.last_line, "found headings but no data.")
+            if not is_title:
+                break
+        return cls(text.after(number - 1), width)
+
+    def __post_init__(self) -> None:
+        if not self.body.head(1):
+            raise self.body.error(self.body.first_line - 1, "found a header but no data.")
+
+    def has_numbers(self, column: int) -> bool:
+        """Whether any of the first rows has a number in this column."""
+        return not all(is_word(cells[column]) for _, cells in islice(self.body.records(self.width), SAMPLE))
 
     @property
     def first_row(self) -> list[str]:
@@ -73,6 +90,12 @@ class Table:
     def is_indexed(self) -> bool:
         """Whether the first column only labels the rows, as pandas and R write it."""
         return self.header[:1] == ("",)
+
+    @property
+    def is_square(self) -> bool:
+        """Whether the rows are as many as the numbers in the first."""
+        size = sum(map(is_number, self.first_row[self.is_indexed :]))
+        return size >= self.width - 1 and size == len(self.body.head(size + 1))
 
     def column(self, *titles: str) -> int | None:
         """The column that has one of these titles."""
@@ -90,6 +113,6 @@ class Table:
 def read(text: Text) -> np.ndarray:
     """A table of numbers, without the labels of its rows and columns."""
     table = Table.of(text)
-    if table.width > 1 and (table.is_indexed or (table.header and is_word(table.first_row[0]))):
+    if table.width > 1 and (table.is_indexed or (table.header and not table.has_numbers(0))):
         return table.numbers(list(range(1, table.width)))
     return table.body.rows(table.width)

@@ -25,6 +25,7 @@ MAX_TEXT = 2**31  # characters in a text file, or bytes that a compressed file u
 MAX_SIZE = 10**8  # vertices, or rows and columns
 BLOCK = 2**18  # characters parsed at a time
 PADDING = " \t,;\xa0"  # what spreadsheets fill short and empty rows with
+FAILED_FORMULA = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! is no comment
 
 
 @contextmanager
@@ -107,7 +108,8 @@ class Text:
         for block in self.blocks():
             for number, raw in enumerate(block.content.removesuffix("\n").split("\n"), block.first_line):
                 line = raw.rstrip(PADDING).lstrip(" \xa0")
-                if (line or blank) and not line.lstrip().startswith(self.comments):
+                is_comment = line.lstrip().startswith(self.comments) and not FAILED_FORMULA.match(line)
+                if (line or blank) and not is_comment:
                     yield number, line
 
     def head(self, count: int) -> list[tuple[int, str]]:
@@ -170,6 +172,10 @@ class Text:
         """The number and cells of each line, all of one width."""
         for number, line in self.lines():
             cells = self.cells(line)
+            if line.count('"') % 2:
+                raise self.error(number, "a quotation mark is not closed on this line.")
+            if self.delimiter:
+                cells += [""] * (width - len(cells))
             if len(cells) != width:
                 raise self.error(number, f"expected {width} values, found {len(cells)}: {line[:60]!r}.")
             yield number, cells
