@@ -1,0 +1,27 @@
+"""mfsim: an MPI simulator of modular analogue neural networks."""
+
+from importlib import import_module
+from typing import Any
+
+from mfsim.errors import InputError, Interrupted
+from mfsim.version import __version__
+
+# Imported on first use, so that `mfsim --help` need not wait for Numba.
+_HOMES = {
+    "Run": "results.run",
+    "load": "results.loading",
+    "register": "config",
+    "run": "studies.single",
+}
+
+__all__ = ["InputError", "Interrupted", "__version__", *_HOMES]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mfsim' has no attribute '{name}'")
+    return getattr(import_module(f"mfsim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

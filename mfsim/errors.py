@@ -13,3 +13,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     names = sorted(choices)
     close = get_close_matches(word.lower(), names, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."
+
+
+class Interrupted(Exception):
+    """The work stopped early on request. What could be saved has been, as the message says."""

@@ -1,0 +1,3 @@
+from mfsim.cli import main
+
+main()

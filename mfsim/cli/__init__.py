@@ -1,0 +1,51 @@
+"""The `mfsim` command. Each command imports the library only when it runs, so that help is instant."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from mfsim.cli.run import run
+from mfsim.errors import InputError, Interrupted
+from mfsim.transport import launched_ranks
+from mfsim.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"mfsim {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _describe(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Simulate modular analogue neural networks on MPI."""
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a rank has one core
+    speaks = launched_ranks()[0] == 0  # every rank meets the same bad input, and one reports it
+    try:
+        status = app(prog_name="mfsim", standalone_mode=False)
+    except (InputError, Interrupted) as error:
+        if speaks:
+            print(f"mfsim: {error}", file=sys.stderr, flush=True)
+        status = 2 if isinstance(error, InputError) else os.EX_TEMPFAIL
+    except typer.TyperException as error:
+        if speaks:
+            error.show()  # type: ignore[attr-defined]
+        status = 2
+    sys.exit(status)

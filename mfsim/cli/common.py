@@ -1,0 +1,82 @@
+"""What the commands share: options, starting ranks, and the terminal."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mfsim.transport import launch_command, launched_ranks
+from mfsim.transport.spawn import needs_launch
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Ranks = Annotated[int | None, typer.Option("-n", "--ranks", help="Start this many MPI ranks.")]
+Output = Annotated[
+    Path | None, typer.Option("-o", "--output", help="The result file; by default a new one in results/.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change one setting. Can be repeated."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue from the output file, if there is one.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
+
+_QUIET_START = 1.0  # seconds before a progress bar appears
+_LOG_EVERY = 60.0  # seconds between lines of progress, where there is no terminal
+
+
+def become_ranks(ranks: int | None) -> None:
+    """If more ranks are wanted than are running, replace this process with a launcher that repeats the command."""
+    if ranks is not None and needs_launch(ranks):
+        for name, stream in ("STDOUT", sys.stdout), ("STDERR", sys.stderr):
+            if stream.isatty():  # ranks write to the launcher's pipes, and could not tell
+                os.environ[f"MFSIM_{name}_COLUMNS"] = str(os.get_terminal_size(stream.fileno()).columns)
+        command = launch_command(ranks, "-P", "-m", "mfsim", *sys.argv[1:])
+        os.execv(command[0], command)
+
+
+def console(stderr: bool = False) -> "Console":
+    """One that treats all text as text."""
+    from rich.console import Console
+
+    columns = int(os.environ.get(f"MFSIM_{'STDERR' if stderr else 'STDOUT'}_COLUMNS", 0)) or None
+    terminal = True if columns else None
+    return Console(
+        stderr=stderr, width=columns, force_terminal=terminal, markup=False, highlight=False, emoji=False
+    )
+
+
+@contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[tuple[float, int]], None]]:
+    """A function that takes (done, total), and shows them on stderr once the work has gone on for a while."""
+    bar, shown = None, monotonic()
+
+    def update(progress: tuple[float, int]) -> None:
+        nonlocal bar, shown
+        done, total = progress
+        if bar is None and done < total and monotonic() > shown + _QUIET_START and launched_ranks()[0] == 0:
+            from rich import progress as rich
+
+            columns = *rich.Progress.get_default_columns(), rich.TimeElapsedColumn()
+            bar = rich.Progress(*columns, console=console(stderr=True), transient=True, auto_refresh=False)
+            bar.add_task(f"{total:,} {unit}", total=total)
+            if bar.console.is_terminal:
+                bar.start()
+        if bar and bar.console.is_terminal:
+            bar.update(bar.task_ids[0], completed=done, refresh=True)
+        elif bar and monotonic() > shown + _LOG_EVERY:
+            print(f"mfsim: {done / total:.0%} of {total:,} {unit}", file=sys.stderr, flush=True)
+            shown = monotonic()
+
+    try:
+        yield update
+    finally:
+        if bar and bar.console.is_terminal:
+            bar.stop()

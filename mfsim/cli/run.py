@@ -1,0 +1,48 @@
+"""`mfsim run`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mfsim.cli.common import Force, Json, Output, Ranks, Resume, Settings, become_ranks, progress_bar
+from mfsim.errors import Interrupted
+
+
+def run(
+    config: Annotated[Path | None, typer.Argument(help="A TOML file of settings.")] = None,
+    ranks: Ranks = None,
+    output: Output = None,
+    settings: Settings = None,
+    as_json: Json = False,
+    resume: Resume = False,
+    force: Force = False,
+) -> int:
+    """Run a network, and keep its results in an HDF5 file."""
+    become_ranks(ranks)
+    from mfsim.cli.summary import print_summary
+    from mfsim.config import parse_assignments, read_tables
+    from mfsim.results.files import fresh_name
+    from mfsim.studies.single import execute
+    from mfsim.transport import world
+
+    group = world()
+    tables = group.from_root(lambda: read_tables(config, parse_assignments(settings or [])))
+    if output is None and not resume:
+        output = group.broadcast(fresh_name(config.stem if config else "run"))
+    with progress_bar("trials") as progress:
+        result = execute(tables, group, output, resume, force, progress)
+    if group.rank == 0 and as_json:
+        print(json.dumps(result.summary), flush=True)
+    elif group.rank == 0:
+        print_summary(result)
+    if not result.summary["complete"]:
+        raise Interrupted(
+            f"stopped early and saved. To continue, repeat the command with --resume -o {output}"
+        )
+    if result.summary["statuses"].keys() == {"diverged"}:
+        if group.rank == 0:
+            typer.echo(f"mfsim: every trial diverged: {result.summary['divergence']}", err=True)
+        return 1
+    return 0

@@ -1,0 +1,107 @@
+"""Mean-field annealing: equations 9, 10, 11 and 17 of Wu, Ban and Wu."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from mfsim.dynamics.base import Dynamics, Parameter, Positive, State, Update
+from mfsim.lanes import Lanes, entropy, inline, log, logit, record, sqrt, tanh
+from mfsim.network import Outputs
+
+
+@inline
+def mean_field(rule: Any, field: Lanes, x: Lanes, u: Lanes, xi: Lanes) -> Lanes:
+    """The new u. With η = 1, γ = 0 and no noise, as in the paper, it is the field itself."""
+    return (1 - rule.eta) * u + rule.eta * (field + rule.gamma * x) + rule.noise * sqrt(rule.eta) * xi
+
+
+@record
+class SpinRule(NamedTuple):
+    beta: float
+    gamma: float
+    eta: float
+    noise: float
+
+    variables = ("u",)  # type: ignore[misc]
+
+    def start(self, v: Lanes) -> tuple[Lanes, State]:
+        return v, (logit((1 + v) / 2) / (2 * self.beta),)
+
+    def step(self, field: Lanes, v: Lanes, state: State, xi: Lanes) -> tuple[Lanes, State]:
+        u = mean_field(self, field, v, state[0], xi)
+        return tanh(self.beta * u), (u,)
+
+    def potential(self, v: Lanes, state: State) -> Lanes:
+        return -entropy((1 + v) / 2) / self.beta - self.gamma / 2 * v * v
+
+
+@record
+class PottsRule(NamedTuple):
+    beta: float
+    gamma: float
+    eta: float
+    noise: float
+
+    variables = ("u",)  # type: ignore[misc]
+
+    def start(self, v: Lanes) -> tuple[Lanes, State]:
+        return v, (log(v) / self.beta,)
+
+    def step(self, field: Lanes, v: Lanes, state: State, xi: Lanes) -> tuple[Lanes, State]:
+        u = mean_field(self, field, v, state[0], xi)
+        return self.beta * u, (u,)
+
+    def potential(self, v: Lanes, state: State) -> Lanes:
+        return v * log(v) / self.beta - self.gamma / 2 * v * v
+
+
+@record
+class LinearRule(NamedTuple):
+    """f is the identity, so β plays no part."""
+
+    gamma: float
+    eta: float
+    noise: float
+
+    variables = ("u",)  # type: ignore[misc]
+
+    def start(self, x: Lanes) -> tuple[Lanes, State]:
+        return x, (x,)
+
+    def step(self, field: Lanes, x: Lanes, state: State, xi: Lanes) -> tuple[Lanes, State]:
+        u = mean_field(self, field, x, state[0], xi)
+        return u, (u,)
+
+    def potential(self, x: Lanes, state: State) -> Lanes:
+        return (1 - self.gamma) / 2 * x * x
+
+
+class MeanField(Dynamics):
+    """v ← tanh β(W v + h), with a softmax for Potts neurons and the identity for linear systems."""
+
+    kind: str = "meanfield"
+    update: Update = Field(
+        "asynchronous", description="One neuron after another, all at once, or with delays."
+    )
+    beta: Positive = Field(
+        1.0, description="β: the inverse temperature. By default it rises from near its critical value."
+    )
+    gamma: Parameter = Field(
+        0.0, description="γ: a self-coupling. Below 0 it keeps neurons undecided for longer."
+    )
+    eta: Positive = Field(1.0, description="η: how far u moves towards the field in one step.")
+    halt: float = Field(0.99, gt=0, description="The stability χ past which a trial is settled.")
+
+    outputs: ClassVar = (Outputs.SPIN, Outputs.POTTS, Outputs.REAL)
+    discrete: ClassVar = True
+    self_coupling: ClassVar = False
+    defaults: ClassVar = {"run": {"t_max": 1000, "check_every": 10}, "output": {"sample_every": 10}}
+
+    def rule(self, outputs: Outputs) -> type:
+        return {Outputs.SPIN: SpinRule, Outputs.POTTS: PottsRule, Outputs.REAL: LinearRule}[outputs]
+
+    def traversal(self) -> Update:
+        return self.update
+
+    def halting_stability(self) -> float:
+        return self.halt

@@ -1,0 +1,70 @@
+"""Parameters that change with time."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, TypeAdapter, WrapValidator, model_validator
+
+from mfsim.settings import Section
+
+
+class Schedule(Section):
+    """A value that moves from one number to another, and then stays."""
+
+    start: float = Field(alias="from", description="The value at time 0.")
+    to: float = Field(description="The final value.")
+    over: float | None = Field(None, gt=0, description="How long the change takes; by default `run.t_max`.")
+    shape: Literal["geometric", "linear"] = Field(
+        "geometric",
+        description="Equal ratios or equal differences. Linear by default if an end is not above 0.",
+    )
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.shape == "geometric" and min(self.start, self.to) <= 0:
+            if "shape" in self.model_fields_set:
+                raise ValueError('a geometric schedule needs both ends above 0; use shape = "linear"')
+            object.__setattr__(self, "shape", "linear")
+        return self
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        assert self.over is not None, "a resolved config has every length"
+        done = np.minimum(times / self.over, 1)
+        if self.shape == "linear":
+            return self.start + (self.to - self.start) * done
+        return self.start * (self.to / self.start) ** done
+
+
+def ends(value: float | Schedule) -> tuple[float, float]:
+    """The first and the last value of a parameter."""
+    return (value.start, value.to) if isinstance(value, Schedule) else (value, value)
+
+
+_NUMBER = TypeAdapter(Annotated[float, Field(allow_inf_nan=False)], config={"defer_build": True})
+
+
+def _number_or_schedule(value: Any, _: Any) -> float | Schedule:
+    """Choose by the form of the value, so that an error speaks of that form alone."""
+    return (
+        Schedule.model_validate(value)
+        if isinstance(value, Mapping | Schedule)
+        else _NUMBER.validate_python(value)
+    )
+
+
+def _positive(value: float | Schedule) -> float | Schedule:
+    if min(ends(value)) <= 0:
+        raise ValueError(f"should be greater than 0, not {min(ends(value))}")
+    return value
+
+
+def _not_negative(value: float | Schedule) -> float | Schedule:
+    if min(ends(value)) < 0:
+        raise ValueError(f"should be 0 or more, not {min(ends(value))}")
+    return value
+
+
+Parameter = Annotated[float | Schedule, WrapValidator(_number_or_schedule)]
+Positive = Annotated[Parameter, AfterValidator(_positive)]
+NotNegative = Annotated[Parameter, AfterValidator(_not_negative)]

@@ -1,0 +1,1 @@
+"""One run: advance, exchange, observe, checkpoint."""

@@ -1,0 +1,66 @@
+"""All that the engine is handed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mfsim.config import Config
+from mfsim.engine.clock import Clock
+from mfsim.errors import InputError
+from mfsim.network import Network, Outputs
+from mfsim.problems import Instance
+from mfsim.problems.inputs import array_from
+
+
+@dataclass(frozen=True)
+class Job:
+    config: Config  # with no setting left open
+    instance: Instance
+    network: Network
+    module_of: np.ndarray
+
+    @cached_property
+    def modules(self) -> int:
+        return int(self.module_of.max()) + 1
+
+    @cached_property
+    def clock(self) -> Clock:
+        return Clock.of(self.config, self.modules)
+
+    @cached_property
+    def initial(self) -> tuple[float, float] | np.ndarray:
+        """The range to draw starting outputs from, or a row of them for one trial or for each."""
+        run, size, outputs = self.config.run, self.network.size, self.network.outputs
+        values = array_from(run.initial, "run.initial")
+        is_range = isinstance(run.initial, list | tuple) and values.shape == (2,)
+        shapes = (size,), (run.trials, size)
+        if not is_range and values.shape not in shapes and (size, values.shape) != (1, (run.trials,)):
+            raise InputError(
+                f"run.initial should be [low, high], or have shape {shapes[0]} or {shapes[1]}, not {values.shape}"
+            )
+        if values.min() < outputs.low or values.max() > outputs.high:
+            raise InputError(
+                f"run.initial runs from {values.min():g} to {values.max():g}, "
+                f"but outputs lie between {outputs.low:g} and {outputs.high:g}"
+            )
+        if is_range and values[0] > values[1]:
+            raise InputError(f"run.initial should be [low, high], not {run.initial}")
+        return (float(values[0]), float(values[1])) if is_range else values.reshape(-1, size)
+
+    def check(self) -> None:
+        """Refuse settings that do not fit this network."""
+        config, network = self.config, self.network
+        _ = self.clock, self.initial
+        for neuron in config.output.neurons:
+            if not 0 <= neuron < network.size:
+                raise InputError(f"output.neurons has {neuron}, but the neurons are 0 to {network.size - 1}")
+        if config.exchange.bits and network.outputs is Outputs.REAL:
+            raise InputError("exchange.bits needs outputs with a bounded range, which this problem's lack")
+
+
+def default_initial(network: Network) -> list[float]:
+    """Near the point where every neuron is undecided."""
+    if network.outputs is Outputs.POTTS:
+        return [0.9 / network.site, min(1.0, 1.1 / network.site)]
+    return {Outputs.UNIT: [0.45, 0.55], Outputs.SPIN: [-0.1, 0.1], Outputs.REAL: [-1.0, 1.0]}[network.outputs]

@@ -1,0 +1,87 @@
+"""The shape of a run in memory: lanes, batches and frames, and whether they fit."""
+
+import socket
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mfsim.engine.job import Job
+from mfsim.exchange.deal import Deal
+from mfsim.lanes import register_width
+from mfsim.memory import require_memory
+from mfsim.network import Outputs
+from mfsim.transport import Group
+
+_BATCH_VALUES = (
+    2**21
+)  # neurons × trials in a batch: enough to hide the cost of a check, few enough to stay in cache
+_BATCH_TRIALS = 2**12
+_WIDE_UP_TO = 2**17  # rows, past which narrow lanes halve the memory at no cost in speed
+_SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it only spaces out pauses
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Width and span follow from the config and the processor alone, so no rank count changes a sum's order."""
+
+    dtype: np.dtype
+    width: int  # trials in a tile
+    span: int  # neurons taken at once
+    depth: int  # frames of history
+    batch: int  # trials that advance together
+    step_seconds: float  # for one trial of the whole network, roughly
+
+    @classmethod
+    def of(cls, job: Job, teams: int) -> Self:
+        network, trials, update = job.network, job.config.run.trials, job.config.dynamics.traversal()
+        dtype = np.dtype(job.config.run.precision)
+        register = register_width(dtype)
+        sites = network.site if network.outputs is Outputs.POTTS else 1
+        depth = 1 + (int(np.bincount(job.module_of).max()) // sites if update == "delayed" else 1)
+        rows = network.size * depth // 2
+        width = 1 if trials == 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
+        across_neurons = trials == 1 and update == "synchronous" and network.outputs is not Outputs.POTTS
+        most = min(_BATCH_TRIALS, max(width, _BATCH_VALUES // rows))
+        batches = teams * -(-trials // (most * teams))
+        numbers = 8 * network.size + sum(term.footprint() for term in network.terms)
+        batch = -(-trials // (batches * width)) * width
+        return cls(dtype, width, register if across_neurons else 1, depth, batch, numbers * _SECONDS_A_NUMBER)
+
+
+def rank_memory(job: Job, plan: Plan, deal: Deal, member: int) -> dict[str, float]:
+    """About how many bytes a team's member needs, by what they hold."""
+    config, network, modules = job.config, job.network, deal.modules_of(member)
+    neurons = int(np.bincount(job.module_of)[modules.start : modules.stop].sum())
+    table = neurons * plan.batch * plan.dtype.itemsize
+    weights = sum(term.footprint() for term in network.terms) * neurons / network.size
+    columns = 5 + 3 * len(config.output.neurons)
+    samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
+    return {
+        "history": table * (plan.depth - 2),
+        "state": table * (7 + config.exchange.delay) + network.size * (40 + 4 * plan.batch * (member == 0)),
+        "weights": 2.2 * weights * plan.dtype.itemsize,
+        "traces": (member == 0)
+        * samples
+        * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
+        "trials": (member == 0) * 80 * config.run.trials / deal.teams,
+    }
+
+
+_ADVICE = {
+    "history": "The delayed update keeps the square of a module's size for each trial: "
+    "cut the network into more modules with modules.count.",
+    "state": "Use more hosts, a smaller network or a shorter exchange.delay.",
+    "weights": "Use more hosts, or a structured or sparse coupling.",
+    "traces": "Raise output.sample_every, or trace fewer trials and neurons.",
+    "trials": "Run fewer trials.",
+}
+
+
+def check_memory(job: Job, plan: Plan, deal: Deal, world: Group) -> None:
+    """Refuse a run that the ranks of some host cannot hold together."""
+    host, needs = socket.gethostname(), rank_memory(job, plan, deal, world.rank % deal.team_size)
+    neighbours = [size for name, size in world.allgather((host, sum(needs.values()))) if name == host]
+    with world.agreed():
+        what = f"this run of {job.network.size:,} neurons"
+        require_memory(sum(neighbours), what, _ADVICE[max(needs, key=needs.__getitem__)], len(neighbours))

@@ -1,0 +1,1 @@
+"""Which module owns which neuron, what crosses between modules, and when."""

@@ -1,0 +1,95 @@
+"""Elementary functions on lanes, good to a few units in the last place of either precision."""
+
+import math
+
+from mfsim.lanes.arithmetic import (
+    Lanes,
+    as_float,
+    by_precision,
+    maximum,
+    minimum,
+    polynomial,
+    reinterpret,
+    where,
+)
+from mfsim.lanes.compiler import inline
+
+_LN2 = math.log(2)
+# Taylor series, as long as each precision needs: of (e^r − 1)/r in r, and of atanh(s)/s and sin(s)/s in s².
+_EXPM1_32, _EXPM1_64 = (tuple(1 / math.factorial(k + 1) for k in range(terms)) for terms in (6, 13))
+_ATANH_32, _ATANH_64 = (tuple(1 / (2 * k + 1) for k in range(terms)) for terms in (5, 11))
+_SIN_32, _SIN_64 = (tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(terms)) for terms in (6, 11))
+
+
+@inline
+def clip(x: Lanes, low: float, high: float) -> Lanes:
+    return minimum(maximum(x, low), high)
+
+
+@inline
+def sign(x: Lanes) -> Lanes:
+    """−1 below zero, else +1."""
+    return where(x < 0, -1.0, 0 * x + 1)
+
+
+@inline
+def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """(2ⁿ, q) with eˣ = 2ⁿ (1 + q), for x clipped to where the result is a normal number."""
+    limit = by_precision(x, 80.0, 700.0)
+    x = clip(x, -limit, limit)
+    # Adding this rounds to a whole number, and leaves n plus the exponent's bias in the lowest bits.
+    rounder = by_precision(x, 1.5 * 2**23 + 127, 1.5 * 2**52 + 1023)
+    shifted = x * (1 / _LN2) + rounder
+    r = x - (shifted - rounder) * _LN2
+    power = reinterpret(reinterpret(shifted) << by_precision(x, 23, 52))
+    return power, r * polynomial(r, by_precision(x, _EXPM1_32, _EXPM1_64))
+
+
+@inline
+def exp(x: Lanes) -> Lanes:
+    power, q = _exp_parts(x)
+    return power * q + power
+
+
+@inline
+def sigmoid(x: Lanes) -> Lanes:
+    """1 / (1 + e⁻ˣ), which is (tanh(x/2) + 1) / 2."""
+    power, q = _exp_parts(-x)
+    return 1 / (power * q + (power + 1))
+
+
+@inline
+def tanh(x: Lanes) -> Lanes:
+    """Keeps its relative precision near zero, where an annealed network chooses its way."""
+    power, q = _exp_parts(2 * x)
+    grown = power * q + (power - 1)
+    return grown / (grown + 2)
+
+
+@inline
+def log(x: Lanes) -> Lanes:
+    """The natural logarithm; zero and below count as a tiny positive number."""
+    bits = reinterpret(maximum(x, by_precision(x, 1e-37, 1e-307)))
+    fraction_bits = by_precision(x, 23, 52)
+    exponent = (bits - by_precision(x, 0x3F3504F3, 0x3FE6A09E667F3BCD)) >> fraction_bits  # the bits of √½
+    mantissa = reinterpret(bits - (exponent << fraction_bits))
+    s = (mantissa - 1) / (mantissa + 1)
+    return as_float(exponent, x) * _LN2 + 2 * s * polynomial(s * s, by_precision(x, _ATANH_32, _ATANH_64))
+
+
+@inline
+def sin(x: Lanes) -> Lanes:
+    """For |x| ≤ π/2 only."""
+    return x * polynomial(x * x, by_precision(x, _SIN_32, _SIN_64))
+
+
+@inline
+def logit(x: Lanes) -> Lanes:
+    """The inverse of `sigmoid`."""
+    return log(x / (1 - x))
+
+
+@inline
+def entropy(p: Lanes) -> Lanes:
+    """Of a coin that shows heads with probability p, in nats."""
+    return -(p * log(p) + (1 - p) * log(1 - p))

@@ -1,0 +1,58 @@
+"""What the processor offers, as Numba will compile for it."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+_REGISTER_BYTES = {"avx512f": 64, "avx": 32, "sse2": 16}
+_FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of MXCSR
+
+
+@cache
+def instruction_set() -> str:
+    """The widest x86 vector extension in use, or "generic" for 16-byte vectors elsewhere."""
+    features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return next((name for name in _REGISTER_BYTES if f"+{name}" in features.split(",")), "generic")
+
+
+def register_width(dtype: DTypeLike) -> int:
+    """How many numbers one vector register holds."""
+    return _REGISTER_BYTES.get(instruction_set(), 16) // np.dtype(dtype).itemsize
+
+
+def _control_register(builder: Any, instruction: str, slot: Any) -> None:
+    if instruction_set() in _REGISTER_BYTES:
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t])
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.x86.sse.{instruction}")
+        builder.call(function, [builder.bitcast(slot, cgutils.voidptr_t)])
+
+
+@intrinsic
+def flush_denormals(_: Any) -> Any:
+    """Treat denormals as zero, since decaying states would slow x86 a hundredfold. Returns the old mode."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        slot = cgutils.alloca_once_value(builder, cgutils.int32_t(0))
+        _control_register(builder, "stmxcsr", slot)
+        mode = builder.load(slot)
+        builder.store(builder.or_(mode, mode.type(_FLUSH_TO_ZERO)), slot)
+        _control_register(builder, "ldmxcsr", slot)
+        return mode
+
+    return types.int32(), lower
+
+
+@intrinsic
+def restore_denormals(_: Any, mode: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _control_register(builder, "ldmxcsr", cgutils.alloca_once_value(builder, args[0]))
+        return context.get_dummy_value()
+
+    return types.none(types.int32), lower

@@ -1,0 +1,54 @@
+"""Random numbers as a hash of (seed, trial, neuron, step), so that no layout or rank count changes them."""
+
+import math
+
+import numpy as np
+
+from mfsim.lanes.arithmetic import Lanes, as_float, sqrt
+from mfsim.lanes.compiler import inline
+from mfsim.lanes.functions import log, sin
+
+_GOLDEN = 0x9E3779B9
+
+
+def trial_keys(seed: int, trials: np.ndarray) -> np.ndarray:
+    """Two 32-bit words for each trial, shape (2, trials), by the SplitMix64 generator."""
+    state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    z = state + (trials.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
+    z ^= z >> 31
+    return np.array([z >> 32, z & 0xFFFFFFFF], np.uint32)
+
+
+@inline
+def _mix(h: Lanes) -> Lanes:
+    """MurmurHash3's finaliser."""
+    h = (h ^ h >> 16) * 0x85EBCA6B
+    h = (h ^ h >> 13) * 0xC2B2AE35
+    return h ^ h >> 16
+
+
+@inline
+def _bits(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes) -> Lanes:
+    moment = _mix(keys[0] + step * _GOLDEN)
+    return _mix(_mix(keys[1] + neuron * _GOLDEN) ^ moment)
+
+
+@inline
+def _fraction(bits: Lanes, model: Lanes) -> Lanes:
+    return as_float(bits >> 8 | 1, model) * 2.0**-24
+
+
+@inline
+def uniform(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes, model: Lanes) -> Lanes:
+    """Uniform strictly inside (0, 1), in the precision of `model`."""
+    return _fraction(_bits(keys, step, neuron), model)
+
+
+@inline
+def normal(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes, model: Lanes) -> Lanes:
+    """Standard normal, by the method of Box and Muller."""
+    bits = _bits(keys, step, neuron)
+    angle = math.pi * (_fraction(bits * _GOLDEN, model) - 0.5)
+    return sqrt(-2 * log(_fraction(bits, model))) * sin(angle)

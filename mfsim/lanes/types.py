@@ -1,0 +1,134 @@
+"""How vectors, tables of vectors and runs of neurons look to Python, to Numba and to LLVM."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.extending import NativeValue, models, register_model, unbox
+from numpy.typing import DTypeLike
+
+CACHE_LINE = 64
+
+
+class Rows(np.ndarray):
+    """An array whose last axis is the lanes: compiled code indexes it to get whole vectors."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """Marks a traversal that takes `width` consecutive neurons at a time."""
+
+    width: int
+
+
+def aligned_rows(shape: tuple[int, ...], dtype: DTypeLike) -> Rows:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    buffer = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % CACHE_LINE
+    return buffer[start : start + size].view(dtype).reshape(shape).view(Rows)
+
+
+def in_lanes(columns: np.ndarray, width: int = 16) -> Rows:
+    """An array with a column for each trial as (rows, tiles, lanes), padded with zeros."""
+    rows, trials = columns.shape
+    width = 1 if trials == 1 else width
+    if trials % width:
+        columns = np.hstack([columns, np.zeros((rows, -trials % width), columns.dtype)])
+    return np.ascontiguousarray(columns).reshape(rows, columns.shape[1] // width, width).view(Rows)
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Lanes({dtype}, {width})")
+
+
+class SpanType(types.Type):
+    def __init__(self, width: int) -> None:
+        self.width = width
+        super().__init__(f"Span({width})")
+
+
+class TableType(types.Type):
+    """A C-ordered array without reference counts or negative indices. Width 0 holds plain numbers."""
+
+    def __init__(self, dtype: Any, width: int, ndim: int) -> None:
+        self.dtype, self.width, self.ndim = dtype, width, ndim
+        super().__init__(f"Table({dtype}, {width}, {ndim})")
+
+
+class EmptyRecordType(types.NamedTuple):
+    """Numba takes a tuple type of length 0 for no type at all, and would drop a method's `self`."""
+
+    def __bool__(self) -> bool:
+        return True
+
+
+register_model(EmptyRecordType)(models.TupleModel)
+
+
+def type_of(value: Any) -> Any:
+    """The Numba type under which a kernel receives `value`."""
+    match value:
+        case np.ndarray():
+            if not value.flags.c_contiguous:
+                raise ValueError("kernels take C-contiguous arrays")
+            if isinstance(value, Rows):
+                return TableType(from_dtype(value.dtype), value.shape[-1], value.ndim - 1)
+            return TableType(from_dtype(value.dtype), 0, value.ndim)
+        case tuple(_fields=()):
+            return EmptyRecordType((), type(value))
+        case tuple():
+            return types.BaseTuple.from_types([type_of(item) for item in value], type(value))
+        case Span():
+            return SpanType(value.width)
+        case None:
+            return types.none
+        case bool() | np.bool_():
+            return types.boolean
+        case int() | np.integer():
+            return types.intp
+        case float() | np.floating():
+            return types.float64
+    raise TypeError(f"kernels do not take {type(value).__name__}")
+
+
+@register_model(LanesType)
+class LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
+
+
+@register_model(SpanType)
+class SpanModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, span: SpanType) -> None:
+        super().__init__(manager, span, cgutils.intp_t)
+
+
+@register_model(TableType)
+class TableModel(models.StructModel):
+    def __init__(self, manager: Any, table: TableType) -> None:
+        members = [("data", types.CPointer(table.dtype)), ("shape", types.UniTuple(types.intp, table.ndim))]
+        super().__init__(manager, table, members)
+
+
+@unbox(SpanType)
+def _unbox_span(span: SpanType, obj: Any, c: Any) -> Any:
+    return NativeValue(cgutils.intp_t(0))
+
+
+@unbox(TableType)
+def _unbox_table(table: TableType, obj: Any, c: Any) -> Any:
+    array_type = types.Array(table.dtype, table.ndim + bool(table.width), "C")
+    native = c.unbox(array_type, obj)
+    array = c.context.make_array(array_type)(c.context, c.builder, native.value)
+    result = cgutils.create_struct_proxy(table)(c.context, c.builder)
+    result.data = array.data
+    result.shape = cgutils.pack_array(c.builder, cgutils.unpack_tuple(c.builder, array.shape)[: table.ndim])
+    return NativeValue(result._getvalue(), is_error=native.is_error)

@@ -1,0 +1,95 @@
+"""Couplings held as a plain matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.network.panels import PanelPlan
+from mfsim.network.share import PADDING, Share
+from mfsim.network.sparse import Sparse, split_rows
+from mfsim.network.term import Matrix, Nothing, Operator, Term
+
+_SLAB_ROWS = 192  # a multiple of every panel height
+_DENSE_FROM = 0.2  # the share of non-zero weights at which a plain matrix is the faster form
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(Term):
+    """W = matrix."""
+
+    matrix: Matrix
+
+    def rows(self, neurons: np.ndarray) -> Matrix:
+        return np.float64(self.weight) * _plain(self.matrix[neurons])
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        product = self.matrix @ x if sparse.issparse(self.matrix) else np.einsum("ij,j", self.matrix, x)
+        return self.weight * product
+
+    def diagonal(self) -> np.ndarray:
+        return np.float64(self.weight) * self.matrix.diagonal()
+
+    def footprint(self) -> int:
+        return self.matrix.shape[0] ** 2
+
+    def links(self) -> Matrix | None:
+        return self.matrix if sparse.issparse(self.matrix) else None
+
+    def split(self, share: Share) -> tuple[Operator, Operator]:
+        return _split_plain(self, share)
+
+
+@dataclass(frozen=True, eq=False)
+class Explicit(Term):
+    """Structured terms written out as one plain matrix, a few rows at a time."""
+
+    terms: tuple[Term, ...]
+    size: int
+
+    def rows(self, neurons: np.ndarray) -> Matrix:
+        parts = (_plain(term.rows(neurons)) for term in self.terms)
+        return self.weight * sum(parts, np.zeros((len(neurons), self.size)))
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        return self.weight * sum((term.multiply(x) for term in self.terms), np.zeros(self.size))
+
+    def diagonal(self) -> np.ndarray:
+        return self.weight * sum((term.diagonal() for term in self.terms), np.zeros(self.size))
+
+    def footprint(self) -> int:
+        return self.size**2
+
+    def split(self, share: Share) -> tuple[Operator, Operator]:
+        return _split_plain(self, share)
+
+
+def matrix_term(matrix: Matrix, weight: float = 1.0) -> Term:
+    """The faster of `Dense` and `Sparse` for this matrix, however it is stored."""
+    size = matrix.shape[0]
+    if sparse.issparse(matrix):
+        return (Dense if matrix.nnz > _DENSE_FROM * size**2 else Sparse)(matrix, weight=weight)
+    sample = matrix[:: 1 + size // 64]
+    if np.count_nonzero(sample) > _DENSE_FROM * sample.size:
+        return Dense(matrix, weight=weight)
+    return Sparse(sparse.csr_array(matrix), weight=weight)
+
+
+def _plain(matrix: Matrix) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+
+
+def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:
+    if share.in_turn:  # each field must be summed when its turn comes
+        return split_rows(term, share)
+    inner, outer = PanelPlan(share, share.frame), PanelPlan(share, share.mail)
+    for module, index in enumerate(share.modules):
+        rows = np.flatnonzero((share.owners == module) & (share.neurons != PADDING))
+        own, others = share.neurons[rows], np.flatnonzero(share.module_of != index)
+        mail_rows = share.listen(module, others)
+        for start in range(0, len(rows), _SLAB_ROWS):
+            slab = rows[start : start + _SLAB_ROWS]
+            weights = term.rows(share.neurons[slab]).astype(share.dtype)
+            inner.multiply(module, inner.store(weights.take(own, axis=1)), rows, inner.fields + slab)
+            outer.multiply(module, outer.store(weights.take(others, axis=1)), mail_rows, outer.fields + slab)
+    return inner.operator(), outer.operator() if share.module_count > 1 else Nothing()

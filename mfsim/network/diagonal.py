@@ -1,0 +1,42 @@
+"""Self-couplings."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.lanes import Index, Lanes, Table
+from mfsim.network.share import Share
+from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+
+
+@dataclass(frozen=True, eq=False)
+class Diagonal(Term):
+    """W[i, i] = values[i]."""
+
+    values: np.ndarray
+
+    def rows(self, neurons: np.ndarray) -> Matrix:
+        entries = self.weight * self.values[neurons], neurons, np.arange(len(neurons) + 1)
+        return sparse.csr_array(entries, shape=(len(neurons), len(self.values)))
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        return self.diagonal() * x
+
+    def diagonal(self) -> np.ndarray:
+        return self.weight * self.values
+
+    def footprint(self) -> int:
+        return len(self.values)
+
+    def split(self, share: Share) -> tuple[Operator, Operator]:
+        return SelfCoupling(share.spread(self.diagonal())), Nothing()
+
+
+@operator
+class SelfCoupling(NamedTuple):
+    weights: Table
+
+    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return total + self.weights[i] * source[i]

@@ -1,0 +1,86 @@
+"""Lagrange multipliers, which hold groups to their totals where a penalty alone would have to be huge."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.lanes import Index, Lanes, Table, fetch, times
+from mfsim.network.groups import Groups
+from mfsim.network.share import PADDING, Share
+from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+
+
+@dataclass(frozen=True, eq=False)
+class Multipliers(Term):
+    """An input −λ to the members of each group, with λ += weight · (its sum − goal) at every step.
+
+    Each module keeps its own λ, from its own outputs and what it last heard of the others.
+    """
+
+    groups: Groups
+    goal: float
+    has_energy: ClassVar[bool] = False
+
+    def rows(self, neurons: np.ndarray) -> Matrix:
+        return sparse.csr_array((len(neurons), len(self.groups.labels)))
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        return np.zeros_like(x)
+
+    def diagonal(self) -> np.ndarray:
+        return np.zeros(len(self.groups.labels))
+
+    def footprint(self) -> int:
+        return self.groups.footprint()
+
+    def split(self, share: Share) -> tuple[Operator, Operator]:
+        parts = self.groups.parts(share)
+        shift = (
+            share.frame.claim(np.concatenate([parts.owners, np.full(share.span - 1, PADDING)]))
+            - parts.frame_row
+        )
+        outside = share.frozen.claim(parts.owners)
+        inner = Integrator(
+            parts.inner, shift, outside - parts.frame_row, float(self.weight), float(self.goal)
+        )
+        if parts.mail_row is None:
+            return inner, Nothing()
+        return inner, Remember(parts.outer, share.bounds(parts.owners), parts.mail_row, outside)
+
+
+@operator
+class Integrator(NamedTuple):
+    sums: Operator
+    to_multiplier: int  # from a sum's row
+    to_outside: int  # from a sum's row to that of the other modules' sum, among the frozen rows
+    rate: float
+    goal: float
+
+    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+        self.sums.prepare(source, target, frozen, module)
+        for row in range(self.sums.bounds[module], self.sums.bounds[module + 1]):
+            excess = source[row] + frozen[row + self.to_outside] - self.goal
+            target[row + self.to_multiplier] = source[row + self.to_multiplier] + self.rate * excess
+
+    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return total - times(self.sums.sizes, i, fetch(source, self.sums.members[i] + self.to_multiplier))
+
+    def add(self, frame: Table, i: Index, x: Lanes) -> None:
+        self.sums.add(frame, i, x)
+
+
+@operator
+class Remember(NamedTuple):
+    """Freezes the other modules' sums beside θ^ex."""
+
+    sums: Operator
+    bounds: Table
+    mail_row: int
+    frozen_row: int
+
+    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+        self.sums.prepare(source, target, frozen, module)
+        for part in range(self.bounds[module], self.bounds[module + 1]):
+            frozen[self.frozen_row + part] = source[self.mail_row + part]

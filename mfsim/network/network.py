@@ -1,0 +1,73 @@
+"""A whole network: its terms, its bias and what its neurons put out."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Self
+
+import numpy as np
+
+from mfsim.network.dense import Dense, Explicit
+from mfsim.network.diagonal import Diagonal
+from mfsim.network.term import Matrix, Term
+
+
+class Outputs(Enum):
+    """The kind of a neuron, and the range of its output."""
+
+    UNIT = "unit", 0.0, 1.0
+    SPIN = "spin", -1.0, 1.0
+    POTTS = "potts", 0.0, 1.0  # a site's outputs add up to one
+    REAL = "real", -np.inf, np.inf
+
+    def __init__(self, _: str, low: float, high: float) -> None:
+        self.low, self.high = low, high
+        self.middle = 0.0 if low == -high else (low + high) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The input to the neurons is W x + bias, with W the sum of the terms."""
+
+    terms: tuple[Term, ...]
+    bias: np.ndarray
+    outputs: Outputs
+    site: int = 1  # this many consecutive neurons stand for one variable, and stay in one module
+    board: tuple[int, int] | None = None  # rows and columns, where the neurons lie row by row on a board
+
+    @property
+    def size(self) -> int:
+        return len(self.bias)
+
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        """W x."""
+        return sum((term.multiply(x) for term in self.terms), np.zeros(self.size))
+
+    def links(self) -> Matrix | None:
+        """The first sparse matrix among the terms that has a row for each site."""
+        matrices = (term.links() for term in self.terms)
+        return next((m for m in matrices if m is not None and m.shape[0] * self.site == self.size), None)
+
+    def written_out(self) -> Self:
+        """With W as a plain matrix."""
+        if len(self.terms) == 1 and isinstance(self.terms[0], Dense):
+            return self
+        weights = Explicit(tuple(term for term in self.terms if term.has_energy), self.size)
+        return replace(self, terms=(weights, *(term for term in self.terms if not term.has_energy)))
+
+    def without_diagonal(self) -> Self:
+        """With no self-couplings, and the same energy at the corners up to a constant."""
+        others = tuple(term for term in self.terms if not isinstance(term, Diagonal))
+        diagonal = sum((term.diagonal() for term in self.terms), np.zeros(self.size))
+        left = sum((term.diagonal() for term in others), np.zeros(self.size))
+        bias = self.bias if self.outputs is Outputs.SPIN else self.bias + diagonal / 2
+        return replace(self, terms=(*others, Diagonal(-left)) if left.any() else others, bias=bias)
+
+    def recoded(self, outputs: Outputs) -> Self:
+        """The same energy, up to a constant, with 0/1 neurons as spins or the reverse."""
+        if outputs is self.outputs:
+            return self
+        # The old output is slope · new + shift.
+        slope, shift = (0.5, 0.5) if outputs is Outputs.SPIN else (2.0, -1.0)
+        bias = slope * (self.bias + self.multiply(np.full(self.size, shift)))
+        terms = tuple(replace(term, weight=term.weight * slope**2) for term in self.terms)
+        return replace(self, terms=terms, bias=bias, outputs=outputs)

@@ -1,0 +1,101 @@
+"""What a coupling term offers: to NumPy as a matrix, and to the kernel as an operator.
+
+An operator is a record with up to three methods. A *frame* is a table whose first rows are
+outputs, followed by rows that operators have claimed for their own sums.
+
+- `prepare(source, target, frozen, module)` runs before a module steps from one frame to the next.
+- `field(source, i, total)` returns `total` plus the term's input to neuron i.
+- `add(frame, i, x)` is told that output i of the frame has grown by x.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from mfsim.lanes import Index, Lanes, Table, record
+from mfsim.network.share import Share
+
+Operator: TypeAlias = Any
+Matrix: TypeAlias = Any  # a NumPy array or a SciPy CSR array
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC):
+    """One summand of W, where W[i, j] is the weight from j to i."""
+
+    weight: float = field(default=1.0, kw_only=True)  # multiplies the whole term
+    has_energy: ClassVar[bool] = True
+
+    @abstractmethod
+    def rows(self, neurons: np.ndarray) -> Matrix:
+        """The weights into these neurons, written out."""
+
+    @abstractmethod
+    def multiply(self, x: np.ndarray) -> np.ndarray:
+        """W x, for a vector x."""
+
+    @abstractmethod
+    def diagonal(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def footprint(self) -> int:
+        """How many numbers the term takes once split."""
+
+    @abstractmethod
+    def split(self, share: Share) -> tuple[Operator, Operator]:
+        """The inner part, which reads a module's own outputs, and the outer part, which reads its mail."""
+
+    def links(self) -> Matrix | None:
+        """A sparse matrix of the couplings that a layout can keep inside modules, if there are any."""
+        return None
+
+
+@record
+class Nothing(NamedTuple):
+    """The operator of a term with no weights in this part."""
+
+    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+        pass
+
+    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return total
+
+    def add(self, frame: Table, i: Index, x: Lanes) -> None:
+        pass
+
+
+def operator(cls: type[T]) -> type[T]:
+    """Make a NamedTuple an operator; the methods that it leaves out do nothing."""
+    for name in {"prepare", "field", "add"} - vars(cls).keys():
+        setattr(cls, name, getattr(Nothing, name))
+    return record(cls)
+
+
+@record
+class Sum(NamedTuple):
+    left: Operator
+    right: Operator
+
+    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+        self.left.prepare(source, target, frozen, module)
+        self.right.prepare(source, target, frozen, module)
+
+    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return self.right.field(source, i, self.left.field(source, i, total))
+
+    def add(self, frame: Table, i: Index, x: Lanes) -> None:
+        self.left.add(frame, i, x)
+        self.right.add(frame, i, x)
+
+
+def summed(operators: Sequence[Operator]) -> Operator:
+    """One operator that does the work of all, in order."""
+    present = [part for part in operators if not isinstance(part, Nothing)]
+    if len(present) <= 1:
+        return present[0] if present else Nothing()
+    half = len(present) // 2
+    return Sum(summed(present[:half]), summed(present[half:]))

@@ -1,0 +1,108 @@
+"""What the engine asks of a problem."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from pydantic import Field
+
+from mfsim.errors import InputError
+from mfsim.memory import require_memory
+from mfsim.network import Network, Outputs
+from mfsim.settings import Section
+
+Defaults: TypeAlias = dict[str, dict[str, Any]]  # section -> setting -> value
+
+MOST_NEURONS = 10**9
+_BYTES_A_NEURON = 250
+
+
+@dataclass(frozen=True)
+class Use:
+    """What a problem may know of the dynamics that will run it."""
+
+    dynamics: str
+    outputs: tuple[Outputs, ...]  # the neurons that it can drive, binary ones first
+    self_coupling: bool
+    update: str
+
+    def choose(self, problem: str, *offered: Outputs) -> Outputs:
+        """The first of the offered kinds of neuron that the dynamics can drive."""
+        for outputs in offered:
+            if outputs in self.outputs:
+                return outputs
+        needs = " or ".join(outputs.name.lower() for outputs in offered)
+        raise InputError(
+            f"dynamics.kind = '{self.dynamics}' cannot run problem.kind = '{problem}', which needs {needs} neurons. "
+            "Leave dynamics.kind out to get one that can."
+        )
+
+    def binary(self, network: Network) -> Network:
+        """A network of 0/1 neurons or spins, in the coding of the dynamics."""
+        network = network if self.self_coupling else network.without_diagonal()
+        return network.recoded(self.outputs[0])
+
+
+class Verdict(NamedTuple):
+    """On each of several answers."""
+
+    objective: np.ndarray  # float64, in the instance's own units and sign
+    valid: np.ndarray  # whether the answer meets every constraint
+    diverged: np.ndarray | None = None
+
+
+class Instance(ABC):
+    """One instance, ready to run.
+
+    *Answers* are arrays with a column for each trial. They have a row for each neuron, holding 1 where its output
+    is above the middle of its range and else 0; for Potts neurons, a row for each site with the index of its largest
+    output; for real neurons, the outputs themselves.
+    """
+
+    network: Network
+    objective_name: str = "objective"
+    maximize: bool = False
+    defines_success: bool = True  # whether a valid answer is a success even without a target
+    constrained: bool = False  # whether only valid answers are worth reporting
+    divergence: str = "the state grew without bound; try a smaller run.dt"
+
+    @abstractmethod
+    def judge(self, answers: np.ndarray) -> Verdict:
+        """Check answers against the instance itself, in float64 or integers."""
+
+    def solutions(self, answers: np.ndarray) -> np.ndarray:
+        """Answers in the user's terms, with a row for each trial."""
+        return answers.T.astype(np.int8 if answers.dtype == np.uint8 else np.int32)
+
+    def defaults(self) -> Defaults:
+        """Settings that suit this instance, for those that the user left out."""
+        return {}
+
+    def picture(self) -> dict[str, np.ndarray]:
+        """What a report needs, beyond the config, to draw a solution."""
+        return {}
+
+
+class Problem(Section):
+    kind: str
+    coupling: Literal["structured", "dense"] = Field(
+        "structured", description="`dense` holds W as a plain matrix, as the papers do."
+    )
+    target: float | None = Field(
+        None, description="The objective that a trial must reach to count as a success."
+    )
+
+    default_dynamics: ClassVar[str] = "hopfield"
+
+    @abstractmethod
+    def build(self, use: Use) -> Instance: ...
+
+
+def check_size(neurons: int, setting: str) -> None:
+    """Refuse a network whose description alone cannot fit, before it is built."""
+    require_memory(
+        neurons * _BYTES_A_NEURON, f"{setting}: a network of {neurons:,} neurons", "Make it smaller."
+    )
+    if neurons > MOST_NEURONS:
+        raise InputError(f"{setting} gives {neurons:,} neurons; the limit is {MOST_NEURONS:,}")

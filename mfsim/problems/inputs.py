@@ -1,0 +1,52 @@
+"""Arrays and matrices that a setting names by file or, from Python, holds itself."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.errors import InputError
+from mfsim.formats import check_finite, read_array, read_matrix
+from mfsim.network.term import Matrix
+
+
+def array_from(data: Any, setting: str) -> np.ndarray:
+    if isinstance(data, Path):
+        return read_array(data)
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise InputError(f"{setting} has rows of different lengths") from None
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"{setting} should be a file or an array of numbers, not {data!r:.60}")
+    check_finite(array, setting)
+    return array
+
+
+def vector_from(data: Any, size: int, setting: str) -> np.ndarray:
+    """`size` numbers in float64; a single number stands for all."""
+    vector = array_from(data, setting).astype(float)
+    if vector.ndim == 0:
+        return np.full(size, vector)
+    if vector.size != size or vector.squeeze().ndim > 1:
+        raise InputError(
+            f"{setting} should hold {size} numbers, one for each neuron, but has shape {vector.shape}"
+        )
+    return vector.ravel()
+
+
+def square_matrix_from(data: Any, setting: str) -> Matrix:
+    """Of float32 or float64, and still mapped from its file where the format allows."""
+    if isinstance(data, Path):
+        matrix = read_matrix(data)
+    elif sparse.issparse(data):
+        matrix = sparse.csr_array(data)
+        check_finite(matrix, setting)
+    else:
+        matrix = array_from(data, setting)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
+        raise InputError(
+            f"{setting} should be a square matrix with at least one row, but has shape {matrix.shape}"
+        )
+    return matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(float)

@@ -1,0 +1,108 @@
+"""One run, from its config to its file."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from mfsim.config import Config, Source, Tables, read_tables
+from mfsim.engine.checkpoint import check_resumable
+from mfsim.engine.job import Job
+from mfsim.engine.signals import stop_requests
+from mfsim.engine.simulation import Progress, Session, Simulation
+from mfsim.errors import InputError, Interrupted
+from mfsim.results.files import claim
+from mfsim.results.hdf5 import opening, read_run
+from mfsim.results.loading import load
+from mfsim.results.run import Run
+from mfsim.studies.prepare import prepare
+from mfsim.transport import Group, world
+from mfsim.transport.spawn import needs_launch, on_ranks
+
+
+def run(
+    config: Source = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    out: str | Path | None = None,
+    ranks: int | None = None,
+    comm: Any = None,
+    resume: bool = False,
+    force: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+    **sections: Any,
+) -> Run:
+    """Run a network, and return the result on every rank.
+
+    Args:
+        config: A TOML file, or a mapping of the same form. Arrays and SciPy matrices may stand in for files.
+        overrides: Single settings, such as `{"exchange.t_com": 0.3}`.
+        out: An HDF5 file for the result and for checkpoints. Without one, nothing is written.
+        ranks: Start this many MPI ranks.
+        comm: Or use this mpi4py communicator. Under a launcher, the default is all of its ranks.
+        resume: Continue the run in `out`, if there is one.
+        force: Replace `out` if it exists.
+        progress: Called on rank 0 about twice a second.
+        sections: Settings by section, such as `problem={"kind": "queens", "n": 16}`.
+
+    Raises:
+        InputError: The settings or the files are wrong.
+        Interrupted: A signal stopped the run, and `out` holds a checkpoint.
+    """
+    tables = read_tables(config, overrides, **sections)
+    if needs_launch(ranks, comm):
+        return on_ranks(ranks, run, tables, out=out, resume=resume, force=force)
+    group = world(comm)
+    result = execute(tables, group, None if out is None else Path(out), resume, force, progress)
+    if not result.summary["complete"]:
+        raise Interrupted(f"the run stopped early; resume=True continues it from {out}")
+    return result if out is None else group.from_root(lambda: load(out))
+
+
+def execute(
+    tables: Tables,
+    group: Group,
+    output: Path | None = None,
+    resume: bool = False,
+    force: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Run:
+    """As `run` on the ranks of `group`, but a run that goes to a file comes back without its arrays."""
+    began = perf_counter()
+    with group.together(), stop_requests(listen=output is not None) as stop, ExitStack() as cleanup:
+        with group.agreed():
+            config = Config.parse(tables)
+        saved = group.from_root(lambda: _claim(output, resume, force))
+        job = prepare(config, group, saved and saved.summary["modules"])
+        inputs = group.from_root(job.config.fingerprints) if output else {}
+        if saved and output:
+            group.from_root(lambda: check_resumable(saved, job.config.as_tables(), inputs, output))
+        simulation = Simulation(
+            job, group, Session(output, saved is not None, inputs, stop, progress, began), cleanup
+        )
+        del job  # only a team's leader goes on holding the instance
+        result = simulation.run()
+        return group.from_root(lambda: result.without_arrays() if output else result)  # type: ignore[union-attr]
+
+
+def simulate(job: Job, group: Group | None = None) -> Run:
+    """Run a prepared job in memory."""
+    group = group or Group()
+    with ExitStack() as cleanup:
+        return group.broadcast(Simulation(job, group, Session(), cleanup).run())
+
+
+def _claim(output: Path | None, resume: bool, force: bool) -> Run | None:
+    """Make sure that the output can be written. Returns the run to resume, if there is one."""
+    if output is None:
+        if resume:
+            raise InputError("to resume, name the run's file as the output (-o)")
+        return None
+    claim(output, replace=resume or force)
+    if not (resume and output.exists()):
+        return None
+    with opening(output) as file:
+        if file.attrs["kind"] != "run":
+            raise InputError(f"cannot resume {output}: it holds a {file.attrs['kind']}, not a run")
+        return read_run(file, lazily=True).without_arrays()

@@ -1,0 +1,93 @@
+import os
+import signal
+
+import pytest
+
+import mfsim
+from tests.support import assert_identical, random_network
+
+BOARD = {"problem": {"kind": "queens", "n": 7}, "modules": {"count": 4}, "exchange": {"t_com": 0.13}}
+COMMON = {
+    "run": {"trials": 70, "t_max": 12},
+    "output": {"final_state": True, "neurons": [3], "checkpoint_every": 1e-9},
+}
+CASES = {
+    "plain": BOARD,
+    "delay and bits": BOARD | {"exchange": {"t_com": 0.13, "delay": 2, "bits": 4}},
+    "sequential": BOARD | {"exchange": {"t_com": 0.13, "order": "sequential", "delay": 1}},
+    "one trial": BOARD | {"dynamics": {"kind": "hopfield"}, "run": {"trials": 1, "stop": "never"}},
+    "many batches": BOARD | {"run": {"trials": 4200, "t_max": 2}},
+    "noise": {"problem": random_network(53, 0.08), "dynamics": {"noise": 0.1}, "modules": {"count": 2}},
+    "history": {
+        "problem": random_network(53, 0.08),
+        "dynamics": {"kind": "meanfield", "update": "delayed", "beta": 2, "noise": 0},
+        "modules": {"count": 3},
+        "run": {"t_max": 90},
+    },
+}
+
+
+def interrupt(settings, after=3, overrides=None):
+    """Run until the ranks have met `after` times."""
+    meetings = iter(range(after, -9, -1))
+
+    def progress(_):
+        if next(meetings) == 1:
+            os.kill(os.getpid(), signal.SIGUSR1)
+
+    with pytest.raises(mfsim.Interrupted):
+        mfsim.run(COMMON, overrides, **settings, out="run.h5", resume=True, progress=progress)
+
+
+def resume(settings, overrides=None, **options):
+    overrides = {"output.checkpoint_every": 100} | (overrides or {})
+    return mfsim.run(COMMON, overrides, **settings, out="run.h5", resume=True, **options)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_resuming_gives_the_uninterrupted_bits(case):
+    interrupt(CASES[case], after=2)
+    assert not mfsim.load("run.h5").complete
+    assert_identical(resume(CASES[case]), mfsim.run(COMMON, **CASES[case]))
+
+
+@pytest.mark.parametrize("case", ["plain", "one trial"])
+def test_a_run_resumes_on_another_rank_count_and_keeps_its_modules(case):
+    interrupt(CASES[case])
+    resumed = resume(CASES[case] | {"modules": {}}, ranks=2)
+    assert resumed.ranks == 2
+    assert_identical(resumed, mfsim.run(COMMON, **CASES[case]))
+
+
+@pytest.mark.parametrize("finished", [False, True])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"run.trials": 70}, {"run.trials": 150}),
+        ({"run.trials": 5}, {"run.trials": 40}),
+        ({}, {"run.t_max": 30.5}),
+    ],
+)
+def test_trials_and_t_max_may_grow(finished, before, after):
+    (resume if finished else interrupt)(BOARD, overrides=before)
+    assert_identical(
+        resume(BOARD, after), mfsim.run(COMMON, after | {"output.checkpoint_every": 100}, **BOARD)
+    )
+
+
+@pytest.mark.parametrize("change", [{"run.seed": 1}, {"run.trials": 69}, {"exchange.t_com": 0.2}])
+def test_a_changed_config_is_refused_and_the_checkpoint_kept(change, tmp_path):
+    interrupt(BOARD)
+    before = (tmp_path / "run.h5").read_bytes()
+    with pytest.raises(mfsim.InputError, match=next(iter(change))):
+        resume(BOARD, change)
+    assert (tmp_path / "run.h5").read_bytes() == before
+
+
+def test_a_changed_input_file_is_refused(tmp_path):
+    settings = {"problem": {"kind": "network", "weights": "w.txt"}, "run": {"stop": "never"}}
+    (tmp_path / "w.txt").write_text("0 -1\n-1 0\n")
+    interrupt(settings)
+    (tmp_path / "w.txt").write_text("0 -2\n-2 0\n")
+    with pytest.raises(mfsim.InputError, match=r"problem\.weights"):
+        resume(settings)
