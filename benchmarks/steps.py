@@ -117,9 +117,7 @@ def ratios(folder, n, repeats):
     def wall_time(*arguments, cache=None):
         cold = ["env", f"NUMBA_CACHE_DIR={cache}"] if cache else []
         began = perf_counter()
-        subprocess.run(
-            [*cold, sys.executable, "-m", "mfsim", *arguments], cwd=folder, capture_output=True, check=True
-        )
+        subprocess.run([*cold, sys.executable, "-m", "mfsim", *arguments], cwd=folder, capture_output=True, check=True)
         return perf_counter() - began
 
     table_header("measure", "result", "goal")

@@ -14,7 +14,7 @@ _HOMES = {
     "run": "studies.single",
 }
 
-__all__ = ["InputError", "Interrupted", "__version__", *_HOMES]  # noqa: PLE0604
+__all__ = ["InputError", "Interrupted", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

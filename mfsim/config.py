@@ -26,9 +26,7 @@ OTHER_COMMANDS = "sweep", "slurm"  # sections that a single run passes over
 
 
 class Modules(Section):
-    count: int | None = Field(
-        None, ge=1, description="By default what the layout implies, else the number of ranks."
-    )
+    count: int | None = Field(None, ge=1, description="By default what the layout implies, else the number of ranks.")
     layout: Annotated[Any, BeforeValidator(word_or_data)] = Field(
         "blocks",
         description="`blocks`; on a board `CxR`, `rows` or `columns`; `metis`; `potts`; or each neuron's module.",
@@ -36,9 +34,7 @@ class Modules(Section):
 
 
 class Exchange(Section):
-    t_com: float = Field(
-        0.0, ge=0, description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is every step."
-    )
+    t_com: float = Field(0.0, ge=0, description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is every step.")
     order: Literal["concurrent", "sequential"] = Field(
         "concurrent",
         description="`sequential`: in index order, each module advances T_com from the newest outputs.",
@@ -58,12 +54,8 @@ class Run(Section):
     t_max: float = Field(100.0, gt=0, description="When a trial ends at the latest.")
     dt: float = Field(0.01, gt=0, description="The step.")
     seed: int = Field(0, ge=0, description="Fixes the starting states and the noise.")
-    stop: Literal["settled", "solved", "never"] = Field(
-        "settled", description="What ends a trial before `t_max`."
-    )
-    check_every: float = Field(
-        1.0, gt=0, description="When answers are checked and the stop rule is applied."
-    )
+    stop: Literal["settled", "solved", "never"] = Field("settled", description="What ends a trial before `t_max`.")
+    check_every: float = Field(1.0, gt=0, description="When answers are checked and the stop rule is applied.")
     precision: Literal["float32", "float64"] = Field("float32", description="Of the state and the weights.")
     initial: Data = Field(
         None, description="Starting outputs: `[low, high]` to draw from, or (N,) or (trials, N) values."
@@ -72,9 +64,7 @@ class Run(Section):
 
 class Output(Section):
     sample_every: float = Field(1.0, gt=0, description="The spacing of the traces. Changes no result.")
-    traced_trials: int = Field(
-        16, ge=0, description="How many trials have their energy and stability traced."
-    )
+    traced_trials: int = Field(16, ge=0, description="How many trials have their energy and stability traced.")
     neurons: tuple[int, ...] = Field((), description="Also trace x, u and θ^ex of these neurons.")
     final_state: bool = Field(False, description="Keep every trial's last outputs.")
     checkpoint_every: float = Field(300.0, gt=0, description="Seconds between checkpoints, at the least.")
@@ -99,9 +89,7 @@ class Config:
         plugins = tuple(map(_load_plugin, names if isinstance(names, list | tuple) else [names]))
         problem = PROBLEMS.parse(tables.get("problem", {}))
         dynamics = DYNAMICS.parse(tables.get("dynamics", {}), problem.default_dynamics)
-        rest: dict[str, Any] = {
-            name: section.parse(tables.get(name, {}), name) for name, section in SECTIONS.items()
-        }
+        rest: dict[str, Any] = {name: section.parse(tables.get(name, {}), name) for name, section in SECTIONS.items()}
         return cls(problem, dynamics, plugins=plugins, **rest)
 
     def use(self) -> Use:
@@ -110,9 +98,7 @@ class Config:
 
     def with_defaults(self, defaults: Defaults) -> Self:
         """With these values for the settings that are still open."""
-        return replace(
-            self, **{name: getattr(self, name).with_defaults(values) for name, values in defaults.items()}
-        )
+        return replace(self, **{name: getattr(self, name).with_defaults(values) for name, values in defaults.items()})
 
     def changed(self, section: str, **values: Any) -> Self:
         return replace(self, **{section: getattr(self, section).model_copy(update=values)})
@@ -145,9 +131,7 @@ def read_tables(source: Source, overrides: Mapping[str, Any] | None = None, **se
         given = source or {}
     else:
         try:
-            given = _located(
-                tomllib.loads(Path(source).read_text("utf-8-sig")), Path(source).absolute().parent
-            )
+            given = _located(tomllib.loads(Path(source).read_text("utf-8-sig")), Path(source).absolute().parent)
         except OSError as error:
             raise InputError(f"{source}: {error.strerror}") from None
         except UnicodeDecodeError:
@@ -236,10 +220,7 @@ def _file_digest(path: Path) -> str:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Section):
-        return {
-            field.alias or name: _plain(getattr(value, name))
-            for name, field in type(value).model_fields.items()
-        }
+        return {field.alias or name: _plain(getattr(value, name)) for name, field in type(value).model_fields.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if value is None or isinstance(value, bool | int | float | str | np.generic):
@@ -257,7 +238,5 @@ def _data_digest(value: Any) -> str:
         arrays = [value] if isinstance(value, np.ndarray) else [np.asarray(v) for v in vars(value).values()]
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(
-            repr(array.tolist()).encode() if array.dtype == object else np.ascontiguousarray(array).data
-        )
+        digest.update(repr(array.tolist()).encode() if array.dtype == object else np.ascontiguousarray(array).data)
     return digest.hexdigest()

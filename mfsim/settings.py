@@ -58,9 +58,7 @@ class Section(BaseModel):
                 raise ValueError(f"'{key}' is set twice")
             if isinstance(value, bool) and field.annotation in (int, float, int | None, float | None):
                 raise ValueError(f"'{key}' takes a number, not {str(value).lower()}")
-            is_keyword = get_origin(field.annotation) is Literal and isinstance(
-                get_args(field.annotation)[0], str
-            )
+            is_keyword = get_origin(field.annotation) is Literal and isinstance(get_args(field.annotation)[0], str)
             values[name] = value.lower() if is_keyword and isinstance(value, str) else value
         return values
 
@@ -107,15 +105,11 @@ class Registry(Generic[S]):
 
     def parse(self, values: Any, default: str | None = None) -> S:
         if not isinstance(values, Mapping):
-            raise InputError(
-                f"{self.section} should be a table of settings, such as {self.section}.kind = {values!r}"
-            )
+            raise InputError(f"{self.section} should be a table of settings, such as {self.section}.kind = {values!r}")
         others = {key: value for key, value in values.items() if str(key).lower() != "kind"}
         kind = next((str(values[key]).lower() for key in values if key not in others), default)
         if kind is None:
-            raise InputError(
-                f"{self.section}.kind is required. Choose from: {', '.join(sorted(self.kinds))}."
-            )
+            raise InputError(f"{self.section}.kind is required. Choose from: {', '.join(sorted(self.kinds))}.")
         if kind not in self.kinds:
             raise InputError(f"{self.section}.kind: there is no '{kind}'. {nearest(kind, self.kinds)}")
         return self.kinds[kind].parse({**others, "kind": kind}, self.section)

@@ -14,9 +14,7 @@ from mfsim.transport import launch_command
 def test_the_mpi_tests_pass(ranks):
     root = Path(__file__).parent.parent
     arguments = "-m", "mpi4py", "-m", "pytest", "-xq", "--only-mpi", "-p", "no:cacheprovider", "tests/ranks"
-    done = subprocess.run(
-        launch_command(ranks, *arguments), cwd=root, capture_output=True, text=True, timeout=550
-    )
+    done = subprocess.run(launch_command(ranks, *arguments), cwd=root, capture_output=True, text=True, timeout=550)
     assert done.returncode == 0, done.stdout + done.stderr
     passed = re.findall(r"(\d+) passed", done.stdout)
     assert len(passed) == ranks

@@ -28,9 +28,7 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _describe(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Simulate modular analogue neural networks on MPI."""
 

@@ -48,9 +48,7 @@ def console(stderr: bool = False) -> "Console":
 
     columns = int(os.environ.get(f"MFSIM_{'STDERR' if stderr else 'STDOUT'}_COLUMNS", 0)) or None
     terminal = True if columns else None
-    return Console(
-        stderr=stderr, width=columns, force_terminal=terminal, markup=False, highlight=False, emoji=False
-    )
+    return Console(stderr=stderr, width=columns, force_terminal=terminal, markup=False, highlight=False, emoji=False)
 
 
 @contextmanager

@@ -40,9 +40,7 @@ def _headline(run: Run) -> str:
 def _board(columns: list[int]) -> Text:
     board = Text("\n")
     for column in columns:
-        board.append("  " + "· " * column, "dim").append("♛ ", "bold").append(
-            "· " * (len(columns) - column - 1), "dim"
-        )
+        board.append("  " + "· " * column, "dim").append("♛ ", "bold").append("· " * (len(columns) - column - 1), "dim")
         board.append("\n")
     return board
 
@@ -69,7 +67,5 @@ def _lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
         speed = (seconds["compute"] + seconds["exchange"]) / summary["neuron_steps"]
         lines.append(("speed", f"{speed * 1e9:.3g} ns a neuron-step"))
     if summary["exchanges"]:
-        lines.append(
-            ("traffic", f"{counted(summary['exchanges'], 'exchange')}, {summary['bytes_sent'] / 1e6:,.3g} MB")
-        )
+        lines.append(("traffic", f"{counted(summary['exchanges'], 'exchange')}, {summary['bytes_sent'] / 1e6:,.3g} MB"))
     return [*lines, ("file", summary["output"])]

@@ -32,9 +32,7 @@ class Dynamics(Section):
     kind: str
     noise: NotNegative = Field(0.0, description="σ: each step adds σ √dt times a standard normal to u.")
 
-    outputs: ClassVar[tuple[Outputs, ...]] = (
-        Outputs.UNIT,
-    )  # the neurons that it can drive, binary ones first
+    outputs: ClassVar[tuple[Outputs, ...]] = (Outputs.UNIT,)  # the neurons that it can drive, binary ones first
     discrete: ClassVar[bool] = False  # whether times count steps
     self_coupling: ClassVar[bool] = True  # whether a binary neuron hears its own output
     defaults: ClassVar[dict[str, dict[str, Any]]] = {}  # for other sections, by name

@@ -32,7 +32,7 @@ def f_inverse_integral(x: Lanes, beta: float) -> Lanes:
 @inline
 def relaxed(u: Lanes, field: Lanes, xi: Lanes, rule: "HopfieldRule") -> Lanes:
     """An Euler step of τ du/dt = −u + field, with noise."""
-    return u + rule.dt / rule.tau * (field - u) + rule.noise * sqrt(rule.dt) * xi
+    return u + rule.noise * sqrt(rule.dt) * xi + rule.dt / rule.tau * (field - u)
 
 
 @record

@@ -80,15 +80,11 @@ class MeanField(Dynamics):
     """v ← tanh β(W v + h), with a softmax for Potts neurons and the identity for linear systems."""
 
     kind: str = "meanfield"
-    update: Update = Field(
-        "asynchronous", description="One neuron after another, all at once, or with delays."
-    )
+    update: Update = Field("asynchronous", description="One neuron after another, all at once, or with delays.")
     beta: Positive = Field(
         1.0, description="β: the inverse temperature. By default it rises from near its critical value."
     )
-    gamma: Parameter = Field(
-        0.0, description="γ: a self-coupling. Below 0 it keeps neurons undecided for longer."
-    )
+    gamma: Parameter = Field(0.0, description="γ: a self-coupling. Below 0 it keeps neurons undecided for longer.")
     eta: Positive = Field(1.0, description="η: how far u moves towards the field in one step.")
     halt: float = Field(0.99, gt=0, description="The stability χ past which a trial is settled.")
 

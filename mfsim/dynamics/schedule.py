@@ -46,11 +46,7 @@ _NUMBER = TypeAdapter(Annotated[float, Field(allow_inf_nan=False)], config={"def
 
 def _number_or_schedule(value: Any, _: Any) -> float | Schedule:
     """Choose by the form of the value, so that an error speaks of that form alone."""
-    return (
-        Schedule.model_validate(value)
-        if isinstance(value, Mapping | Schedule)
-        else _NUMBER.validate_python(value)
-    )
+    return Schedule.model_validate(value) if isinstance(value, Mapping | Schedule) else _NUMBER.validate_python(value)
 
 
 def _positive(value: float | Schedule) -> float | Schedule:

@@ -90,6 +90,4 @@ class Batch:
             "moved": (state.moved[:, None], np.arange(state.moved.shape[1])),
         }
         variables = zip(self.machine.parameters.model.variables, state.variables, strict=True)
-        return tables | {
-            f"state_{name}": (table[:, None], np.arange(len(share.neurons))) for name, table in variables
-        }
+        return tables | {f"state_{name}": (table[:, None], np.arange(len(share.neurons))) for name, table in variables}

@@ -4,7 +4,6 @@ A table's rows are stored module by module, so any deal of the modules finds its
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import h5py
@@ -22,11 +21,11 @@ _MAY_GROW = "run.trials", "run.t_max"
 _MAY_CHANGE = "output.checkpoint_every", "exchange.stagger"
 
 
-def check_resumable(saved: Run, config: Tables, inputs: dict[str, str], path: Path) -> None:
+def check_resumable(saved: Run, config: Tables, inputs: dict[str, str]) -> None:
     """Refuse to continue a run whose settings or input files have changed."""
     old, new = _flat(saved.config), _flat(config)
     old_inputs = saved.provenance["inputs"]
-    refusal = f"cannot resume {path}: {{}}. Restore it, or start afresh with --force and without --resume."
+    refusal = f"cannot resume {saved.path}: {{}}. Restore it, or start afresh with --force and without --resume."
     for key in sorted(old_inputs.keys() | inputs.keys()):
         if old_inputs.get(key) != inputs.get(key):
             raise InputError(refusal.format(f"the file of {key} is not the one that it ran on"))
@@ -80,8 +79,7 @@ class Snapshot:
             key = f"{batch}/state/{name}"
             heights[key], forms[key] = heights.get(key, 0) + rows, (rest, dtype)
         datasets = {
-            key: group.create_dataset(key, (heights[key], *rest), dtype)
-            for key, (rest, dtype) in forms.items()
+            key: group.create_dataset(key, (heights[key], *rest), dtype) for key, (rest, dtype) in forms.items()
         }
         filled = dict.fromkeys(datasets, 0)
         for key, piece in self.pieces:
@@ -95,7 +93,7 @@ def _by_row(table: np.ndarray, rows: np.ndarray, lanes: np.ndarray) -> np.ndarra
     return by_row if len(lanes) == by_row.shape[2] else by_row.take(lanes, axis=2)
 
 
-def _book(runner: Runner) -> dict[str, np.ndarray]:
+def _book(runner: Runner) -> dict[str, Any]:
     batch = runner.batch
     place = {"trials": [runner.trials.start, runner.trials.stop], "step": batch.step}
     return runner.ledger.saved(batch.running) | place | {"running": batch.trial_of[batch.running]}

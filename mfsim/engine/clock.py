@@ -32,19 +32,13 @@ class Clock:
             return max(1, round(min(time / tick, NEVER)))
 
         if steps(run.t_max) > MOST_STEPS:
-            raise InputError(
-                f"run.t_max = {run.t_max:g} is {run.t_max / tick:.3g} steps; the limit is {MOST_STEPS:,}"
-            )
+            raise InputError(f"run.t_max = {run.t_max:g} is {run.t_max / tick:.3g} steps; the limit is {MOST_STEPS:,}")
         interval = steps(exchange.t_com)
         grain = interval if exchange.order == "sequential" and modules > 1 else 1
-        check, sample = (
-            -(-steps(time) // grain) * grain for time in (run.check_every, config.output.sample_every)
-        )
+        check, sample = (-(-steps(time) // grain) * grain for time in (run.check_every, config.output.sample_every))
         rest = max(steps(dynamics.rest_time()), (2 + exchange.delay) * interval)
         scheduled = max((steps(schedule.over or 0) for schedule in dynamics.schedules().values()), default=0)
-        return cls(
-            tick, steps(run.t_max), interval if modules > 1 else NEVER, check, sample, grain, rest, scheduled
-        )
+        return cls(tick, steps(run.t_max), interval if modules > 1 else NEVER, check, sample, grain, rest, scheduled)
 
     def is_check(self, step: int) -> bool:
         return step == self.end or (step > 0 and step % self.check == 0)

@@ -35,9 +35,7 @@ class Collector:
         if output.final_state:
             self.columns["x"] = self._wide_column((trials, machine.size), machine.plan.dtype)
         traced = min(trials, output.traced_trials)
-        self.readings = np.full(
-            (1, traced, len(READINGS) + len(_NEURON_TRACES) * len(output.neurons)), np.nan
-        )
+        self.readings = np.full((1, traced, len(READINGS) + len(_NEURON_TRACES) * len(output.neurons)), np.nan)
         self.successes = np.zeros(1, int)
 
     def _wide_column(self, shape: tuple[int, int], dtype: np.dtype) -> Any:
@@ -86,9 +84,7 @@ class Collector:
         trace["beta"] = config.dynamics.values("beta", times) if has_beta else np.full(len(times), np.nan)
         trace |= {name: self.readings[:, :, k] for k, name in enumerate(READINGS)}
         if config.output.neurons:
-            trace |= zip(
-                _NEURON_TRACES, np.split(self.readings[:, :, len(READINGS) :], 3, axis=2), strict=True
-            )
+            trace |= zip(_NEURON_TRACES, np.split(self.readings[:, :, len(READINGS) :], 3, axis=2), strict=True)
         return trials, trace
 
     def summary(self) -> dict[str, Any]:

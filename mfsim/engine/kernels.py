@@ -62,9 +62,7 @@ class State(NamedTuple):
 
     def tile(self, t: int) -> "State":
         box = Mailbox(self.box.mail[t], self.box.parts[t], self.box.rank_parts[t], self.box.totals[t])
-        return State(
-            self.frames[t], each(self.variables, t), self.frozen[t], self.moved[t], self.keys[t], box
-        )
+        return State(self.frames[t], each(self.variables, t), self.frozen[t], self.moved[t], self.keys[t], box)
 
 
 @inline
@@ -110,9 +108,7 @@ def integrate(wiring: Wiring, rules: "Rules", tile: State, module: int, slot: in
     own = like(wiring.index, module * count(wiring.index))
     for step in steps:
         latest, target = frames_at(tile, step)
-        moment = Moment(
-            step, step % len(tile.frames), tile.frames, latest, target, theta_ex, tile.variables, tile.keys
-        )
+        moment = Moment(step, step % len(tile.frames), tile.frames, latest, target, theta_ex, tile.variables, tile.keys)
         wiring.inner.prepare(latest, target, theta_ex, module)
         tile.moved[own] += wiring.sites.sweep(wiring, rules.at(step), moment, rows, 0 * tile.moved[own])
 
@@ -153,9 +149,7 @@ def advance(
                     refresh(wiring, outside, tile, module, exchange % slots)
                 integrate(wiring, rules, tile, module, (exchange + 1) % slots, range(begin, end))
                 # In sequential order a module speaks as its turn ends; otherwise all speak after the last.
-                if posts and (
-                    timing.sequential or (module == modules.stop - 1 and end % timing.interval == 0)
-                ):
+                if posts and (timing.sequential or (module == modules.stop - 1 and end % timing.interval == 0)):
                     for speaker in range(module if timing.sequential else 0, module + 1):
                         publish(wiring, outside, tile, speaker, end)
             begin = end
@@ -193,9 +187,7 @@ def start(wiring: Wiring, rules: Rules, state: State, beginning: Beginning) -> N
         frame, keys = tile.frames[0], (tile.keys[0], tile.keys[1])
         for row in range(0, wiring.bounds[len(wiring.bounds) - 1], count(wiring.index)):
             i = like(wiring.index, row)
-            drawn = beginning.low + (beginning.high - beginning.low) * uniform(
-                keys, -1, beginning.neurons[i], frame[i]
-            )
+            drawn = beginning.low + (beginning.high - beginning.low) * uniform(keys, -1, beginning.neurons[i], frame[i])
             x = times(beginning.live, i, frame[i] + drawn) + (
                 beginning.middle - times(beginning.live, i, beginning.middle)
             )

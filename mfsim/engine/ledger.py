@@ -39,9 +39,7 @@ class Ledger:
         self._traced = max(0, config.output.traced_trials - trials.start)
         self._sign = -1.0 if instance.maximize else 1.0
         self._rest = max(machine.clock.rest, machine.plan.depth - 1)
-        self._halt = (
-            np.inf if instance.network.outputs is Outputs.REAL else config.dynamics.halting_stability()
-        )
+        self._halt = np.inf if instance.network.outputs is Outputs.REAL else config.dynamics.halting_stability()
         self.book: dict[str, np.ndarray] = {
             "status": np.full(count, UNFINISHED, np.int8),
             "success": np.zeros(count, bool),
@@ -75,9 +73,7 @@ class Ledger:
             return np.zeros(len(lanes), bool)
         if success.any():
             book["solved"][rows] = np.fmin(book["solved"][rows], np.where(success, step, np.nan))
-        self._keep_best(
-            view, lanes, rows, np.where(valid | (not self.instance.constrained), objective, np.nan)
-        )
+        self._keep_best(view, lanes, rows, np.where(valid | (not self.instance.constrained), objective, np.nan))
         book["status"][rows] = status = self._status(view, lanes, rows, step, success, wild)
         return status != UNFINISHED
 
@@ -133,7 +129,7 @@ class Ledger:
         """A trial that has ended keeps its last reading."""
         if self._traced:
             self.readings.append(self.book["latest"][: self._traced].copy())
-        self.successes.append(np.count_nonzero(self.book["success"]))
+        self.successes.append(int(np.count_nonzero(self.book["success"])))
 
     def saved(self, running: np.ndarray) -> dict[str, np.ndarray]:
         arrays = self.book | {"readings": np.array(self.readings), "successes": np.array(self.successes, int)}
@@ -158,9 +154,7 @@ class Ledger:
             "steps": book["end"],
             "t_solved": np.where(diverged, np.nan, book["solved"] * tick),
             "energy": book["latest"][:, ENERGY],
-            "objective": np.where(
-                diverged | (book["score"] == np.inf), np.nan, self._sign * book["score"] + 0.0
-            ),
+            "objective": np.where(diverged | (book["score"] == np.inf), np.nan, self._sign * book["score"] + 0.0),
             "solution": solutions,
         }
         if "x" in book:

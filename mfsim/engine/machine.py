@@ -54,9 +54,7 @@ class Machine:
 
         potts, bias = outputs is Outputs.POTTS, share.spread(network.bias)
         self.site = network.site if potts else 1
-        self.answer_type = (
-            plan.dtype if outputs is Outputs.REAL else np.dtype(np.uint16 if potts else np.uint8)
-        )
+        self.answer_type = plan.dtype if outputs is Outputs.REAL else np.dtype(np.uint16 if potts else np.uint8)
         numbers = np.maximum(neurons, 0).astype(np.uint32)
         live = (neurons != PADDING).astype(plan.dtype) if plan.span > 1 else None
         self.wiring = Wiring(
@@ -64,16 +62,12 @@ class Machine:
             Span(plan.span) if plan.span > 1 else 0,
             summed(inner),
             ORDERS[update],
-            Competing(network.site)
-            if potts
-            else Single(np.nan if outputs is Outputs.REAL else outputs.middle),
+            Competing(network.site) if potts else Single(np.nan if outputs is Outputs.REAL else outputs.middle),
             Noisy(numbers) if config.dynamics.noise else Quiet(),
         )
         # Modules hear each other as `bits` allows, but measurements always use exact outputs.
         self.exact = Outside(plan_post(share, outputs, None), summed(outer), bias)
-        self.heard = (
-            self.exact._replace(post=plan_post(share, outputs, self.bits)) if self.bits else self.exact
-        )
+        self.heard = self.exact._replace(post=plan_post(share, outputs, self.bits)) if self.bits else self.exact
         self.gauge = Gauge(
             summed([part for part, term in zip(inner, network.terms, strict=True) if term.has_energy]),
             bias,
@@ -90,16 +84,12 @@ class Machine:
         state, rules = self.new_state(0), self.parameters.during(0, 1)
         exact = state._replace(box=self.new_mailbox(0, None))
         self.start = kernels.start.compiled_for(self.wiring, rules, state, self.beginning)
-        self.advance = kernels.advance.compiled_for(
-            self.wiring, self.heard, self.timing, rules, state, 0, 0, True
-        )
+        self.advance = kernels.advance.compiled_for(self.wiring, self.heard, self.timing, rules, state, 0, 0, True)
         self.exchange = kernels.exchange.compiled_for(self.wiring, self.heard, state, 0, True, 0)
         self.exchange_exactly = kernels.exchange.compiled_for(self.wiring, self.exact, exact, 0, True, 0)
         sheet = self.new_sheet(0)
         self.survey = survey.survey.compiled_for(self.wiring, self.gauge, rules, state, sheet, 0, 0)
-        self.keep_where = survey.keep_where.compiled_for(
-            sheet.answers, sheet.answers, self.tables(0, dtype=np.uint8)
-        )
+        self.keep_where = survey.keep_where.compiled_for(sheet.answers, sheet.answers, self.tables(0, dtype=np.uint8))
 
     def tables(self, *shape: int, dtype: np.typing.DTypeLike | None = None) -> Rows:
         return aligned_rows((*shape, self.plan.width), self.plan.dtype if dtype is None else dtype)

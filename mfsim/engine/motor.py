@@ -17,9 +17,7 @@ from mfsim.engine.kernels import State
 from mfsim.engine.machine import Machine
 from mfsim.exchange.link import Link
 
-_WORTH_A_WAVE = (
-    1e-4  # seconds of computation between exchanges, below which extra messages cost more than they hide
-)
+_WORTH_A_WAVE = 1e-4  # seconds of computation between exchanges, below which extra messages cost more than they hide
 _NUDGE_EVERY = 5e-5  # seconds of computation between calls that let MPI progress
 
 
@@ -40,9 +38,7 @@ class Motor:
     def __init__(self, machine: Machine, batch: Batch) -> None:
         self.machine, self.batch, self.state = machine, batch, batch.state
         tiles = len(self.state.frames)
-        self.exact_state = (
-            self.state._replace(box=machine.new_mailbox(tiles, None)) if machine.bits else self.state
-        )
+        self.exact_state = self.state._replace(box=machine.new_mailbox(tiles, None)) if machine.bits else self.state
 
     def prime(self) -> None:
         """Until the first exchange arrives, θ^ex comes from the initial state."""
@@ -59,9 +55,7 @@ class Motor:
     def sense(self) -> None:
         """Put the field that the other modules truly exert now in the spare slot, for measuring energy."""
         machine = self.machine
-        machine.exchange_exactly(
-            machine.wiring, machine.exact, self.exact_state, self.batch.step, True, self.spare
-        )
+        machine.exchange_exactly(machine.wiring, machine.exact, self.exact_state, self.batch.step, True, self.spare)
 
     @property
     def spare(self) -> int:
@@ -109,9 +103,7 @@ class TeamMotor(Motor):
             self.waves.append(Wave(state, [], link))
         self._exact_link = self.waves[0].link
         if machine.bits or len(self.waves) > 1:
-            self._exact_link = Link(
-                team, machine.route, self.exact_state.box, machine.exact.post.levels, None, 0
-            )
+            self._exact_link = Link(team, machine.route, self.exact_state.box, machine.exact.post.levels, None, 0)
 
     def _wave_count(self) -> int:
         timing, stagger, tiles = (
@@ -119,9 +111,7 @@ class TeamMotor(Motor):
             self.machine.config.exchange.stagger,
             len(self.state.frames),
         )
-        if stagger is False or (
-            timing.delay and not timing.sequential
-        ):  # a delay hides the transfer by itself
+        if stagger is False or (timing.delay and not timing.sequential):  # a delay hides the transfer by itself
             return 1
         affordable = tiles if stagger else int(tiles * self._tile_seconds * timing.interval / _WORTH_A_WAVE)
         return max(1, min(tiles, affordable, 4 * self.machine.team.size if timing.sequential else 2))
@@ -209,9 +199,7 @@ class TeamMotor(Motor):
         if not pending:
             return self._compute(wave.state, begin, end, posts)
         wave.tiles = wave.tiles or [_tiles(wave.state, t, t + 1) for t in range(len(wave.state.frames))]
-        piece = (
-            end - begin if self.machine.timing.sequential else max(1, int(_NUDGE_EVERY / self._tile_seconds))
-        )
+        piece = end - begin if self.machine.timing.sequential else max(1, int(_NUDGE_EVERY / self._tile_seconds))
         for tile in wave.tiles:
             step = begin
             while step < end:

@@ -53,9 +53,7 @@ class Observer:
                 neurons = np.stack([table[:, self._chosen_rows] for table in tables], axis=1)
         rules = machine.parameters.during(before, before + 1)
         machine.survey(machine.wiring, machine.gauge, rules, state, self._sheet, step, slot)
-        parts = machine.team.gather(
-            (np.asarray(self._sheet.figures), np.asarray(self._sheet.answers), neurons)
-        )
+        parts = machine.team.gather((np.asarray(self._sheet.figures), np.asarray(self._sheet.answers), neurons))
         return self._assemble(parts) if parts else None
 
     def _assemble(self, parts: list[Any]) -> View:
@@ -75,8 +73,6 @@ class Observer:
 
     def outputs(self, motor: Motor, lanes: np.ndarray) -> Any:
         """Every output of these lanes, in the problem's order: (lanes, neurons)."""
-        frame = motor.state.frames[
-            :, motor.batch.step % self.machine.plan.depth, : len(self.machine.share.neurons)
-        ]
+        frame = motor.state.frames[:, motor.batch.step % self.machine.plan.depth, : len(self.machine.share.neurons)]
         parts = list(self.machine.team.stream(np.asarray(frame[lanes_of(frame, lanes)])))
         return np.hstack(parts)[:, self._row_of] if parts else None

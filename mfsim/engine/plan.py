@@ -13,9 +13,7 @@ from mfsim.memory import require_memory
 from mfsim.network import Outputs
 from mfsim.transport import Group
 
-_BATCH_VALUES = (
-    2**21
-)  # neurons × trials in a batch: enough to hide the cost of a check, few enough to stay in cache
+_BATCH_VALUES = 2**21  # neurons × trials in a batch: enough to hide the cost of a check, few enough to stay in cache
 _BATCH_TRIALS = 2**12
 _WIDE_UP_TO = 2**17  # rows, past which narrow lanes halve the memory at no cost in speed
 _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it only spaces out pauses
@@ -61,9 +59,7 @@ def rank_memory(job: Job, plan: Plan, deal: Deal, member: int) -> dict[str, floa
         "history": table * (plan.depth - 2),
         "state": table * (7 + config.exchange.delay) + network.size * (40 + 4 * plan.batch * (member == 0)),
         "weights": 2.2 * weights * plan.dtype.itemsize,
-        "traces": (member == 0)
-        * samples
-        * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
+        "traces": (member == 0) * samples * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
         "trials": (member == 0) * 80 * config.run.trials / deal.teams,
     }
 

@@ -40,9 +40,7 @@ class Runner:
         checking, sampling = machine.clock.is_check(step), machine.clock.is_sample(step)
         lanes = batch.running
         trials, ending = batch.trial_of[lanes], lanes[:0]
-        detailed = step == machine.clock.end or (
-            sampling and trials.min() < machine.config.output.traced_trials
-        )
+        detailed = step == machine.clock.end or (sampling and trials.min() < machine.config.output.traced_trials)
         if checking or sampling:
             view = self.crew.observer.look(self.motor, detailed)
             if ledger:
@@ -97,9 +95,7 @@ class Crew:
 
     def motor_for(self, batch: Batch) -> Motor:
         return (
-            Motor(self.machine, batch)
-            if self.machine.team.size == 1
-            else TeamMotor(self.machine, batch, self.waiting)
+            Motor(self.machine, batch) if self.machine.team.size == 1 else TeamMotor(self.machine, batch, self.waiting)
         )
 
     def begin(self, trials: range) -> Runner:

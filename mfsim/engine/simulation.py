@@ -72,12 +72,10 @@ class Simulation:
         self.earlier = dict.fromkeys(("setup", "compute", "exchange", "total"), 0.0)
         self.runners: deque[Runner] = deque()
         taken = self._resume(session.output) if session.resume and session.output else []
-        self.queue = deque(
-            _batches(job.config.run.trials, taken, plan.batch)[self.team_index :: self.deal.teams]
-        )
+        self.queue = deque(_batches(job.config.run.trials, taken, plan.batch)[self.team_index :: self.deal.teams])
         self.working, self.setup = Stopwatch(), perf_counter() - session.began
 
-    def run(self) -> Run | None:
+    def run(self) -> Any:
         """Returns the run on rank 0. If it has an output, its large arrays last only as long as `cleanup`."""
         every = self.crew.machine.config.output.checkpoint_every
         due = perf_counter() + every
@@ -117,15 +115,13 @@ class Simulation:
             for outcome in some:
                 self.collector.add(outcome)
         end = self.crew.machine.clock.end
-        left = sum(len(r.batch.running) * (1 - r.batch.step / end) for r in self.runners) + sum(
-            map(len, self.queue)
-        )
+        left = sum(len(r.batch.running) * (1 - r.batch.step / end) for r in self.runners) + sum(map(len, self.queue))
         busy = bool(self.runners or self.queue)
         reports = np.array(self.world.allgather((busy, bool(self.session.stop), save, left)))
         if self.collector and self.session.progress:
             trials = self.crew.machine.config.run.trials
             self.session.progress(Progress(trials - reports[:, 3].sum() / self.deal.team_size, trials))
-        return reports[:, 0].any(), reports[:, 1].any(), reports[0, 2] > 0
+        return any(reports[:, 0]), any(reports[:, 1]), bool(reports[0, 2])
 
     def _save(self) -> Run | None:
         waits = self.world.gather(self.crew.waiting.seconds)
@@ -141,9 +137,7 @@ class Simulation:
                         if not run.summary["complete"]:
                             snapshot.write(file.create_group("checkpoint"))
             finally:
-                deque(
-                    snapshot.pieces, maxlen=0
-                )  # every rank sends its state, even if the root cannot write it
+                deque(snapshot.pieces, maxlen=0)  # every rank sends its state, even if the root cannot write it
         return run
 
     def _result(self, exchange: float) -> Run:
@@ -168,9 +162,7 @@ class Simulation:
             "inputs": self.session.inputs,
         }
         trials, trace = self.collector.arrays()
-        return Run(
-            summary, machine.config.as_tables(), provenance, trials, trace, self.network, self.session.output
-        )
+        return Run(summary, machine.config.as_tables(), provenance, trials, trace, self.network, self.session.output)
 
     def _resume(self, path: Path) -> list[range]:
         """Take over what still holds of the saved run. Returns the trials that need no new start."""

@@ -25,9 +25,7 @@ class Sheet(NamedTuple):
 
 
 @kernel
-def survey(
-    wiring: Wiring, gauge: Gauge, rules: Rules, state: State, sheet: Sheet, step: int, slot: int
-) -> None:
+def survey(wiring: Wiring, gauge: Gauge, rules: Rules, state: State, sheet: Sheet, step: int, slot: int) -> None:
     """Fill in the sheet; its energies too unless `slot`, that of the θ^ex in force, is negative."""
     for t in range(len(state.frames)):
         tile, figures = state.tile(t), sheet.figures[t]
@@ -46,9 +44,7 @@ def survey(
                 wild,
                 tile.moved[own],
             )
-            wiring.sites.read(
-                wiring.index, frame, sheet.answers[t], (wiring.bounds[module], wiring.bounds[module + 1])
-            )
+            wiring.sites.read(wiring.index, frame, sheet.answers[t], (wiring.bounds[module], wiring.bounds[module + 1]))
             if slot >= 0:
                 _energies(wiring, gauge, rules, tile, figures, module, step, slot)
 

@@ -37,6 +37,12 @@ class Moment(NamedTuple):
     keys: Table
 
 
+@inline
+def overwrite(inner: Operator, frame: Table, i: Index, x: Lanes) -> None:
+    inner.add(frame, i, x - frame[i])
+    frame[i] = x
+
+
 @record
 class AllAtOnce(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
@@ -52,8 +58,7 @@ class OneByOne(NamedTuple):
         return moment.latest
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
-        inner.add(seen, i, x - seen[i])
-        seen[i] = x
+        overwrite(inner, seen, i, x)
 
 
 @record
@@ -68,7 +73,8 @@ class Delayed(NamedTuple):
         place = moment.now - position
         return moment.frames[place if place >= 0 else place + len(moment.frames)]
 
-    reveal = OneByOne.reveal  # type: ignore[misc]
+    def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
+        overwrite(inner, seen, i, x)
 
 
 @record

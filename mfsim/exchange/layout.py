@@ -22,9 +22,7 @@ def assign_modules(network: Network, layout: Any, count: int | None, default_cou
         module_of = _as_given(network, layout)
     implied = int(module_of.max()) + 1
     if count not in (None, implied):
-        raise InputError(
-            f"modules.count is {count}, but modules.layout has {implied} modules. Leave the count out."
-        )
+        raise InputError(f"modules.count is {count}, but modules.layout has {implied} modules. Leave the count out.")
     sites = module_of.reshape(-1, network.site)
     if (sites != sites[:, :1]).any():
         raise InputError(f"modules.layout must keep each variable's {network.site} neurons in one module")
@@ -80,9 +78,7 @@ def _on_board(network: Network, layout: str, across: int, down: int) -> np.ndarr
         raise InputError(
             f"modules.layout = '{layout}' cannot cut {columns} columns into {across} parts and {rows} rows into {down}"
         )
-    return np.add.outer(
-        np.arange(rows) * down // rows * across, np.arange(columns) * across // columns
-    ).ravel()
+    return np.add.outer(np.arange(rows) * down // rows * across, np.arange(columns) * across // columns).ravel()
 
 
 def _metis(network: Network, count: int) -> np.ndarray:

@@ -36,9 +36,7 @@ class Channel:
 class Link:
     """`start` and `finish` make a concurrent exchange. `take_turn` and `pass_turn` surround a sequential turn."""
 
-    def __init__(
-        self, team: "MpiGroup", route: Route, box: Mailbox, levels: Levels, bits: int | None, tag: int
-    ):
+    def __init__(self, team: "MpiGroup", route: Route, box: Mailbox, levels: Levels, bits: int | None, tag: int):
         def channel(peers: dict[int, np.ndarray], later: bool, sending: bool) -> Channel:
             chosen = {rank: rows for rank, rows in peers.items() if (rank > team.rank) == later}
             parcels = {rank: Parcel(box.mail, rows, levels, bits) for rank, rows in chosen.items()}
@@ -46,18 +44,14 @@ class Link:
 
         self._team, self._pools = team, route.totals > 0
         self._parts, self._totals = np.asarray(box.rank_parts), np.asarray(box.totals)
-        self._from_earlier, self._from_later = (
-            channel(route.incoming, later, False) for later in (False, True)
-        )
+        self._from_earlier, self._from_later = (channel(route.incoming, later, False) for later in (False, True))
         self._to_earlier, self._to_later = (channel(route.outgoing, later, True) for later in (False, True))
         self._all = self._from_earlier, self._from_later, self._to_earlier, self._to_later
         self._used = [channel for channel in self._all if channel.parcels]
         self._reduction: Messages | None = None
         # In sequential order the totals go round the ranks, each putting in its new part.
         self._token_in, self._token_out = (
-            team.messages(
-                [((team.rank + step) % team.size, self._totals)] * self._pools, 2 * tag + 2, sending=step > 0
-            )
+            team.messages([((team.rank + step) % team.size, self._totals)] * self._pools, 2 * tag + 2, sending=step > 0)
             for step in (-1, 1)
         )
         self.under_way = False  # whether something may be in transit

@@ -48,18 +48,14 @@ def _move_levels(
 
 
 @inline
-def _pack_word(
-    mail: Table, rows: Table, words: Table, word: int, entries: range, levels: Levels, bits: int
-) -> None:
+def _pack_word(mail: Table, rows: Table, words: Table, word: int, entries: range, levels: Levels, bits: int) -> None:
     words[word] = 0
     for place, k in enumerate(entries):
         words[word] += level_of(mail[rows[k]], levels) * (1 << place * bits)
 
 
 @inline
-def _unpack_word(
-    mail: Table, rows: Table, words: Table, word: int, entries: range, levels: Levels, bits: int
-) -> None:
+def _unpack_word(mail: Table, rows: Table, words: Table, word: int, entries: range, levels: Levels, bits: int) -> None:
     for place, k in enumerate(entries):
         mail[rows[k]] = words[word] >> place * bits & (1 << bits) - 1
         mail[rows[k]] = (mail[rows[k]] - levels.zero) * levels.unit

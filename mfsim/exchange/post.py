@@ -75,9 +75,7 @@ def sum_type(share: Share, bits: int | None) -> np.dtype:
     if bits is None:
         return np.dtype(f"i{share.dtype.itemsize}")
     largest = max((sums.capacity for sums in share.pooled), default=0) * (2**bits - 1)
-    return np.dtype(
-        next(kind for kind in (np.uint8, np.uint16, np.int32, np.int64) if largest <= np.iinfo(kind).max)
-    )
+    return np.dtype(next(kind for kind in (np.uint8, np.uint16, np.int32, np.int64) if largest <= np.iinfo(kind).max))
 
 
 def plan_post(share: Share, outputs: Outputs, bits: int | None) -> Post:
@@ -87,9 +85,7 @@ def plan_post(share: Share, outputs: Outputs, bits: int | None) -> Post:
     entries, totals = [np.zeros((7, 0))], 0
     for sums in share.pooled:
         # A power of two that leaves one spare bit beside the sign.
-        scale = (
-            1.0 if bits else 2.0 ** (8 * share.dtype.itemsize - 2 - np.ceil(np.log2(max(sums.capacity, 1))))
-        )
+        scale = 1.0 if bits else 2.0 ** (8 * share.dtype.itemsize - 2 - np.ceil(np.log2(max(sums.capacity, 1))))
         constants = scale, sums.outside * levels.zero, levels.unit / scale
         columns = sums.module, sums.frame_row, sums.mail_row, totals + sums.total, *constants
         entries.append(np.array(np.broadcast_arrays(*columns), float))

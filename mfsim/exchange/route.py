@@ -29,9 +29,7 @@ class Route:
             return {rank: share.address(neurons) for rank, neurons in enumerate(lists) if len(neurons)}
 
         totals = sum(sums.totals for sums in share.pooled)
-        return cls(
-            rows(requests), rows(team.alltoall(requests)), totals, sum(team.allgather(share.outputs_heard()))
-        )
+        return cls(rows(requests), rows(team.alltoall(requests)), totals, sum(team.allgather(share.outputs_heard())))
 
     def bytes_between_modules(self, modules: int, output_bits: int, sum_bytes: int) -> float:
         """For one trial and one exchange. A reduction moves each sum 2(M − 1) times, in and back out."""

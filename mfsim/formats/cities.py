@@ -94,8 +94,6 @@ def _axes(table: Table) -> tuple[list[int], Metric]:
     if len(axes) == 3 and (np.diff(table.numbers(axes[:1])[:, 0]) == 1).all():
         del axes[0]  # a running number
     if len(axes) != 2:
-        message = (
-            "cannot tell which columns are coordinates. Title them x, y (and z), or latitude, longitude."
-        )
+        message = "cannot tell which columns are coordinates. Title them x, y (and z), or latitude, longitude."
         raise table.body.error(table.body.first_line, message)
     return axes, euclidean

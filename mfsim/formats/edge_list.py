@@ -70,9 +70,7 @@ def _refuse_counts(body: Text, names: tuple[Hashable, ...], heads: np.ndarray, t
     if len(heads) and names[tails[0]] == len(heads) - 1:
         last = max(heads.max(), tails[1:].max(initial=0))
         if heads[0] == last:
-            message = (
-                "this can be an edge or the header 'vertices edges'. Remove it, or name the file .edges."
-            )
+            message = "this can be an edge or the header 'vertices edges'. Remove it, or name the file .edges."
             raise body.error(body.first_line, message)
 
 

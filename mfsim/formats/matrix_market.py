@@ -49,9 +49,7 @@ def read(text: Text) -> Any:
     if not entries and layout == "array":
         return np.zeros(sizes)
     kind = f"{layout} {'pattern' if field == 'pattern' else 'real'} {symmetry}"
-    header = (
-        f"%%MatrixMarket matrix {kind}\n{sizes[0]} {sizes[1]} {entries if layout == 'coordinate' else ''}\n"
-    )
+    header = f"%%MatrixMarket matrix {kind}\n{sizes[0]} {sizes[1]} {entries if layout == 'coordinate' else ''}\n"
     try:
         stored = mmread(BytesIO((header + data).encode()), spmatrix=False)
     except (ValueError, OverflowError) as error:
@@ -59,9 +57,7 @@ def read(text: Text) -> Any:
         raise text.error(line, f"the entries do not fit this header: {error}") from None
     matrix = stored if layout == "array" else stored.tocsr()
     if layout == "coordinate" and symmetry != "general" and matrix.nnz < stored.nnz:
-        raise text.error(
-            1, f"a {symmetry} file lists each pair once, but this one repeats some. Say 'general'."
-        )
+        raise text.error(1, f"a {symmetry} file lists each pair once, but this one repeats some. Say 'general'.")
     check_finite(matrix, str(text.path))
     return matrix
 

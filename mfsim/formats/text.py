@@ -154,18 +154,14 @@ class Text:
         if re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", word):
             raise self.error(line, f"the comma in {word!r} may mark decimals or thousands. Write 1234.5.")
         if not is_number(word):
-            raise self.error(
-                line, f"expected a number, found {repr(word[:40]) if word else 'an empty cell'}."
-            )
+            raise self.error(line, f"expected a number, found {repr(word[:40]) if word else 'an empty cell'}.")
         return float(word.replace(",", ".").replace("−", "-"))
 
     def count(self, line: int, word: str, what: str, limit: int = MAX_SIZE) -> int:
         """A size from a header, checked before anything is allocated for it."""
         value = self.number(line, word)
         if not (value.is_integer() and 0 <= value <= limit):
-            raise self.error(
-                line, f"the number of {what} must be whole, from 0 to {limit:,}, not {word[:40]}."
-            )
+            raise self.error(line, f"the number of {what} must be whole, from 0 to {limit:,}, not {word[:40]}.")
         return int(value)
 
     def records(self, width: int) -> Iterator[tuple[int, list[str]]]:

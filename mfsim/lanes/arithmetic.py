@@ -61,9 +61,7 @@ def _lowering(emit: Emit) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes = common(*signature.args)
         assert lanes is not None
-        vectors = [
-            coerce(context, builder, *pair, lanes) for pair in zip(values, signature.args, strict=True)
-        ]
+        vectors = [coerce(context, builder, *pair, lanes) for pair in zip(values, signature.args, strict=True)]
         return emit(builder, lanes.dtype, *vectors)
 
     return lower
@@ -125,9 +123,7 @@ _define_unary(abs, lambda builder, _, x: call_llvm(builder, "fabs", x))
 
 
 def _extreme(symbol: str) -> Callable[..., Any]:
-    return _lowering(
-        lambda builder, dtype, a, b: builder.select(_comparison(symbol)(builder, dtype, a, b), a, b)
-    )
+    return _lowering(lambda builder, dtype, a, b: builder.select(_comparison(symbol)(builder, dtype, a, b), a, b))
 
 
 @intrinsic
@@ -191,9 +187,7 @@ def as_float(_: Any, x: Any, model: Any) -> Any:
 def reinterpret(_: Any, x: Any) -> Any:
     """The bits of floats as signed integers, or the reverse."""
     bits = x.dtype.bitwidth
-    lanes = LanesType(
-        getattr(types, f"int{bits}" if isinstance(x.dtype, types.Float) else f"float{bits}"), x.width
-    )
+    lanes = LanesType(getattr(types, f"int{bits}" if isinstance(x.dtype, types.Float) else f"float{bits}"), x.width)
     return lanes(x), lambda context, builder, _, args: builder.bitcast(args[0], context.get_value_type(lanes))
 
 
@@ -209,9 +203,7 @@ def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule over a tuple of coefficients, the constant first."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        terms = [
-            coerce(context, builder, c, coefficients.dtype, x) for c in cgutils.unpack_tuple(builder, args[1])
-        ]
+        terms = [coerce(context, builder, c, coefficients.dtype, x) for c in cgutils.unpack_tuple(builder, args[1])]
         result = terms.pop()
         while terms:
             result = call_llvm(builder, "fmuladd", result, args[0], terms.pop())

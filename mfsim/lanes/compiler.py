@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba import types
-from numba.extending import intrinsic, overload_method, register_jitable
+from numba.core.typing.collections import NamedTupleAttribute
+from numba.extending import infer_getattr, intrinsic, overload_method, register_jitable
 
 from mfsim.lanes.processor import instruction_set
 from mfsim.lanes.types import type_of
@@ -45,13 +46,14 @@ def _declare_method(name: str, arguments: int) -> None:
         return getattr(self.instance_class, name, None)
 
     # Numba binds a call by this signature, so methods of one name must take equally many arguments.
-    parameters = [
-        inspect.Parameter(f"a{k}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for k in range(arguments)
-    ]
+    parameters = [inspect.Parameter(f"a{k}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for k in range(arguments)]
     resolve.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options={"forceinline": True, **_OPTIONS})(
-        resolve
-    )
+    overload_method(types.BaseNamedTuple, name, strict=False, jit_options={"forceinline": True, **_OPTIONS})(resolve)
+
+
+for _kind in types.NamedTuple, types.NamedUniTuple:
+    # Look among a record's fields first, or one record's method would hide another's field of that name.
+    infer_getattr(type("Fields", (NamedTupleAttribute,), {"key": _kind}))
 
 
 @intrinsic
@@ -60,9 +62,7 @@ def refill(_: Any, model: Any, values: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = builder.extract_value(args[1], 0)
-        fields = [
-            builder.load(builder.gep(data, [context.get_constant(types.intp, k)])) for k in range(len(model))
-        ]
+        fields = [builder.load(builder.gep(data, [context.get_constant(types.intp, k)])) for k in range(len(model))]
         return context.make_tuple(builder, model, fields)
 
     return model(model, values), lower
@@ -107,9 +107,7 @@ def _source_files(kinds: Any) -> Iterator[Path]:
     """Where the records among these types are defined, plugins included."""
     for kind in kinds:
         if isinstance(kind, types.BaseNamedTuple):
-            methods = [
-                member for name, member in vars(kind.instance_class).items() if not name.startswith("_")
-            ]
+            methods = [member for name, member in vars(kind.instance_class).items() if not name.startswith("_")]
             yield from (Path(method.__code__.co_filename) for method in methods if inspect.isfunction(method))
         if isinstance(kind, types.BaseTuple):
             yield from _source_files(kind)
@@ -126,14 +124,10 @@ def _package_digest() -> str:
 def cache_folder() -> Path:
     """The first folder that this user owns and can write: NUMBA_CACHE_DIR, their cache, or a temporary one."""
     spare = Path(tempfile.gettempdir()) / f"mfsim-{os.getuid()}"
-    for folder in map(
-        Path, filter(None, [numba.config.CACHE_DIR, platformdirs.user_cache_dir("mfsim"), spare])
-    ):
+    for folder in map(Path, filter(None, [numba.config.CACHE_DIR, platformdirs.user_cache_dir("mfsim"), spare])):
         with suppress(OSError):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
-            if (
-                folder != spare or folder.lstat().st_uid == os.getuid()
-            ):  # cached code is run, so trust no other's
+            if folder != spare or folder.lstat().st_uid == os.getuid():  # cached code is run, so trust no other's
                 return folder
     return Path(tempfile.mkdtemp(prefix="mfsim-"))

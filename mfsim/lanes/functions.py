@@ -15,8 +15,16 @@ from mfsim.lanes.arithmetic import (
 from mfsim.lanes.compiler import inline
 
 _LN2 = math.log(2)
-# Taylor series, as long as each precision needs: of (e^r − 1)/r in r, and of atanh(s)/s and sin(s)/s in s².
-_EXPM1_32, _EXPM1_64 = (tuple(1 / math.factorial(k + 1) for k in range(terms)) for terms in (6, 13))
+
+
+def _pade(degree: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The even and odd coefficients of the P for which eʳ ≈ P(r) / P(−r)."""
+    terms = [math.comb(degree, k) / math.perm(2 * degree, k) for k in range(degree + 1)]
+    return tuple(terms[::2]), tuple(terms[1::2])
+
+
+# Each series is as long as its precision needs. The last two are atanh(s)/s and sin(s)/s, in s².
+(_EVEN_32, _ODD_32), (_EVEN_64, _ODD_64) = _pade(3), _pade(6)
 _ATANH_32, _ATANH_64 = (tuple(1 / (2 * k + 1) for k in range(terms)) for terms in (5, 11))
 _SIN_32, _SIN_64 = (tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(terms)) for terms in (6, 11))
 
@@ -33,8 +41,11 @@ def sign(x: Lanes) -> Lanes:
 
 
 @inline
-def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
-    """(2ⁿ, q) with eˣ = 2ⁿ (1 + q), for x clipped to where the result is a normal number."""
+def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """(2ⁿ, e, o) with eˣ = 2ⁿ (e + o) / (e − o), for x clipped to where the result is a normal number.
+
+    As a ratio, it shares its one division with the sigmoid or tanh around it.
+    """
     limit = by_precision(x, 80.0, 700.0)
     x = clip(x, -limit, limit)
     # Adding this rounds to a whole number, and leaves n plus the exponent's bias in the lowest bits.
@@ -42,28 +53,28 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
     shifted = x * (1 / _LN2) + rounder
     r = x - (shifted - rounder) * _LN2
     power = reinterpret(reinterpret(shifted) << by_precision(x, 23, 52))
-    return power, r * polynomial(r, by_precision(x, _EXPM1_32, _EXPM1_64))
+    even = polynomial(r * r, by_precision(x, _EVEN_32, _EVEN_64))
+    return power, even, r * polynomial(r * r, by_precision(x, _ODD_32, _ODD_64))
 
 
 @inline
 def exp(x: Lanes) -> Lanes:
-    power, q = _exp_parts(x)
-    return power * q + power
+    power, even, odd = _exp_parts(x)
+    return power * (even + odd) / (even - odd)
 
 
 @inline
 def sigmoid(x: Lanes) -> Lanes:
     """1 / (1 + e⁻ˣ), which is (tanh(x/2) + 1) / 2."""
-    power, q = _exp_parts(-x)
-    return 1 / (power * q + (power + 1))
+    power, even, odd = _exp_parts(-x)
+    return (even - odd) / (power * (even + odd) + (even - odd))
 
 
 @inline
 def tanh(x: Lanes) -> Lanes:
     """Keeps its relative precision near zero, where an annealed network chooses its way."""
-    power, q = _exp_parts(2 * x)
-    grown = power * q + (power - 1)
-    return grown / (grown + 2)
+    power, even, odd = _exp_parts(2 * x)
+    return ((power - 1) * even + (power + 1) * odd) / ((power + 1) * even + (power - 1) * odd)
 
 
 @inline

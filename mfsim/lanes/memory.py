@@ -79,16 +79,12 @@ def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = coerce(context, builder, args[2], source, item)
     else:
         value = context.cast(builder, args[2], source, item)
-    store(
-        builder, address(context, builder, table, args[0], _position(context, builder, args[1], index)), value
-    )
+    store(builder, address(context, builder, table, args[0], _position(context, builder, args[1], index)), value)
     return context.get_dummy_value()
 
 
 type_callable(operator.getitem)(lambda context: _item_type)
-type_callable(operator.setitem)(
-    lambda context: lambda table, index, value: _item_type(table, index) and types.none
-)
+type_callable(operator.setitem)(lambda context: lambda table, index, value: _item_type(table, index) and types.none)
 type_callable(len)(lambda context: lambda table: types.intp if isinstance(table, TableType) else None)
 type_callable(operator.add)(lambda context: lambda span, rows: span if isinstance(span, SpanType) else None)
 for _index in _INDICES:
@@ -125,9 +121,7 @@ def each(_: Any, tables: Any, index: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = zip(items, tables, cgutils.unpack_tuple(builder, args[0], len(tables)), strict=True)
-        values = [
-            _get(context, builder, item(table, index), (value, args[1])) for item, table, value in parts
-        ]
+        values = [_get(context, builder, item(table, index), (value, args[1])) for item, table, value in parts]
         return context.make_tuple(builder, items, values)
 
     return items(tables, index), lower
@@ -200,9 +194,7 @@ def fetch(_: Any, table: Any, index: Any) -> Any:
 def _total(builder: Any, vector: Any) -> Any:
     """The sum of a vector's lanes, by halves."""
     while (half := vector.type.count // 2) > 0:
-        masks = (
-            ir.Constant(ir.VectorType(cgutils.int32_t, half), list(range(k, k + half))) for k in (0, half)
-        )
+        masks = (ir.Constant(ir.VectorType(cgutils.int32_t, half), list(range(k, k + half))) for k in (0, half))
         vector = builder.fadd(*(builder.shuffle_vector(vector, vector, mask) for mask in masks))
     return builder.extract_element(vector, cgutils.int32_t(0))
 

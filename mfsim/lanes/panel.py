@@ -36,17 +36,13 @@ def multiply_panel(_: Any, frame: Any, weights: Any, sources: Any, targets: Any,
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def entry(argument: int, start: Any, offset: Any) -> Any:
-            return address(
-                context, builder, signature.args[argument], args[argument], builder.add(start, offset)
-            )
+            return address(context, builder, signature.args[argument], args[argument], builder.add(start, offset))
 
         def frame_row(argument: int, start: Any, offset: Any) -> Any:
             row = builder.zext(builder.load(entry(argument, start, offset)), cgutils.intp_t)
             return address(context, builder, frame, args[0], row)
 
-        w, s, t, depth = (
-            builder.load(builder.gep(builder.extract_value(args[4], 0), [k])) for k in _constants(4)
-        )
+        w, s, t, depth = (builder.load(builder.gep(builder.extract_value(args[4], 0), [k])) for k in _constants(4))
         zero = ir.Constant(context.get_value_type(total_type), None)
         totals = [cgutils.alloca_once_value(builder, zero) for _ in range(1 if width == 1 else height)]
         with cgutils.for_range(builder, depth) as loop:
@@ -56,9 +52,7 @@ def multiply_panel(_: Any, frame: Any, weights: Any, sources: Any, targets: Any,
                 factors = [load(context, builder, column, total_type)]
             else:
                 x = load(context, builder, source, total_type)
-                factors = [
-                    splat(builder, builder.load(builder.gep(column, [r])), width) for r in _constants(height)
-                ]
+                factors = [splat(builder, builder.load(builder.gep(column, [r])), width) for r in _constants(height)]
             for total, factor in zip(totals, factors, strict=True):
                 builder.store(call_llvm(builder, "fmuladd", factor, x, builder.load(total)), total)
         sums = [builder.load(total) for total in totals]

@@ -81,7 +81,7 @@ def type_of(value: Any) -> Any:
             if isinstance(value, Rows):
                 return TableType(from_dtype(value.dtype), value.shape[-1], value.ndim - 1)
             return TableType(from_dtype(value.dtype), 0, value.ndim)
-        case tuple(_fields=()):
+        case () if hasattr(value, "_fields"):
             return EmptyRecordType((), type(value))
         case tuple():
             return types.BaseTuple.from_types([type_of(item) for item in value], type(value))

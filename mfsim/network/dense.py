@@ -64,7 +64,7 @@ class Explicit(Term):
         return _split_plain(self, share)
 
 
-def matrix_term(matrix: Matrix, weight: float = 1.0) -> Term:
+def matrix_term(matrix: Matrix, weight: float = 1.0) -> Dense | Sparse:
     """The faster of `Dense` and `Sparse` for this matrix, however it is stored."""
     size = matrix.shape[0]
     if sparse.issparse(matrix):

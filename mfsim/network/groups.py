@@ -57,9 +57,7 @@ class Groups(Term):
         owners, labels = np.divmod(keys, groups)
         members = _padded(part_of_row, share)
         padded = len(share.live) < len(share.neurons)
-        sizes = (
-            share.spread(self._sized(np.ones(len(self.labels)))) if padded or self.sizes is not None else None
-        )
+        sizes = share.spread(self._sized(np.ones(len(self.labels)))) if padded or self.sizes is not None else None
         start = share.frame.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
         inner = GroupSums(start + share.bounds(owners), ROW(start) + members, sizes, float(self.weight))
 
@@ -92,9 +90,7 @@ class Groups(Term):
         some_module[self.labels] = share.module_of
         return np.bincount(self.labels, some_module[self.labels] != share.module_of, groups) > 0
 
-    def _relay(
-        self, share: Share, owners: np.ndarray, labels: np.ndarray, heard: int, outer: Operator
-    ) -> Operator:
+    def _relay(self, share: Share, owners: np.ndarray, labels: np.ndarray, heard: int, outer: Operator) -> Operator:
         entries = self._members[labels].tocoo()
         far = share.module_of[entries.col] != owners[entries.row] + share.modules.start
         parts, sizes = entries.row[far], entries.data[far].astype(share.dtype)

@@ -37,14 +37,9 @@ class Multipliers(Term):
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         parts = self.groups.parts(share)
-        shift = (
-            share.frame.claim(np.concatenate([parts.owners, np.full(share.span - 1, PADDING)]))
-            - parts.frame_row
-        )
+        shift = share.frame.claim(np.concatenate([parts.owners, np.full(share.span - 1, PADDING)])) - parts.frame_row
         outside = share.frozen.claim(parts.owners)
-        inner = Integrator(
-            parts.inner, shift, outside - parts.frame_row, float(self.weight), float(self.goal)
-        )
+        inner = Integrator(parts.inner, shift, outside - parts.frame_row, float(self.weight), float(self.goal))
         if parts.mail_row is None:
             return inner, Nothing()
         return inner, Remember(parts.outer, share.bounds(parts.owners), parts.mail_row, outside)

@@ -40,9 +40,7 @@ class PanelPlan:
         self._share = share
         self._height = panel_height(share.width, share.dtype)
         self.fields = pool.claim(share.owners)
-        self._spare = pool.claim(
-            np.arange(len(share.modules))
-        )  # takes what a part-filled panel has left over
+        self._spare = pool.claim(np.arange(len(share.modules)))  # takes what a part-filled panel has left over
         self._weights = _Tape(np.zeros((0, self._height), share.dtype))
         self._sources, self._targets = _Tape(np.zeros(0, ROW)), _Tape(np.zeros(0, ROW))
         self._jobs: list[tuple[int, int, int, int, int]] = []

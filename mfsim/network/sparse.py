@@ -85,9 +85,7 @@ class WeightList(NamedTuple):
         return total
 
     @classmethod
-    def pack(
-        cls, rows: np.ndarray, sources: np.ndarray, weights: np.ndarray, height: int, span: int
-    ) -> Operator:
+    def pack(cls, rows: np.ndarray, sources: np.ndarray, weights: np.ndarray, height: int, span: int) -> Operator:
         """From entries sorted by row."""
         starts = np.searchsorted(rows, np.arange(height + 1, dtype=rows.dtype))
         if span == 1:

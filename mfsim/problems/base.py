@@ -89,9 +89,7 @@ class Problem(Section):
     coupling: Literal["structured", "dense"] = Field(
         "structured", description="`dense` holds W as a plain matrix, as the papers do."
     )
-    target: float | None = Field(
-        None, description="The objective that a trial must reach to count as a success."
-    )
+    target: float | None = Field(None, description="The objective that a trial must reach to count as a success.")
 
     default_dynamics: ClassVar[str] = "hopfield"
 
@@ -101,8 +99,6 @@ class Problem(Section):
 
 def check_size(neurons: int, setting: str) -> None:
     """Refuse a network whose description alone cannot fit, before it is built."""
-    require_memory(
-        neurons * _BYTES_A_NEURON, f"{setting}: a network of {neurons:,} neurons", "Make it smaller."
-    )
+    require_memory(neurons * _BYTES_A_NEURON, f"{setting}: a network of {neurons:,} neurons", "Make it smaller.")
     if neurons > MOST_NEURONS:
         raise InputError(f"{setting} gives {neurons:,} neurons; the limit is {MOST_NEURONS:,}")

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
-from mfsim.network import Dense, Diagonal, Network, Outputs, matrix_term
+from mfsim.network import Dense, Diagonal, Network, Outputs, Term, matrix_term
 from mfsim.network.term import Matrix
 from mfsim.problems.annealing import annealing_defaults
 from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
@@ -26,10 +26,11 @@ class CustomNetwork(Problem):
         matrix = square_matrix_from(self.weights, "problem.weights")
         check_size(matrix.shape[0], "problem.weights")
         bias = vector_from(self.bias, matrix.shape[0], "problem.bias")
-        terms = [Dense(matrix) if self.coupling == "dense" else matrix_term(matrix)]
-        if not use.self_coupling and (diagonal := terms[0].diagonal()).any():
+        term = Dense(matrix) if self.coupling == "dense" else matrix_term(matrix)
+        terms: list[Term] = [term]
+        if not use.self_coupling and (diagonal := term.diagonal()).any():
             terms.append(Diagonal(-diagonal))
-        return GivenNetwork(Network(tuple(terms), bias, use.outputs[0]), matrix, use)
+        return GivenNetwork(Network(tuple(terms), bias, use.outputs[0]), term.matrix, use)
 
 
 @dataclass

@@ -30,9 +30,7 @@ def vector_from(data: Any, size: int, setting: str) -> np.ndarray:
     if vector.ndim == 0:
         return np.full(size, vector)
     if vector.size != size or vector.squeeze().ndim > 1:
-        raise InputError(
-            f"{setting} should hold {size} numbers, one for each neuron, but has shape {vector.shape}"
-        )
+        raise InputError(f"{setting} should hold {size} numbers, one for each neuron, but has shape {vector.shape}")
     return vector.ravel()
 
 
@@ -46,7 +44,5 @@ def square_matrix_from(data: Any, setting: str) -> Matrix:
     else:
         matrix = array_from(data, setting)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
-        raise InputError(
-            f"{setting} should be a square matrix with at least one row, but has shape {matrix.shape}"
-        )
+        raise InputError(f"{setting} should be a square matrix with at least one row, but has shape {matrix.shape}")
     return matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(float)

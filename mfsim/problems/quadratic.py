@@ -23,9 +23,7 @@ def quadratic_form(matrix: Matrix, linear: np.ndarray, answers: np.ndarray) -> n
 
 
 @kernel
-def _sparse_form(
-    starts: Table, columns: Table, weights: Table, linear: Table, x: Table, values: Table
-) -> None:
+def _sparse_form(starts: Table, columns: Table, weights: Table, linear: Table, x: Table, values: Table) -> None:
     for i in range(len(linear)):
         for tile in range(len(values)):
             own = widen(x[i][tile])

@@ -19,9 +19,7 @@ class Queens(Problem):
     line_penalty: float = Field(1.0, description="A: the weight of the row and column constraints.")
     diagonal_penalty: float | None = Field(None, description="B: the weight of two queens on one diagonal.")
     self_coupling: float | None = Field(None, description="s: added to w_ii = −2A.")
-    bias: float | None = Field(
-        None, description="h: by default 2A − s/2, which leaves the corners' energies alone."
-    )
+    bias: float | None = Field(None, description="h: by default 2A − s/2, which leaves the corners' energies alone.")
 
     default_dynamics = "id"
 
@@ -43,9 +41,7 @@ class Queens(Problem):
             Diagonal(np.full(n * n, 2 * b + s)),  # a queen does not attack herself along her diagonals
         )
         network = use.binary(Network(terms, np.full(n * n, float(h)), Outputs.UNIT, board=(n, n)))
-        return Board(
-            network, n, use, tuned | {"problem": {"diagonal_penalty": b, "self_coupling": s, "bias": h}}
-        )
+        return Board(network, n, use, tuned | {"problem": {"diagonal_penalty": b, "self_coupling": s, "bias": h}})
 
 
 def _tuned(dynamics: str, n: int) -> Defaults:
@@ -88,11 +84,7 @@ class Board(Instance):
         return np.where(distance, self.n - distance, -1).astype(np.int32)
 
     def defaults(self) -> Defaults:
-        return (
-            self.tuned
-            if "dynamics" in self.tuned
-            else annealing_defaults(self.network, self.use) | self.tuned
-        )
+        return self.tuned if "dynamics" in self.tuned else annealing_defaults(self.network, self.use) | self.tuned
 
 
 @kernel

@@ -32,9 +32,7 @@ def claim(path: Path, *, replace: bool, size: int = 0) -> None:
     except OSError as error:
         raise InputError(f"cannot write to the folder {path.parent}: {error.strerror}") from None
     if (free := shutil.disk_usage(path.parent).free) < size:
-        raise InputError(
-            f"{path} needs about {size / 1e6:,.1f} MB, but its disk has {free / 1e6:,.1f} MB free"
-        )
+        raise InputError(f"{path} needs about {size / 1e6:,.1f} MB, but its disk has {free / 1e6:,.1f} MB free")
 
 
 @contextmanager
@@ -49,9 +47,7 @@ def atomically(path: Path) -> Iterator[Path]:
         _sync(path.parent)
     except OSError as error:
         kept = " The file from before is untouched." if path.exists() else ""
-        raise InputError(
-            f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}.{kept}"
-        ) from None
+        raise InputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}.{kept}") from None
     finally:
         temporary.unlink(missing_ok=True)
 

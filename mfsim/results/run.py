@@ -26,9 +26,7 @@ class Run:
     provenance: dict[str, Any]  # hosts, versions and hashes of the inputs
     trials: Arrays
     trace: Arrays
-    network: Arrays = field(
-        default_factory=Arrays
-    )  # each neuron's module, and what is needed to draw a solution
+    network: Arrays = field(default_factory=Arrays)  # each neuron's module, and what is needed to draw a solution
     path: Path | None = None
 
     def __getattr__(self, name: str) -> Any:

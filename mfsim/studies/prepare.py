@@ -10,9 +10,7 @@ from mfsim.problems import Instance
 from mfsim.transport import Group
 
 
-def prepare(
-    config: Config, world: Group, default_modules: int | None = None, instance: Instance | None = None
-) -> Job:
+def prepare(config: Config, world: Group, default_modules: int | None = None, instance: Instance | None = None) -> Job:
     """Collective. The module count defaults to the number of ranks."""
     with world.agreed():
         instance = instance or config.problem.build(config.use())
@@ -34,15 +32,7 @@ def _lay_out(config: Config, network: Network, default_count: int) -> np.ndarray
 
 
 def _settled(config: Config, network: Network, modules: int) -> Config:
-    open_ended = {
-        name: schedule for name, schedule in config.dynamics.schedules().items() if schedule.over is None
-    }
-    lengths = {
-        name: schedule.model_copy(update={"over": config.run.t_max}) for name, schedule in open_ended.items()
-    }
+    open_ended = {name: schedule for name, schedule in config.dynamics.schedules().items() if schedule.over is None}
+    lengths = {name: schedule.model_copy(update={"over": config.run.t_max}) for name, schedule in open_ended.items()}
     initial = default_initial(network) if config.run.initial is None else config.run.initial
-    return (
-        config.changed("dynamics", **lengths)
-        .changed("modules", count=modules)
-        .changed("run", initial=initial)
-    )
+    return config.changed("dynamics", **lengths).changed("modules", count=modules).changed("run", initial=initial)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 from mfsim.config import Config, Source, Tables, read_tables
@@ -69,21 +68,23 @@ def execute(
     progress: Callable[[Progress], None] | None = None,
 ) -> Run:
     """As `run` on the ranks of `group`, but a run that goes to a file comes back without its arrays."""
-    began = perf_counter()
     with group.together(), stop_requests(listen=output is not None) as stop, ExitStack() as cleanup:
-        with group.agreed():
-            config = Config.parse(tables)
-        saved = group.from_root(lambda: _claim(output, resume, force))
-        job = prepare(config, group, saved and saved.summary["modules"])
-        inputs = group.from_root(job.config.fingerprints) if output else {}
-        if saved and output:
-            group.from_root(lambda: check_resumable(saved, job.config.as_tables(), inputs, output))
-        simulation = Simulation(
-            job, group, Session(output, saved is not None, inputs, stop, progress, began), cleanup
-        )
-        del job  # only a team's leader goes on holding the instance
-        result = simulation.run()
-        return group.from_root(lambda: result.without_arrays() if output else result)  # type: ignore[union-attr]
+        session = Session(output, stop=stop, progress=progress)
+        # No name is bound to the job, so that only a team's leader goes on holding the instance.
+        result = Simulation(_open(tables, group, session, resume, force), group, session, cleanup).run()
+        return group.from_root(lambda: result.without_arrays() if output else result)
+
+
+def _open(tables: Tables, group: Group, session: Session, resume: bool, force: bool) -> Job:
+    with group.agreed():
+        config = Config.parse(tables)
+    saved = group.from_root(lambda: _claim(session.output, resume, force))
+    job = prepare(config, group, saved.summary["modules"] if saved else None)
+    if session.output:
+        session.resume, session.inputs = saved is not None, group.from_root(job.config.fingerprints)
+    if saved:
+        group.from_root(lambda: check_resumable(saved, job.config.as_tables(), session.inputs))
+    return job
 
 
 def simulate(job: Job, group: Group | None = None) -> Run:

@@ -21,9 +21,7 @@ def needs_launch(ranks: int | None, comm: Any = None) -> bool:
     if ranks is not None and ranks < 1:
         raise InputError(f"the number of ranks should be 1 or more, not {ranks}")
     if ranks not in (None, running) and (running > 1 or comm is not None):
-        raise InputError(
-            f"{ranks} ranks were asked for, but {running} are already running. Leave the number out."
-        )
+        raise InputError(f"{ranks} ranks were asked for, but {running} are already running. Leave the number out.")
     return ranks not in (None, running)
 
 

@@ -70,9 +70,7 @@ def test_a_run_resumes_on_another_rank_count_and_keeps_its_modules(case):
 )
 def test_trials_and_t_max_may_grow(finished, before, after):
     (resume if finished else interrupt)(BOARD, overrides=before)
-    assert_identical(
-        resume(BOARD, after), mfsim.run(COMMON, after | {"output.checkpoint_every": 100}, **BOARD)
-    )
+    assert_identical(resume(BOARD, after), mfsim.run(COMMON, after | {"output.checkpoint_every": 100}, **BOARD))
 
 
 @pytest.mark.parametrize("change", [{"run.seed": 1}, {"run.trials": 69}, {"exchange.t_com": 0.2}])
@@ -85,7 +83,7 @@ def test_a_changed_config_is_refused_and_the_checkpoint_kept(change, tmp_path):
 
 
 def test_a_changed_input_file_is_refused(tmp_path):
-    settings = {"problem": {"kind": "network", "weights": "w.txt"}, "run": {"stop": "never"}}
+    settings = {"problem": {"kind": "network", "weights": "w.txt"}, "run": {"stop": "never"}, "output": {"neurons": []}}
     (tmp_path / "w.txt").write_text("0 -1\n-1 0\n")
     interrupt(settings)
     (tmp_path / "w.txt").write_text("0 -2\n-2 0\n")

@@ -43,9 +43,7 @@ def tsplib(matrix):
 
 
 def dimacs(matrix):
-    return lines(
-        ("p edge", len(matrix), np.count_nonzero(matrix)), *(("e", *e + 1) for e in np.argwhere(matrix))
-    )
+    return lines(("p edge", len(matrix), np.count_nonzero(matrix)), *(("e", *e + 1) for e in np.argwhere(matrix)))
 
 
 def adjacency(path):
@@ -115,8 +113,6 @@ def test_a_damaged_archive_gives_finite_numbers_or_an_input_error(save, compress
 
 
 @quick
-@given(
-    arrays(float, (3, 4), elements=st.floats(allow_nan=False, allow_infinity=False)), st.sampled_from(" ,;\t")
-)
+@given(arrays(float, (3, 4), elements=st.floats(allow_nan=False, allow_infinity=False)), st.sampled_from(" ,;\t"))
 def test_tables_keep_every_bit(save, table, separator):
     assert np.array_equal(read_array(save("w.csv", lines(*table).replace(" ", separator))), table)
