@@ -9,9 +9,12 @@ from mfsim.version import __version__
 # Imported on first use, so that `mfsim --help` need not wait for Numba.
 _HOMES = {
     "Run": "results.run",
+    "advise": "studies.advice",
     "load": "results.loading",
     "register": "config",
     "run": "studies.single",
+    "solve": "studies.solving",
+    "sweep": "studies.sweeping",
 }
 
 __all__ = ["InputError", "Interrupted", "__version__", *_HOMES]

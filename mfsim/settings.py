@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -92,16 +93,20 @@ S = TypeVar("S", bound=Section)
 
 
 class Registry(Generic[S]):
-    """The kinds of a section, each a subclass whose `kind` field defaults to its name."""
+    """The kinds of a section. Each is a subclass, named as "module:Class" so that a run imports only its own."""
 
-    def __init__(self, section: str, *classes: type[S]) -> None:
+    def __init__(self, section: str, package: str, **kinds: str) -> None:
         self.section = section
-        self.kinds: dict[str, type[S]] = {}
-        for cls in classes:
-            self.add(cls)
+        self.kinds: dict[str, type[S] | str] = {kind: f"{package}.{name}" for kind, name in kinds.items()}
 
     def add(self, cls: type[S]) -> None:
         self.kinds[cls.model_fields["kind"].default] = cls
+
+    def __getitem__(self, kind: str) -> type[S]:
+        if kind not in self.kinds:
+            raise InputError(f"{self.section}.kind: there is no '{kind}'. {nearest(kind, self.kinds)}")
+        entry = self.kinds[kind]
+        return resolve_name(entry) if isinstance(entry, str) else entry
 
     def parse(self, values: Any, default: str | None = None) -> S:
         if not isinstance(values, Mapping):
@@ -110,6 +115,4 @@ class Registry(Generic[S]):
         kind = next((str(values[key]).lower() for key in values if key not in others), default)
         if kind is None:
             raise InputError(f"{self.section}.kind is required. Choose from: {', '.join(sorted(self.kinds))}.")
-        if kind not in self.kinds:
-            raise InputError(f"{self.section}.kind: there is no '{kind}'. {nearest(kind, self.kinds)}")
-        return self.kinds[kind].parse({**others, "kind": kind}, self.section)
+        return self[kind].parse({**others, "kind": kind}, self.section)

@@ -9,6 +9,7 @@ import pytest
 from mfsim.transport import launch_command
 
 
+@pytest.mark.alone
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("ranks", [2, 3, 4])
 def test_the_mpi_tests_pass(ranks):

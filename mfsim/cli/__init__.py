@@ -6,7 +6,12 @@ from typing import Annotated
 
 import typer
 
+from mfsim.cli.advise import advise
+from mfsim.cli.doctor import doctor
+from mfsim.cli.report import report
 from mfsim.cli.run import run
+from mfsim.cli.solve import solve
+from mfsim.cli.sweep import sweep
 from mfsim.errors import InputError, Interrupted
 from mfsim.transport import launched_ranks
 from mfsim.version import __version__
@@ -17,7 +22,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run)
+for _command in run, sweep, report, solve, advise, doctor:
+    app.command()(_command)
 
 
 def _show_version(asked: bool) -> None:

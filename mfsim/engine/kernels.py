@@ -33,6 +33,7 @@ class Wiring(NamedTuple):
     order: Any
     sites: Any
     noise: Any
+    motion: Any
 
 
 class Outside(NamedTuple):

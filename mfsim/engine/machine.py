@@ -8,7 +8,7 @@ from mfsim.engine.kernels import Beginning, Outside, State, Timing, Wiring
 from mfsim.engine.parameters import Parameters
 from mfsim.engine.plan import Plan
 from mfsim.engine.survey import Gauge, Sheet
-from mfsim.engine.traversal import ORDERS, Competing, Noisy, Quiet, Single
+from mfsim.engine.traversal import ORDERS, Competing, Noisy, Quiet, Single, Unwatched, Watched
 from mfsim.exchange.deal import Deal
 from mfsim.exchange.placement import place
 from mfsim.exchange.post import Mailbox, plan_post, sum_type
@@ -64,6 +64,7 @@ class Machine:
             ORDERS[update],
             Competing(network.site) if potts else Single(np.nan if outputs is Outputs.REAL else outputs.middle),
             Noisy(numbers) if config.dynamics.noise else Quiet(),
+            Watched() if config.run.stop == "settled" else Unwatched(),
         )
         # Modules hear each other as `bits` allows, but measurements always use exact outputs.
         self.exact = Outside(plan_post(share, outputs, None), summed(outer), bias)

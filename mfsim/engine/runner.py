@@ -10,6 +10,7 @@ from mfsim.engine.ledger import Ledger
 from mfsim.engine.machine import Machine
 from mfsim.engine.motor import Motor, Stopwatch, TeamMotor
 from mfsim.engine.observer import Observer
+from mfsim.lanes import start_compiler
 from mfsim.problems import Instance
 from mfsim.transport import Group
 
@@ -91,6 +92,7 @@ class Crew:
                 shape = self.machine.size // self.machine.site, self.machine.plan.width
                 self.instance.judge(np.zeros(shape, self.machine.answer_type))
 
+        start_compiler()
         world.root_first(compile_all)
 
     def motor_for(self, batch: Batch) -> Motor:

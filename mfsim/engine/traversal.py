@@ -91,24 +91,38 @@ class Noisy(NamedTuple):
         return normal((moment.keys[0], moment.keys[1]), moment.step, self.neurons[i], model)
 
 
+@record
+class Watched(NamedTuple):
+    def note(self, moved: Lanes, change: Lanes) -> Lanes:
+        return maximum(abs(change), moved)
+
+
+@record
+class Unwatched(NamedTuple):
+    """Where no stop rule asks how far neurons move, the compiler drops that work."""
+
+    def note(self, moved: Lanes, change: Lanes) -> Lanes:
+        return moved
+
+
 @inline
 def respond(wiring: Any, rule: Any, moment: Moment, seen: Table, i: Index) -> tuple[Lanes, Lanes]:
-    """Apply the rule to neuron i. Returns its result, and how far u moved."""
+    """Apply the rule to neuron i. Returns its result, and the change in u."""
     x, state = moment.latest[i], each(moment.variables, i)
     field = wiring.inner.field(seen, i, moment.frozen[i])
     result, new_state = rule.step(field, x, state, wiring.noise.draw(moment, i, x))
     assign(moment.variables, i, new_state)
-    return result, abs(new_state[0] - state[0])
+    return result, new_state[0] - state[0]
 
 
 @inline
 def commit(wiring: Any, moment: Moment, seen: Table, i: Index, x: Lanes) -> Lanes:
-    """Make x the output of neuron i. Returns how far that moved."""
-    moved = abs(x - moment.latest[i])
+    """Make x the output of neuron i. Returns the change."""
+    change = x - moment.latest[i]
     wiring.order.reveal(wiring.inner, seen, i, x)
     moment.target[i] = x
     wiring.inner.add(moment.target, i, x)
-    return moved
+    return change
 
 
 @record
@@ -121,7 +135,7 @@ class Single(NamedTuple):
         for row in range(rows[0], rows[1], count(wiring.index)):
             i, seen = like(wiring.index, row), wiring.order.seen(moment, row - rows[0])
             x, change = respond(wiring, rule, moment, seen, i)
-            moved = maximum(maximum(change, commit(wiring, moment, seen, i, x)), moved)
+            moved = wiring.motion.note(wiring.motion.note(moved, change), commit(wiring, moment, seen, i, x))
         return moved
 
     def read(self, index: Index, frame: Table, answers: Table, rows: tuple[int, int]) -> None:
@@ -143,13 +157,13 @@ class Competing(NamedTuple):
             peak, total = 0 * moment.latest[site] - 1e37, 0 * moment.latest[site]
             for i in neurons:
                 logit, change = respond(wiring, rule, moment, seen, i)
-                work[i], peak, moved = logit, maximum(logit, peak), maximum(change, moved)
+                work[i], peak, moved = logit, maximum(logit, peak), wiring.motion.note(moved, change)
             for i in neurons:
                 work[i] = exp(work[i] - peak)
                 total += work[i]
             share = 1 / total
             for i in neurons:
-                moved = maximum(commit(wiring, moment, seen, i, work[i] * share), moved)
+                moved = wiring.motion.note(moved, commit(wiring, moment, seen, i, work[i] * share))
         return moved
 
     def read(self, index: Index, frame: Table, answers: Table, rows: tuple[int, int]) -> None:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from numba import types
+from numba.core.registry import cpu_target
 from numba.core.typing.collections import NamedTupleAttribute
 from numba.extending import infer_getattr, intrinsic, overload_method, register_jitable
 
@@ -71,8 +72,8 @@ def refill(_: Any, model: Any, values: Any) -> Any:
 class kernel:
     """A compiled function that Python calls with numbers, arrays and records of them."""
 
-    def __init__(self, function: Any, **options: Any) -> None:
-        self._function, self._options = function, _OPTIONS | options
+    def __init__(self, function: Any) -> None:
+        self._function = function
         self._entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
     def __call__(self, *args: Any) -> Any:
@@ -97,10 +98,16 @@ class kernel:
         function.__qualname__ = f"{code.co_name}_{digest.hexdigest()[:20]}"
         users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache_folder())
         try:
-            dispatcher = numba.njit(function, cache=cacheable, no_cfunc_wrapper=True, **self._options)
+            dispatcher = numba.njit(function, cache=cacheable, no_cfunc_wrapper=True, **_OPTIONS)
         finally:
             numba.config.CACHE_DIR = users_folder
         return dispatcher.compile(signature)
+
+
+@cache
+def start_compiler() -> None:
+    """Do now the tenth of a second of work with which Numba begins its first kernel, cached or not."""
+    cpu_target.target_context.refresh()
 
 
 def _source_files(kinds: Any) -> Iterator[Path]:

@@ -15,7 +15,9 @@ from numpy.typing import DTypeLike
 from mfsim.lanes.arithmetic import call_llvm, splat
 from mfsim.lanes.memory import address, load, store
 from mfsim.lanes.processor import instruction_set, register_width
-from mfsim.lanes.types import LanesType
+from mfsim.lanes.types import CACHE_LINE, LanesType
+
+_AHEAD = 2048  # bytes
 
 
 def panel_height(width: int, dtype: DTypeLike) -> int:
@@ -47,6 +49,7 @@ def multiply_panel(_: Any, frame: Any, weights: Any, sources: Any, targets: Any,
         totals = [cgutils.alloca_once_value(builder, zero) for _ in range(1 if width == 1 else height)]
         with cgutils.for_range(builder, depth) as loop:
             column, source = entry(1, w, loop.index), frame_row(2, s, loop.index)
+            _prefetch(builder, column, height * frame.dtype.bitwidth // 8)
             if width == 1:
                 x = splat(builder, builder.load(source), height)
                 factors = [load(context, builder, column, total_type)]
@@ -63,6 +66,15 @@ def multiply_panel(_: Any, frame: Any, weights: Any, sources: Any, targets: Any,
         return context.get_dummy_value()
 
     return types.none(frame, weights, sources, targets, job), lower
+
+
+def _prefetch(builder: Any, weights: Any, size: int) -> None:
+    """Ask for the weights that come later, which are too many to stay in the nearer caches."""
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for offset in range(_AHEAD, _AHEAD + size, CACHE_LINE):
+        line = builder.gep(builder.bitcast(weights, cgutils.voidptr_t), [cgutils.intp_t(offset)])
+        builder.call(prefetch, [line, *map(cgutils.int32_t, (0, 3, 1))])  # for reading, into every cache, as data
 
 
 def _constants(count: int) -> list[Any]:

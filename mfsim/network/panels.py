@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfsim.lanes import Index, Lanes, Rows, Table, multiply_panel, panel_height
+from mfsim.lanes import Index, Lanes, Rows, Table, aligned_rows, multiply_panel, panel_height
 from mfsim.network.share import ROW, Pool, Share
 from mfsim.network.term import Operator, operator
 
@@ -82,4 +82,5 @@ class _Tape:
         return self._length - len(piece)
 
     def joined(self) -> np.ndarray:
-        return np.concatenate(self._pieces)
+        first = self._pieces[0]
+        return np.concatenate(self._pieces, out=np.asarray(aligned_rows((self._length, *first.shape[1:]), first.dtype)))

@@ -63,11 +63,9 @@ class Group:
                 value = compute()
         return self.broadcast(value)
 
-    def root_first(self, prepare: Callable[[], T]) -> T:
+    def root_first(self, prepare: Callable[[], object]) -> None:
         """Call `prepare` on the root and then on the rest, which find the cache that it filled."""
-        if self.rank > 0:
-            self.broadcast(None)
-        value = prepare()
-        if self.rank == 0:
-            self.broadcast(None)
-        return value
+        for turn in self.rank == 0, self.rank > 0:
+            if turn:
+                prepare()
+            self.allgather(None)

@@ -1,0 +1,30 @@
+# Every target sets up .venv first, and can be repeated.
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: run test lint paper clean
+
+run: $(READY)  ## Solve N-Queens on two ranks
+	$(BIN)/mfsim run configs/queens.toml -n 2
+
+test: $(READY)  ## Run all tests, those under mpiexec included
+	$(BIN)/pytest -n 2 --dist worksteal -m "not alone"
+	$(BIN)/pytest -m alone
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+paper: $(READY)  ## Reproduce both papers into results/paper/
+	$(BIN)/python -m benchmarks.paper
+
+clean:
+	rm -rf .venv
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@

@@ -1,0 +1,5 @@
+"""`mfsim advise`."""
+
+
+def advise() -> int:
+    raise NotImplementedError

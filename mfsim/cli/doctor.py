@@ -1,0 +1,5 @@
+"""`mfsim doctor`."""
+
+
+def doctor() -> int:
+    raise NotImplementedError

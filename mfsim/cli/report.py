@@ -1,0 +1,5 @@
+"""`mfsim report`."""
+
+
+def report() -> int:
+    raise NotImplementedError

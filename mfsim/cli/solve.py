@@ -1,0 +1,5 @@
+"""`mfsim solve`."""
+
+
+def solve() -> int:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`mfsim sweep`."""
+
+
+def sweep() -> int:
+    raise NotImplementedError
