@@ -1,6 +1,7 @@
 """Mean-field annealing: equations 9, 10, 11 and 17 of Wu, Ban and Wu."""
 
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
@@ -92,6 +93,11 @@ class MeanField(Dynamics):
     discrete: ClassVar = True
     self_coupling: ClassVar = False
     defaults: ClassVar = {"run": {"t_max": 1000, "check_every": 10}, "output": {"sample_every": 10}}
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
+        """Default noise is matched to the default temperature, so a β of the user's own runs without it."""
+        own_beta = "beta" in self.model_fields_set
+        return super().with_defaults({key: value for key, value in defaults.items() if key != "noise" or not own_beta})
 
     def rule(self, outputs: Outputs) -> type:
         return {Outputs.SPIN: SpinRule, Outputs.POTTS: PottsRule, Outputs.REAL: LinearRule}[outputs]

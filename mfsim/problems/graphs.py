@@ -1,0 +1,130 @@
+"""What the problems on a graph share: where the graph comes from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+from scipy import sparse
+
+from mfsim.formats import Graph, read_graph
+from mfsim.memory import require_memory
+from mfsim.network.term import Matrix
+from mfsim.problems.base import Instance, Problem, check_size
+from mfsim.problems.inputs import array_from
+from mfsim.settings import Data
+
+_PAPERS_DENSITY = 0.2
+_BYTES_AN_EDGE = 150
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A graph, and where its vertices lie if that is known."""
+
+    graph: Graph
+    positions: np.ndarray | None = None
+
+    @cached_property
+    def adjacency(self) -> Matrix:
+        return self.graph.adjacency()
+
+    def picture(self) -> dict[str, np.ndarray]:
+        edges = np.column_stack([self.graph.heads, self.graph.tails]).astype(np.int32)
+        return {"edges": edges} | ({} if self.positions is None else {"positions": self.positions})
+
+
+class GraphInstance(Instance):
+    drawing: Drawing
+
+    def picture(self) -> dict[str, np.ndarray]:
+        return self.drawing.picture()
+
+
+def _path_or_graph(data: Any) -> Path | Graph | None:
+    if data is None or isinstance(data, Path | Graph):
+        return data
+    if hasattr(data, "edges"):
+        return Graph.from_networkx(data)
+    return Graph.from_matrix(data if sparse.issparse(data) else array_from(data, "the graph"))
+
+
+class GraphProblem(Problem):
+    file: Annotated[Data, AfterValidator(_path_or_graph)] = Field(
+        None, description="The graph. From Python, also an adjacency matrix or a NetworkX graph."
+    )
+    generator: Literal["random", "grid", "planar"] = Field(
+        "random", description="Without a file: independent edges, a square mesh, or a Delaunay triangulation."
+    )
+    n: int = Field(100, ge=1, description="The vertices of a generated graph.")
+    p: float | None = Field(None, ge=0, le=1, description="The chance of each edge of a random graph; by default 0.2.")
+    degree: float | None = Field(None, ge=0, description="Or its mean degree.")
+    seed: int = Field(0, ge=0, description="Fixes the generated graph.")
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        """A recorded config spells out every default, so only other values can clash."""
+        fields = type(self).model_fields
+        given = [key for key in ("generator", "n", "p", "degree", "seed") if getattr(self, key) != fields[key].default]
+        if given and self.file is not None:
+            raise ValueError(f"'{given[0]}' describes a generated graph, so it cannot go with 'file'")
+        if self.p is not None and self.degree is not None:
+            raise ValueError("give either 'p' or 'degree', not both")
+        if self.generator != "random" and (self.p is not None or self.degree is not None):
+            raise ValueError(f"'p' and 'degree' are for random graphs, not for a {self.generator} graph")
+        if self.degree is not None and self.degree > self.n - 1:
+            raise ValueError(f"a graph of {self.n} vertices cannot have a degree of {self.degree:g}")
+        return self
+
+    def drawing(self) -> Drawing:
+        if self.file is not None:
+            return Drawing(read_graph(self.file) if isinstance(self.file, Path) else self.file)
+        check_size(self.n, f"problem.n = {self.n}")
+        rng = np.random.default_rng(self.seed)
+        if self.generator == "grid":
+            return grid_graph(self.n)
+        if self.generator == "planar":
+            return planar_graph(self.n, rng)
+        if self.degree is not None:
+            return random_graph(self.n, self.degree / max(self.n - 1, 1), rng)
+        return random_graph(self.n, _PAPERS_DENSITY if self.p is None else self.p, rng)
+
+
+def random_graph(n: int, p: float, rng: np.random.Generator) -> Drawing:
+    """Erdős and Rényi's G(n, p), in time that follows the edges, not the pairs."""
+    pairs = n * (n - 1) // 2
+    what = f"a random graph of {n:,} vertices and {p * pairs:,.0f} edges"
+    require_memory(p * pairs * _BYTES_AN_EDGE, what, "Lower problem.p, or set problem.degree.")
+    chosen = np.sort(rng.choice(pairs, rng.binomial(pairs, p), replace=False, shuffle=False))
+    pairs_before = np.arange(n).cumsum() - np.arange(n)
+    tails = np.searchsorted(pairs_before, chosen, side="right") - 1
+    return _drawn(n, chosen - pairs_before[tails], tails)
+
+
+def grid_graph(n: int) -> Drawing:
+    """As square as n allows; the last row may be short."""
+    width, vertices = isqrt(n - 1) + 1, np.arange(n)
+    rows, columns = np.divmod(vertices, width)
+    left, upper = vertices[:-1][columns[1:] > 0], vertices[:-width]
+    return _drawn(n, np.r_[left, upper], np.r_[left + 1, upper + width], np.column_stack([columns, rows]) / width)
+
+
+def planar_graph(n: int, rng: np.random.Generator) -> Drawing:
+    """The Delaunay triangulation of points drawn evenly from the unit square."""
+    from scipy.spatial import Delaunay
+
+    points = rng.random((n, 2))
+    if n < 3:
+        return _drawn(n, np.arange(n - 1), np.arange(1, n), points)
+    starts, neighbours = Delaunay(points).vertex_neighbor_vertices
+    vertices = np.repeat(np.arange(n), np.diff(starts))
+    once = vertices < neighbours
+    return _drawn(n, vertices[once], neighbours[once], points)
+
+
+def _drawn(n: int, heads: np.ndarray, tails: np.ndarray, positions: np.ndarray | None = None) -> Drawing:
+    graph = Graph(n, heads.astype(np.int64), tails.astype(np.int64), np.ones(len(heads), np.int64))
+    return Drawing(graph, positions)
