@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from mfsim.results.hdf5 import opening, read_run
+from mfsim.results.sweep import read_sweep
 
 
 def load(path: str | Path) -> Any:
-    """The run in a result file, finished or not."""
+    """The `Run` or `Sweep` in a result file, finished or not."""
     with opening(Path(path)) as file:
-        return read_run(file)
+        return read_sweep(file) if file.attrs["kind"] == "sweep" else read_run(file)

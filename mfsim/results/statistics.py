@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 _Z = 1.959963984540054  # the normal quantile of a 95% interval
 
 
@@ -17,3 +19,10 @@ def time_to_solution(time: float, success_rate: float) -> float:
     if success_rate <= 0:
         return math.inf
     return time if success_rate >= 0.99 else time * math.log(0.01) / math.log1p(-success_rate)
+
+
+def mean_interval(values: np.ndarray) -> tuple[float, float, float]:
+    """The mean, and its 95% interval by the normal approximation, kept within the range of the values."""
+    mean = float(values.mean())
+    reach = _Z * float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0.0
+    return mean, max(mean - reach, float(values.min())), min(mean + reach, float(values.max()))

@@ -1,0 +1,116 @@
+"""The cost model: a step's time on any number of ranks, from one rank's measured work and a wire's speed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mfsim.errors import InputError, nearest
+
+_EXTRA_MESSAGE = 0.3  # latencies that each further message of one exchange adds
+
+
+@dataclass(frozen=True)
+class Wire:
+    """What joins the ranks: the seconds in which two of them swap, or add up, buffers of each size."""
+
+    name: str
+    sizes: Sequence[float]
+    swapping: Sequence[float]
+    adding: Sequence[float]
+    unattended: float  # the share of a transfer's time in which the processor is free to compute
+
+    @classmethod
+    def given(cls, latency: float, bandwidth: float, name: str = "given", unattended: float = 0.8) -> Self:
+        """From seconds, and bytes a second each way."""
+        seconds = latency, latency + 2**20 / bandwidth
+        return cls(name, (0, 2**20), seconds, seconds, unattended)
+
+    @property
+    def latency(self) -> float:
+        return self.swapping[0]
+
+    @property
+    def bandwidth(self) -> float:
+        return self.sizes[-1] / (self.swapping[-1] - self.latency)
+
+    def swap(self, messages: int, size: float) -> float:
+        """Seconds for a rank to send and receive this many messages, of `size` bytes in all."""
+        if not messages:
+            return 0.0
+        each = self._interpolate(self.swapping, size / messages)
+        return messages * each - (messages - 1) * (1 - _EXTRA_MESSAGE) * self.latency
+
+    def add_up(self, ranks: int, size: float) -> float:
+        """Seconds for an Allreduce, by recursive doubling or by Rabenseifner's halving, whichever is faster."""
+        rounds = math.ceil(math.log2(ranks)) if size else 0
+        halving = sum(2 * self._interpolate(self.adding, size / 2**k) for k in range(1, rounds + 1))
+        return min(rounds * self._interpolate(self.adding, size), halving if rounds > 1 else math.inf)
+
+    def _interpolate(self, seconds: Sequence[float], size: float) -> float:
+        return (
+            float(np.interp(size, self.sizes, seconds)) + max(0, size - self.sizes[-1]) * seconds[-1] / self.sizes[-1]
+        )
+
+
+PRESETS = {
+    wire.name: wire
+    for wire in (
+        Wire.given(1.5e-6, 5e9, "shared memory", unattended=0.0),
+        Wire.given(50e-6, 117e6, "gigabit", unattended=0.8),
+        Wire.given(2.5e-6, 11e9, "infiniband", unattended=0.8),
+    )
+}
+
+
+def preset(name: str) -> Wire:
+    key = name.lower().replace("_", " ").replace("-", " ")
+    if key not in PRESETS:
+        raise InputError(f"there is no network '{name}'. {nearest(key, PRESETS)}")
+    return PRESETS[key]
+
+
+class Prediction(NamedTuple):
+    step_seconds: float  # for one step of all trials
+    exchange_share: float
+
+
+@dataclass(frozen=True)
+class Workload:
+    """What the busiest rank does for one batch of trials. Its seconds are measured, with no other rank running."""
+
+    team: int  # ranks that share the network
+    batches: float  # that a team works through
+    compute: float  # seconds a step
+    checking: float  # seconds a step
+    interval: int  # steps between exchanges
+    waves: int
+    overlapped: bool  # whether a delay lets the transfer run behind the computation
+    sequential: bool
+    messages: int  # that an exchange brings
+    message_bytes: float  # in all of them
+    sum_bytes: float  # that an exchange adds up over the team
+    checks: float  # a step
+    check_bytes: float  # that a check brings to the leader
+    senses: float  # exchanges a step that serve only to measure the energy
+
+    def on(self, wire: Wire) -> Prediction:
+        waiting = self._waiting(wire) / self.interval
+        gathering = wire.add_up(self.team, 1) + wire.swap(self.team - 1, self.check_bytes)
+        sensing = wire.swap(self.messages, self.message_bytes) + wire.add_up(self.team, self.sum_bytes)
+        step = self.compute + self.checking + waiting + self.checks * gathering + self.senses * sensing
+        return Prediction(step * self.batches, waiting / step)
+
+    def _waiting(self, wire: Wire) -> float:
+        """The seconds of one interval in which the rank does not compute."""
+        stretch, waves = self.compute * self.interval, self.waves
+        transfer = wire.swap(self.messages, self.message_bytes / waves)
+        if self.sequential:  # a wave visits the ranks in turn, and the sums go with it
+            transfer += wire.swap(self.sum_bytes > 0, self.sum_bytes / waves)
+            lap = self.team * (stretch / waves + transfer)
+            return max(lap - stretch, waves * transfer * (1 - wire.unattended), waves * transfer - stretch)
+        transfer += wire.add_up(self.team, self.sum_bytes / waves)
+        cover = stretch if self.overlapped else stretch * (waves - 1) / waves
+        return waves * (transfer - min(cover, transfer * wire.unattended))

@@ -1,0 +1,167 @@
+"""The result of a sweep, and its HDF5 file."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from mfsim.errors import InputError
+from mfsim.results.costs import PRESETS, Wire, preset
+from mfsim.results.files import claim
+from mfsim.results.hdf5 import creating, opening, read_run
+from mfsim.results.points import Outline, Record, Shelf
+from mfsim.results.run import Run
+from mfsim.results.table import as_table, measured_rows, predicted_rows, with_bytes, write_csv
+from mfsim.version import __version__
+
+
+@dataclass(repr=False)
+class Sweep:
+    """Many runs: `sweep[k]` is point k as a `Run`, and row k of `sweep.table` has its figures.
+
+    `pandas.DataFrame(sweep.table)` reads the table, as does `pandas.DataFrame(h5py.File(path)["table"][()])`.
+    A number that does not apply is NaN. Columns that end in `_low` and `_high` bound the one before them.
+
+    point: the index.
+    (each axis, such as "exchange.t_com"): numbers, or else text. "case" is the name or number of a paired case.
+    ranks, modules, trials: their counts.
+    status: "done"; "diverged" if every trial did; "failed"; or "missing" if it has not run yet.
+    reason: why it diverged or failed.
+    success_rate, success_low, success_high: with the 95% Wilson interval.
+    best_objective, bytes_sent: as in the run's summary.
+    trial_tau: the mean length of a trial, in τ. Discrete dynamics count steps instead.
+    tts_tau, tts_tau_low, tts_tau_high: time to solution, t ln 0.01 / ln(1 − p) and at least t, for the mean trial t
+        and the success rate p. It is infinite at p = 0. The bounds take both at the ends of their 95% intervals.
+    timing: "alone" on ranks of its own, repeatedly; "shared" from its one run, beside other points;
+        "oversubscribed" on more ranks than cores; or "none" where its ranks could not be launched.
+    oversubscribed: true for the third. Such a point has neither a speed-up nor a time to solution in seconds.
+    hosts: how many it ran on.
+    step_seconds, step_seconds_low, step_seconds_high: the wall time of one step of all trials, with checks and
+        exchanges: the median, fastest and slowest of the repeats.
+    exchange_share: the part of that time spent in transfers between ranks, or waiting for them.
+    tts_seconds, tts_seconds_low, tts_seconds_high: as `tts_tau`, with t a trial's share of the wall time.
+        The bounds also take the fastest and slowest repeat.
+    speedup: over the point with one rank and the same other settings, where both were timed alone.
+
+    `sweep.predictions` holds no measurement, but what the cost model predicts for each point of a `ranks` axis on
+    each network: point, the axes, ranks, modules, network, predicted (always true), step_seconds, exchange_share,
+    speedup and the three tts_seconds. The networks are "measured" between the sweep's own ranks, "given" in the
+    config, "shared memory", "gigabit" and "infiniband".
+    """
+
+    outline: Outline
+    records: list[Record]
+    given_wire: Wire | None = None
+    points: list[Run | None] = field(default_factory=list)  # None for those that have no result
+    path: Path | None = None
+
+    @property
+    def axes(self) -> dict[str, list[Any]]:
+        """The distinct values of each swept setting, in order; the keys of paired cases are among them."""
+        return self.outline.axes
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """The settings that the points start from, as written. Each point's run has all that it used."""
+        return self.outline.config
+
+    @property
+    def modules_follow_ranks(self) -> bool | None:
+        """True in the papers' case, false if the module count stays fixed, and None without a `ranks` axis."""
+        return self.outline.modules_follow_ranks
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that a reader of the results should see, such as which automatic settings vary."""
+        return self.outline.notes
+
+    @property
+    def complete(self) -> bool:
+        return all(record.finished for record in self.records)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return as_table(measured_rows(self.outline, self.records))
+
+    @cached_property
+    def wires(self) -> dict[str, Wire]:
+        """The networks of `predictions`, the most pertinent first. Each has a `latency` and a `bandwidth`."""
+        measured = [(r.timing.hosts, r.wire) for r in self.records if r.timing and r.wire]
+        widest = max(measured, key=lambda pair: pair[0])[1] if measured else None
+        return {wire.name: wire for wire in (self.given_wire, widest) if wire} | PRESETS
+
+    @cached_property
+    def predictions(self) -> np.ndarray:
+        return as_table(predicted_rows(self.outline, self.records, self.wires.values()))
+
+    def predict(self, network: str | Wire) -> np.ndarray:
+        """As `predictions`, for one network: a name, or `Wire.given(latency, bandwidth)`."""
+        wire = network if isinstance(network, Wire) else self.wires.get(network) or preset(network)
+        return as_table(predicted_rows(self.outline, self.records, [wire]))
+
+    @property
+    def summary(self) -> list[dict[str, Any]]:
+        """Fit for JSON: each point's row and its run's summary, with its axis values under "point"."""
+        summaries = []
+        for row, record, values in zip(self.table.tolist(), self.records, self.outline.values, strict=True):
+            cells = zip(self.table.dtype.names or (), row, strict=True)
+            figures = {name: _finite(value) for name, value in cells if name not in values or name == "ranks"}
+            summaries.append(record.summary | figures | {"point": values, "output": self.path and str(self.path)})
+        return summaries
+
+    def to_csv(self, path: str | Path, *, force: bool = False) -> None:
+        """The table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        claim(Path(path), replace=force)
+        write_csv(self.table, Path(path))
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, point: int) -> Run | None:
+        return self.points[point]
+
+    def __repr__(self) -> str:
+        return f"Sweep({len(self)} points over {', '.join(self.axes) or 'no axis'})"
+
+
+def _finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def read_sweep(file: h5py.File, *, arrays: bool = True) -> Sweep:
+    """With the points that wait on its shelf. Without `arrays`, `points` stays empty."""
+    path = Path(file.filename)
+    if file.attrs["kind"] != "sweep":
+        raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
+    outline, stored, wire = (json.loads(file[name][()]) for name in ("outline", "records", "given_wire"))
+    shelf = Shelf(path)
+    waiting = shelf.records()
+    records = [waiting.get(key) or Record.from_json(old) for key, old in zip(outline["keys"], stored, strict=True)]
+    sweep = Sweep(Outline(**outline), records, wire and Wire(**wire), path=path)
+    for k, (key, record) in enumerate(zip(outline["keys"], records, strict=True) if arrays else ()):
+        if record.finished and key in waiting:
+            with opening(shelf.run_file(key)) as part:
+                sweep.points.append(read_run(part))
+        else:
+            sweep.points.append(read_run(file[f"points/{k}"]) if record.finished else None)
+    return sweep
+
+
+def write_sweep(path: Path, sweep: Sweep, sources: dict[str, tuple[Path, str]]) -> None:
+    """`sources` has the file and group of each finished point's run, by key."""
+    with creating(path, "sweep") as file:
+        file.attrs["mfsim_version"] = __version__
+        file["outline"] = json.dumps(vars(sweep.outline))
+        file["records"] = json.dumps(sweep.records, default=vars)
+        file["given_wire"] = json.dumps(sweep.given_wire and asdict(sweep.given_wire))
+        file["table"], file["predictions"] = with_bytes(sweep.table), with_bytes(sweep.predictions)
+        points = file.create_group("points", track_order=True)
+        for k, key in enumerate(sweep.outline.keys):
+            if key in sources:
+                with h5py.File(sources[key][0], "r", locking=False) as source:
+                    source.copy(sources[key][1], points, str(k))
