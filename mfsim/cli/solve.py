@@ -1,5 +1,113 @@
 """`mfsim solve`."""
 
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from time import process_time, time
+from typing import TYPE_CHECKING, Annotated, Any
 
-def solve() -> int:
-    raise NotImplementedError
+import typer
+
+from mfsim.cli.common import Force, Json, Ranks, become_ranks, console
+from mfsim.transport import launched_ranks
+
+if TYPE_CHECKING:
+    from mfsim.studies.solving import Standing
+
+_LONGEST_SOLUTION = 40  # entries shown
+_SHOW_EVERY = 0.1  # seconds on a terminal; a log gets a tenth as many lines at most
+_ENDINGS = {
+    "target": "the target was reached",
+    "time_limit": "the time was up",
+    "signal": "interrupted",
+    "finished": "nothing was left to try",
+}
+
+
+def solve(
+    file: Annotated[Path, typer.Argument(help="The instance.")],
+    problem: Annotated[
+        str | None,
+        typer.Option(metavar="KIND", help="maxcut, qubo, ising, coloring, partition, linear, tsp or qap."),
+    ] = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="S", help="Seconds in all; 5 by default.")] = None,
+    target: Annotated[float | None, typer.Option(metavar="VALUE", help="Stop at an objective this good.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the sequence of trials.")] = 0,
+    maximize: Annotated[bool, typer.Option("--maximize", help="Maximise a QUBO or an Ising energy.")] = False,
+    colors: Annotated[int | None, typer.Option(metavar="K", help="Colours; by default as few as it can.")] = None,
+    parts: Annotated[int | None, typer.Option(metavar="K", help="Parts of a partition.")] = None,
+    imbalance: Annotated[
+        float | None, typer.Option(metavar="PERCENT", help="How far a part may exceed the mean size.")
+    ] = None,
+    rhs: Annotated[Path | None, typer.Option(metavar="FILE", help="b in the linear system A x = b.")] = None,
+    ranks: Ranks = None,
+    output: Annotated[Path | None, typer.Option("-o", "--output", help="Write the solution to this file.")] = None,
+    as_json: Json = False,
+    force: Force = False,
+) -> int:
+    """Find a good answer to an instance file, with no parameters to set."""
+    # The limit counts from when the user started the command, before any launcher.
+    since = float(os.environ.setdefault("MFSIM_STARTED", str(time() - process_time())))
+    become_ranks(ranks)
+    del os.environ["MFSIM_STARTED"]
+    from mfsim.studies import solving
+
+    limits: dict[str, Any] = {"time_limit": time_limit, "target": target, "seed": seed, "since": since}
+    settings = limits | {"maximize": maximize or None, "colors": colors, "parts": parts, "imbalance": imbalance}
+    with _best_so_far() as progress:
+        summary = solving.solve(file, problem, out=output, force=force, progress=progress, rhs=rhs, **settings).summary
+    if launched_ranks()[0] == 0:
+        if as_json:
+            print(json.dumps(summary), flush=True)
+        else:
+            _print_summary(summary)
+        if summary["best_objective"] is None:
+            typer.echo(f"mfsim: {summary.get('divergence') or 'no trial gave a valid answer'}", err=True)
+    return int(summary["best_objective"] is None)
+
+
+@contextmanager
+def _best_so_far() -> Iterator[Callable[["Standing"], None]]:
+    """On a terminal one line that is rewritten; elsewhere a line now and then, if the value has changed."""
+    live = sys.stderr.isatty() or "MFSIM_STDERR_COLUMNS" in os.environ
+    due, shown = 0.0, None
+
+    def show(standing: "Standing") -> None:
+        nonlocal due, shown
+        name, best, trials, seconds, limit = standing
+        if best is not None and seconds >= due and (live or best != shown):
+            due, shown = seconds + _SHOW_EVERY * (1 if live else 10), best
+            line = f"{seconds:.1f} of {limit:g} s: {name} {best:,.15g} after {trials:,} trials"
+            print(f"\r{line}\x1b[K" if live else f"mfsim: {line}\n", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if live and shown is not None:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    out, name, best = console(), summary["objective_name"], summary["best_objective"]
+    if best is None:
+        return
+    values, bare = summary["best_solution"], summary["bare_objective"]
+    shown = [f"{value:.6g}" for value in values[:_LONGEST_SOLUTION]] + ["..."] * (len(values) > _LONGEST_SOLUTION)
+    method = f"{summary['trials']:,} trials" + (f" of {summary['dynamics']} dynamics" if summary["dynamics"] else "")
+    if summary["descent"]:
+        method += " and a final descent" + ("" if bare is None else f" (without it: {bare:,.15g})")
+    ending = _ENDINGS[summary["stopped_by"]]
+    lines = {
+        "solution": " ".join(shown),
+        "method": method,
+        "time": f"found after {summary['found_after']:.2f} s of {summary['seconds']['total']:.2f} s; {ending}",
+        "file": summary["output"],
+    }
+    out.print(f"{summary['problem']}: {name} {best:,.15g}", style="bold", soft_wrap=True)
+    for label, text in lines.items():
+        if text:
+            out.print(f"{label:<10}", style="dim", end="")
+            out.print(text, soft_wrap=True)

@@ -26,9 +26,7 @@ _DIVERGED = {4: 1e30, 8: 1e150}  # by the size of a float
 class Machine:
     def __init__(self, job: Job, plan: Plan, deal: Deal, team: Group) -> None:
         config, network, outputs = job.config, job.network, job.network.outputs
-        self.plan, self.team, self.clock, self.config = plan, team, job.clock, config
-        self.initial, self.size = job.initial, network.size
-        self.parameters = Parameters(config.dynamics, outputs, config.run.dt, job.clock)
+        self.plan, self.team, self.size = plan, team, network.size
         self.bits = config.exchange.bits if job.modules > 1 else None
         sequential = config.exchange.order == "sequential" and job.modules > 1
         self.timing = Timing(job.clock.exchange, config.exchange.delay, sequential)
@@ -63,8 +61,8 @@ class Machine:
             summed(inner),
             ORDERS[update],
             Competing(network.site) if potts else Single(np.nan if outputs is Outputs.REAL else outputs.middle),
-            Noisy(numbers) if config.dynamics.noise else Quiet(),
-            Watched() if config.run.stop == "settled" else Unwatched(),
+            Quiet(),
+            Unwatched(),
         )
         # Modules hear each other as `bits` allows, but measurements always use exact outputs.
         self.exact = Outside(plan_post(share, outputs, None), summed(outer), bias)
@@ -74,11 +72,36 @@ class Machine:
             bias,
             live,
             *((0.5, 2.0) if outputs is Outputs.UNIT else (0.0, 1.0)),
-            limit=-1.0 if config.dynamics.instability(config.run.dt) else _DIVERGED[plan.dtype.itemsize],
+            limit=0.0,
         )
-        drawn = job.initial if isinstance(job.initial, tuple) else (0.0, 0.0)
         inside = outputs.low + _MARGIN, outputs.high - _MARGIN
-        self.beginning = Beginning(numbers, live, outputs.middle, *drawn, inside)
+        self.beginning = Beginning(numbers, live, outputs.middle, 0.0, 0.0, inside)
+        self._tune(job)
+
+    def _tune(self, job: Job) -> None:
+        """Take on all that does not depend on how the network is split."""
+        config, dt = job.config, job.config.run.dt
+        self.config, self.clock, self.initial = config, job.clock, job.initial
+        self.parameters = Parameters(config.dynamics, job.network.outputs, dt, job.clock)
+        self.wiring = self.wiring._replace(
+            noise=Noisy(self.beginning.neurons) if config.dynamics.noise else Quiet(),
+            motion=Watched() if config.run.stop == "settled" else Unwatched(),
+        )
+        limit = -1.0 if config.dynamics.instability(dt) else _DIVERGED[self.plan.dtype.itemsize]
+        low, high = job.initial if isinstance(job.initial, tuple) else (0.0, 0.0)
+        self.gauge, self.beginning = self.gauge._replace(limit=limit), self.beginning._replace(low=low, high=high)
+
+    def retune(self, job: Job) -> None:
+        """Switch to other times, parameters or starts, with the same network, modules and order of updates."""
+
+        def kinds() -> tuple[type, ...]:
+            return type(self.parameters.model), type(self.wiring.noise), type(self.wiring.motion)
+
+        if job.config is not self.config or job.clock is not self.clock:
+            before = kinds()
+            self._tune(job)
+            if kinds() != before:
+                self.compile()
 
     def compile(self) -> None:
         """Fetch or make the machine code. Calls through these entry points skip all type checks."""

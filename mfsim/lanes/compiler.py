@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 from types import FunctionType
 from typing import Any, TypeVar
 
@@ -19,13 +20,14 @@ from numba.core.typing.collections import NamedTupleAttribute
 from numba.extending import infer_getattr, intrinsic, overload_method, register_jitable
 
 from mfsim.lanes.processor import instruction_set
-from mfsim.lanes.types import type_of
+from mfsim.lanes.types import form_of, type_of
 
 T = TypeVar("T")
 
 # Kernels allocate nothing, so they need no reference counts; a division by zero gives infinity.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _PACKAGE = Path(__file__).parent.parent
+_compile_times: list[float] = []
 
 
 def inline(function: T) -> T:
@@ -81,10 +83,10 @@ class kernel:
 
     def compiled_for(self, *args: Any) -> Callable[..., Any]:
         """The machine code for arguments of these types. It checks none, so a call takes a microsecond."""
-        signature = tuple(type_of(argument) for argument in args)
-        if signature not in self._entries:
-            self._entries[signature] = self._compile(signature)
-        return self._entries[signature]
+        form = form_of(args)
+        if form not in self._entries:
+            self._entries[form] = self._compile(tuple(map(type_of, args)))
+        return self._entries[form]
 
     def _compile(self, signature: tuple[Any, ...]) -> Callable[..., Any]:
         # Numba's cache misses edits to callees, and one index for all signatures is unsafe between
@@ -101,7 +103,15 @@ class kernel:
             dispatcher = numba.njit(function, cache=cacheable, no_cfunc_wrapper=True, **_OPTIONS)
         finally:
             numba.config.CACHE_DIR = users_folder
-        return dispatcher.compile(signature)
+        began, entry = perf_counter(), dispatcher.compile(signature)
+        if dispatcher.stats.cache_misses:
+            _compile_times.append(perf_counter() - began)
+        return entry
+
+
+def compiling_seconds() -> float:
+    """What this process has spent on kernels that were not in the cache."""
+    return sum(_compile_times)
 
 
 @cache

@@ -1,0 +1,172 @@
+"""`solve`, from the user's instance to the answer and its file."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from time import perf_counter, time
+from typing import Any
+
+import numpy as np
+
+from mfsim.engine.signals import stop_requests
+from mfsim.errors import InputError
+from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
+from mfsim.results.files import atomically, claim
+from mfsim.results.statistics import wilson_interval
+from mfsim.studies.solving.search import Limits, Search, Standing, Tally
+from mfsim.studies.solving.strategy import STRATEGIES, strategy_for
+from mfsim.transport import Group, world
+from mfsim.transport.spawn import needs_launch, on_ranks
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best answer of a search. `summary` is what `mfsim solve --json` prints."""
+
+    summary: dict[str, Any]
+    names: tuple[Hashable, ...] | None = None  # of the vertices or cities, where the instance has them
+
+    @property
+    def objective(self) -> float | None:
+        return self.summary["best_objective"]
+
+    @property
+    def values(self) -> np.ndarray | None:
+        """0-based, in the instance's order."""
+        return None if self.objective is None else np.array(self.summary["best_solution"])
+
+    @property
+    def by_name(self) -> dict[Hashable, Any]:
+        """Each variable's value under the user's own label. For a tour, each city's position in it."""
+        values = self.summary["best_solution"] or []
+        values = np.argsort(values).tolist() if self.summary["problem"] == "tsp" else values
+        return dict(zip(self.names or range(len(values)), values, strict=False))
+
+    def __repr__(self) -> str:
+        summary = self.summary
+        return f"<Solution of {summary['problem']}: {summary['objective_name']} {self.objective}>"
+
+
+def solve(
+    instance: Any,
+    problem: str | None = None,
+    *,
+    time_limit: float | None = None,
+    target: float | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    force: bool = False,
+    ranks: int | None = None,
+    comm: Any = None,
+    progress: Callable[[Standing], None] | None = None,
+    since: float | None = None,
+    **settings: Any,
+) -> Solution:
+    """Search for the best answer to an instance, and return it on every rank. Ctrl-C returns the best so far.
+
+    Args:
+        instance: A file, an array, a SciPy matrix or a NetworkX graph.
+        problem: maxcut, qubo, ising, coloring, partition, linear, tsp or qap; needed unless the file tells.
+        time_limit: Seconds, reading included. The default is 5.
+        target: Stop as soon as the objective is this good.
+        seed: Fixes the sequence of trials.
+        out: A file for the solution.
+        force: Replace `out` if it exists.
+        ranks: Share the trials over this many new MPI ranks.
+        comm: Or over this mpi4py communicator. Under a launcher, the default is all of its ranks.
+        progress: Called on rank 0 with the best value so far, many times a second.
+        since: The `time.time()` from which the limit counts, if not now.
+        settings: Of the problem, such as `maximize`, `colors`, `parts` or `imbalance`.
+
+    Raises:
+        InputError: The instance or a setting is wrong.
+    """
+    since = time() if since is None else since
+    limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed}, "solve")
+    data = Path(instance).expanduser().absolute() if isinstance(instance, str | PathLike) else instance
+    if needs_launch(ranks, comm):
+        return on_ranks(ranks, solve, data, problem, **dict(limits), out=out, force=force, since=since, **settings)
+    group, began = world(comm), perf_counter() - max(0.0, time() - since)
+    with group.together():
+        if out is not None:
+            group.from_root(lambda: claim(Path(out), replace=force))
+        with group.agreed():
+            kind = _kind_of(data) if problem is None else str(problem).lower()
+            strategy = strategy_for(kind, data, {key: value for key, value in settings.items() if value is not None})
+        with stop_requests() as stop:
+            search = Search(strategy, limits, group, began, stop, progress)
+            with group.agreed():
+                try:
+                    strategy.pursue(search)
+                except InputError:
+                    search.news.close()
+                    raise
+                search.news.close()
+            summary = group.broadcast(_summary(kind, search, group))
+            if out is not None and summary["best_solution"] is not None:
+                group.from_root(lambda: _write(Path(out), strategy.source, summary))
+                summary["output"] = str(out)
+    return Solution(summary, getattr(strategy.source, "names", None))
+
+
+def _kind_of(data: Any) -> str:
+    if not isinstance(data, Path):
+        raise InputError(f"say which problem this is, with problem= one of: {', '.join(STRATEGIES)}.")
+    kind, *others = kinds = problems_of(data)
+    if others:
+        raise InputError(f"{data} can mean several problems. Say which, with --problem and one of: {', '.join(kinds)}.")
+    return kind
+
+
+def _summary(kind: str, search: Search, group: Group) -> Any:
+    """On the root."""
+    tallies: list[Tally] = list(group.stream(search.tally))
+    interrupted = any(group.gather(bool(search.stop)))
+    if not tallies:
+        return None
+    best, total = min(tallies, key=lambda tally: tally.score), perf_counter() - search.began
+    trials, successes = sum(tally.trials for tally in tallies), sum(tally.successes for tally in tallies)
+    bare = [tally.bare_score for tally in tallies if tally.bare_score is not None]
+    compute, rated = tallies[0].compute, search.target is not None and trials > 0
+    return {
+        "problem": kind,
+        "dynamics": best.dynamics,
+        "trials": trials,
+        "modules": 1,
+        "ranks": group.size,
+        "seed": search.limits.seed,
+        "time_limit": search.time_limit,
+        "target": search.target,
+        "stopped_by": "target" if successes else "signal" if interrupted else _why_else(search),
+        "success_rate": successes / trials if rated else None,
+        "success_ci": list(wilson_interval(successes, trials)) if rated else None,
+        "objective_name": search.strategy.objective_name,
+        "maximize": search.strategy.maximize,
+        "best_objective": _objective(search, best.score),
+        "best_solution": None if best.solution is None else best.solution.tolist(),
+        "found_after": None if best.solution is None else best.found_after,
+        "descent": bool(bare),
+        "bare_objective": _objective(search, min(bare, default=best.score)),
+        **best.details,
+        "seconds": {"setup": total - compute, "compute": compute, "exchange": 0.0, "total": total},
+        "neuron_steps": sum(tally.neuron_steps for tally in tallies),
+        "exchanges": 0,
+        "bytes_sent": 0,
+        "output": None,
+    }
+
+
+def _why_else(search: Search) -> str:
+    return "finished" if search.remaining() else "time_limit"
+
+
+def _objective(search: Search, score: float) -> float | None:
+    value = search.sign * score + 0.0
+    return None if score == np.inf else int(value) if value.is_integer() and abs(value) <= 2**53 else value
+
+
+def _write(path: Path, source: Graph | Cities | Assignment | None, summary: dict[str, Any]) -> None:
+    text = solution_text(source, summary["problem"], summary["best_solution"], summary["best_objective"])
+    with atomically(path) as temporary:
+        temporary.write_text(text, "utf-8")

@@ -1,0 +1,159 @@
+"""One rank's part of a search: its clock, its trial numbers and the best answer so far."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from mfsim.config import Config
+from mfsim.engine.signals import StopRequest
+from mfsim.lanes import compiling_seconds
+from mfsim.problems import Instance
+from mfsim.settings import Section
+from mfsim.studies.solving.news import News
+from mfsim.studies.solving.restarts import UNTRACED, Restarts
+from mfsim.studies.solving.strategy import Strategy
+from mfsim.transport import Group
+
+DEFAULT_SECONDS = 5.0
+_GRACE = 0.05  # the share of the limit that a search still gets if compiling took all of it
+_NEWS_EVERY = 0.005  # seconds
+_TRIALS_A_RANK = 2**40
+
+
+class Limits(Section):
+    time_limit: float | None = Field(None, gt=0, description="Seconds, reading included.")
+    target: float | None = Field(None, description="An objective that is good enough to stop at.")
+    seed: int = Field(0, ge=0, description="Fixes the sequence of trials.")
+
+
+class Standing(NamedTuple):
+    """How a search stands, over all ranks."""
+
+    objective_name: str
+    best: float | None
+    trials: int
+    seconds: float
+    time_limit: float
+
+
+@dataclass
+class Tally:
+    """All that one rank has found and done. Scores are objectives with the sign that makes less better."""
+
+    score: float = np.inf
+    solution: np.ndarray | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    found_after: float = 0.0
+    bare_score: float | None = None  # the best before any final descent, if there was one
+    trials: int = 0
+    successes: int = 0
+    dynamics: str | None = None
+    compute: float = 0.0
+    neuron_steps: int = 0
+
+    def add(self, dynamics: str, seconds: float, neuron_steps: int) -> None:
+        self.dynamics = dynamics
+        self.compute += seconds
+        self.neuron_steps += neuron_steps
+
+
+class Search:
+    """What a strategy works with."""
+
+    def __init__(
+        self,
+        strategy: Strategy,
+        limits: Limits,
+        world: Group,
+        began: float,
+        stop: StopRequest | None = None,
+        progress: Callable[[Standing], None] | None = None,
+    ) -> None:
+        self.strategy, self.limits, self.began, self.stop, self._progress = strategy, limits, began, stop, progress
+        self.rank, self.ranks, self.news, self.tally = world.rank, world.size, News(world), Tally()
+        self.sign = -1.0 if strategy.maximize else 1.0
+        self.target = strategy.target if limits.target is None else limits.target
+        self.time_limit = limits.time_limit or DEFAULT_SECONDS
+        self._deadline, self._news_due = began + self.time_limit, 0.0
+        self._next_trial = world.rank * _TRIALS_A_RANK
+        self._enough = -np.inf if self.target is None else self.sign * self.target + 1e-12 * abs(self.target)
+
+    def engine(self, instance: Instance | None = None, **sections: dict[str, Any]) -> Restarts:
+        """A machine for the config with these sections, and for `instance` if that is already built.
+
+        `run.trials` is the size of a batch, and sets the lanes' width.
+        """
+        sections["run"] = {"seed": self.limits.seed} | sections.get("run", {})
+        sections["output"] = UNTRACED | sections.get("output", {})
+        return Restarts(self, Config.parse(sections), instance)
+
+    def generator(self) -> np.random.Generator:
+        """Fresh random numbers for the strategy's own use, which follow from the seed and the rank."""
+        return np.random.default_rng([self.limits.seed, self.fresh_trials(1).start])
+
+    def fresh_trials(self, count: int) -> range:
+        """They start at a multiple of their count, which lines them up with the rows of `run.initial`."""
+        first = self._next_trial + -self._next_trial % count
+        self._next_trial = first + count
+        return range(first, first + count)
+
+    def offer(self, solutions: Any, objectives: Any, bare: Any = None, **details: Any) -> None:
+        """Count some finished trials, and keep the best if it beats all before it.
+
+        Args:
+            solutions: A row for each trial, in the user's terms; or one solution alone.
+            objectives: Their exact values, or NaN for a trial with no answer.
+            bare: The values before a final descent, if there was one.
+            details: Entries for the summary, should one of these solutions be the last word.
+        """
+        tally, scores = self.tally, self.sign * np.atleast_1d(objectives)
+        tally.trials += len(scores)
+        tally.successes += int(np.count_nonzero(scores <= self._enough))
+        if bare is not None:
+            before = np.inf if tally.bare_score is None else tally.bare_score
+            tally.bare_score = float(np.fmin.reduce(self.sign * np.atleast_1d(bare), initial=before))
+        if (scores < tally.score).any():
+            best = np.nanargmin(scores)
+            tally.score, tally.solution = float(scores[best]), np.atleast_2d(solutions)[best].copy()
+            tally.details, tally.found_after = details, perf_counter() - self.began
+        elif tally.solution is None:
+            tally.details = details
+
+    @property
+    def best(self) -> float | None:
+        """The best objective of this rank."""
+        return None if self.tally.solution is None else self.sign * self.tally.score
+
+    @property
+    def reached(self) -> bool:
+        return self.tally.score <= self._enough
+
+    def remaining(self) -> float:
+        """Seconds until the deadline."""
+        return max(0.0, self._deadline - perf_counter())
+
+    def over(self) -> bool:
+        """Whether to stop now. Cheap; ask often, since it also passes news between ranks and to the user."""
+        now = perf_counter()
+        if now >= self._news_due:
+            self._news_due = now + _NEWS_EVERY
+            self.news.swap(self.tally.score, self.tally.trials)
+            if self._progress and self.rank == 0:
+                best = self.sign * self.news.score + 0.0 if self.news.score < np.inf else None
+                name, seconds = self.strategy.objective_name, now - self.began
+                self._progress(Standing(name, best, self.news.trials, seconds, self.time_limit))
+        return now >= self._deadline or self.reached or self.news.any_done or bool(self.stop)
+
+    @contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Around first calls of kernels. The default limit leaves compiling out; a given one is kept if it can be."""
+        before = compiling_seconds()
+        yield
+        if lost := compiling_seconds() - before:
+            grace = perf_counter() + _GRACE * self.time_limit
+            self._deadline = max(self._deadline, grace) if self.limits.time_limit else self._deadline + lost
