@@ -1,11 +1,13 @@
 """What a coupling term offers: to NumPy as a matrix, and to the kernel as an operator.
 
-An operator is a record with up to three methods. A *frame* is a table whose first rows are
+An operator is a record with up to four methods. A *frame* is a table whose first rows are
 outputs, followed by rows that operators have claimed for their own sums.
 
 - `prepare(source, target, frozen, module)` runs before a module steps from one frame to the next.
 - `field(source, i, total)` returns `total` plus the term's input to neuron i.
 - `add(frame, i, x)` is told that output i of the frame has grown by x.
+- `surplus(source, i, total)` adds neuron i's share of the term's energy beyond −x · field / 2, which is none
+  for a quadratic term.
 """
 
 from abc import ABC, abstractmethod
@@ -67,10 +69,13 @@ class Nothing(NamedTuple):
     def add(self, frame: Table, i: Index, x: Lanes) -> None:
         pass
 
+    def surplus(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return total
+
 
 def operator(cls: type[T]) -> type[T]:
     """Make a NamedTuple an operator; the methods that it leaves out do nothing."""
-    for name in {"prepare", "field", "add"} - vars(cls).keys():
+    for name in {"prepare", "field", "add", "surplus"} - vars(cls).keys():
         setattr(cls, name, getattr(Nothing, name))
     return record(cls)
 
@@ -90,6 +95,9 @@ class Sum(NamedTuple):
     def add(self, frame: Table, i: Index, x: Lanes) -> None:
         self.left.add(frame, i, x)
         self.right.add(frame, i, x)
+
+    def surplus(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return self.right.surplus(source, i, self.left.surplus(source, i, total))
 
 
 def summed(operators: Sequence[Operator]) -> Operator:
