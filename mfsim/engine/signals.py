@@ -1,38 +1,5 @@
-"""Requests to stop, noted when they arrive and acted on when all ranks next meet."""
+"""Requests to stop, under the name by which the studies know them."""
 
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from time import monotonic
+from mfsim.transport.signals import StopRequest, stop_requests
 
-_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1
-_ECHO = 2.0  # seconds in which a second Ctrl-C may be a launcher's copy of the first
-
-
-@dataclass
-class StopRequest:
-    since: float | None = None
-
-    def __bool__(self) -> bool:
-        return self.since is not None
-
-    def note(self, number: int, _: object) -> None:
-        if self.since is None:
-            self.since = monotonic()
-        elif number == signal.SIGINT and monotonic() > self.since + _ECHO:
-            raise KeyboardInterrupt
-
-
-@contextmanager
-def stop_requests(listen: bool = True) -> Iterator[StopRequest]:
-    """Within the block, SIGINT, SIGTERM and SIGUSR1 only make the request true."""
-    request = StopRequest()
-    listen = listen and threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, request.note) for number in _SIGNALS if listen}
-    try:
-        yield request
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)
+__all__ = ["StopRequest", "stop_requests"]

@@ -29,6 +29,10 @@ class Group:
     def alltoall(self, values: list[T]) -> list[T]:
         return values
 
+    def total(self, numbers: list[float]) -> list[float]:
+        """Each number summed over the ranks, in an order that is not fixed."""
+        return numbers
+
     def stream(self, value: T) -> Iterator[T]:
         """As `gather`, for values of any size, but the root holds one at a time."""
         yield value

@@ -4,6 +4,7 @@ import sys
 import traceback
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from time import monotonic, sleep
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +17,9 @@ from mfsim.transport.group import Group
 T = TypeVar("T")
 
 _STREAM_TAG = 0
+_PATIENCE = 10.0  # seconds for the other ranks to meet the same bad input
+_HEAD_START = 1.0  # seconds
+_DELIVERY = 0.2  # seconds for a launcher to pass on a last message, which an abort would cut off
 
 
 class MpiGroup(Group):
@@ -36,6 +40,11 @@ class MpiGroup(Group):
     def alltoall(self, values: list[T]) -> list[T]:
         return self.comm.alltoall(values)
 
+    def total(self, numbers: list[float]) -> list[float]:
+        totals = np.empty(len(numbers))
+        self.add_up(np.array(numbers, float), totals)
+        return totals.tolist()
+
     def stream(self, value: T) -> Iterator[T]:
         large = pkl5.Intracomm(self.comm)  # plain pickles stop at 2 GB
         if self.rank > 0:
@@ -55,15 +64,32 @@ class MpiGroup(Group):
 
     @contextmanager
     def together(self) -> Iterator[None]:
+        roll_call = self.comm.Dup()
         try:
             yield
-        except (InputError, Interrupted):  # raised on every rank alike
+        except (InputError, Interrupted) as error:
+            if not _all_answer(roll_call):  # as when one host lacks a file
+                self._abort(f"on rank {self.rank}: {error}", 2)
             raise
-        except BaseException:
-            if self.size == 1:
-                raise
-            print(f"mfsim: rank {self.rank} failed:\n{traceback.format_exc()}", file=sys.stderr, flush=True)
-            self.comm.Abort(1)
+        except BaseException as error:
+            if self.size > 1:
+                self._crash(error)
+            raise
+        finally:
+            roll_call.Free()
+
+    def abort_on_uncaught_errors(self) -> None:
+        """Python would otherwise leave through MPI_Finalize, and wait there for ranks that are waiting for it."""
+        sys.excepthook = lambda _, error, __: self._crash(error)
+
+    def _crash(self, error: BaseException) -> None:
+        sleep(_HEAD_START * (self.rank > 0))  # if all have failed alike, the root's message is enough
+        self._abort(f"rank {self.rank} failed:\n{''.join(traceback.format_exception(error))}", 1)
+
+    def _abort(self, message: str, status: int) -> None:
+        print(f"mfsim: {message}", file=sys.stderr, flush=True)
+        sleep(_DELIVERY)
+        self.comm.Abort(status)
 
     def messages(self, buffers: Sequence[tuple[int, np.ndarray]], tag: int, *, sending: bool) -> "Messages":
         """Plan a transfer of each buffer to or from its rank. Tags count from 1."""
@@ -75,6 +101,15 @@ class MpiGroup(Group):
 
     def start_adding_up(self, parts: np.ndarray, totals: np.ndarray) -> "Messages":
         return Messages([self.comm.Iallreduce(parts, totals)])
+
+
+def _all_answer(comm: Any) -> bool:
+    request, deadline = comm.Ibarrier(), monotonic() + _PATIENCE
+    while not request.Test():
+        if monotonic() > deadline:
+            return False
+        sleep(0.001)
+    return True
 
 
 class Messages:

@@ -1,18 +1,24 @@
 """Calling a function on newly launched ranks, from a process that is not one of them."""
 
+import ctypes
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mfsim.errors import InputError, Interrupted
 from mfsim.transport.launcher import launch_command, launched_ranks
+from mfsim.transport.signals import stop_requests
 
 T = TypeVar("T")
+
+_PR_SET_PDEATHSIG = 1
 
 
 def needs_launch(ranks: int | None, comm: Any = None) -> bool:
@@ -25,6 +31,35 @@ def needs_launch(ranks: int | None, comm: Any = None) -> bool:
     return ranks not in (None, running)
 
 
+def run_ranks(ranks: int, *arguments: str) -> int:
+    """Run Python with these arguments on `ranks` ranks, and return the launcher's status.
+
+    Every request to stop goes on as SIGUSR1, the one signal that all launchers hand to their ranks and survive.
+    """
+    process = subprocess.Popen(
+        launch_command(ranks, *arguments),
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,  # out of reach of the terminal's Ctrl-C
+        preexec_fn=_ending_with_parent(),
+    )
+    with process, stop_requests(on_request=lambda: process.send_signal(signal.SIGUSR1)) as stop:
+        try:
+            status = process.wait()
+        except BaseException:
+            process.kill()
+            raise
+    if stop and status not in (0, 1, 2, os.EX_TEMPFAIL):
+        raise Interrupted("stopped on request, with nothing new to save")
+    return status if status >= 0 else 128 - status
+
+
+def _ending_with_parent() -> Callable[[], object] | None:
+    """A function for a child to call, so that `kill -9` of this process leaves no ranks behind."""
+    if sys.platform != "linux":
+        return None
+    return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 def on_ranks(ranks: Any, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
     """What `function` returns on rank 0. It must be importable, and find its ranks through `world()`."""
     # In the working folder if possible, since other hosts are likelier to share that than /tmp.
@@ -32,16 +67,9 @@ def on_ranks(ranks: Any, function: Callable[..., T], *args: Any, **kwargs: Any) 
     with tempfile.TemporaryDirectory(prefix=".mfsim-", dir=shared) as name:
         folder = Path(name)
         (folder / "call").write_bytes(pickle.dumps((function, args, kwargs)))
-        command = launch_command(ranks, "-m", "mpi4py", "-m", __spec__.name, name)
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as process:
-            try:
-                process.wait()
-            except KeyboardInterrupt:
-                process.terminate()  # which ranks take as a request to save and stop
-                process.wait()
-                raise
+        status = run_ranks(ranks, "-m", __spec__.name, name)
         if not (folder / "answer").exists():
-            raise RuntimeError(f"the ranks ended with status {process.returncode}; their messages are above")
+            raise RuntimeError(f"the ranks ended with status {status}; their messages are above")
         answer = pickle.loads((folder / "answer").read_bytes())
     if isinstance(answer, InputError | Interrupted):
         raise answer

@@ -1,0 +1,41 @@
+"""Requests to stop, noted when they arrive and acted on when all ranks next meet."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import monotonic
+
+_SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1
+_ECHO = 2.0  # seconds in which a second Ctrl-C may be a launcher's copy of the first
+
+
+@dataclass
+class StopRequest:
+    since: float | None = None
+    on_request: Callable[[], object] | None = None
+
+    def __bool__(self) -> bool:
+        return self.since is not None
+
+    def note(self, number: int, _: object) -> None:
+        if self.since is None:
+            self.since = monotonic()
+            if self.on_request:
+                self.on_request()
+        elif number == signal.SIGINT and monotonic() > self.since + _ECHO:
+            raise KeyboardInterrupt
+
+
+@contextmanager
+def stop_requests(listen: bool = True, on_request: Callable[[], object] | None = None) -> Iterator[StopRequest]:
+    """Within the block, SIGINT, SIGTERM and SIGUSR1 only make the request true."""
+    request = StopRequest(on_request=on_request)
+    listen = listen and threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, request.note) for number in _SIGNALS if listen}
+    try:
+        yield request
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
