@@ -56,12 +56,12 @@ class Snapshot:
             ]
         )
         books = [_book(runner) for runner in runners if runner.ledger]
-        self._books = [book for some in world.stream(books) for book in some]
-        self.pieces = self._stream(tables, max(world.allgather(len(tables))), world)
+        self.pieces = self._stream(books, tables, max(world.allgather(len(tables))), world)
 
     @staticmethod
-    def _stream(tables: list[Any], rounds: int, world: Group) -> Iterator[tuple[str, np.ndarray]]:
-        """One table of one rank at a time, so that the root never holds the whole network."""
+    def _stream(books: list[Any], tables: list[Any], rounds: int, world: Group) -> Iterator[tuple[str, Any]]:
+        """One ledger or table of one rank at a time, so that the root never holds the whole network."""
+        yield from ((f"{book['trials'][0]}/ledger", book) for some in world.stream(books) for book in some)
         for k in range(rounds):
             piece = None
             if k < len(tables):
@@ -71,8 +71,6 @@ class Snapshot:
 
     def write(self, group: h5py.Group) -> None:
         """On the root."""
-        for book in self._books:
-            write_arrays(group.create_group(f"{book['trials'][0]}/ledger"), book)
         heights: dict[str, int] = {}
         forms = {}
         for batch, name, (rows, *rest), dtype in (table for tables in self._shapes for table in tables):
@@ -83,8 +81,11 @@ class Snapshot:
         }
         filled = dict.fromkeys(datasets, 0)
         for key, piece in self.pieces:
-            datasets[key][filled[key] : filled[key] + len(piece)] = piece
-            filled[key] += len(piece)
+            if key in datasets:
+                datasets[key][filled[key] : filled[key] + len(piece)] = piece
+                filled[key] += len(piece)
+            else:
+                write_arrays(group.create_group(key), piece)
 
 
 def _by_row(table: np.ndarray, rows: np.ndarray, lanes: np.ndarray) -> np.ndarray:

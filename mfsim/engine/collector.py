@@ -1,18 +1,18 @@
 """Rank 0's collection of finished batches, and the run that they add up to."""
 
-import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from mfsim.engine.ledger import READINGS, Outcome
 from mfsim.engine.machine import Machine
 from mfsim.problems import Instance
+from mfsim.results.files import writing
 from mfsim.results.hdf5 import copy_rows
 from mfsim.results.run import DIVERGED, STATUSES, UNFINISHED, Arrays, Run
+from mfsim.results.scratch import ScratchTable
 from mfsim.results.statistics import wilson_interval
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
@@ -20,9 +20,9 @@ _NEURON_TRACES = "x", "u", "theta_ex"
 
 
 class Collector:
-    def __init__(self, machine: Machine, instance: Instance, folder: Path | None, cleanup: ExitStack) -> None:
-        """With a `folder`, large columns are kept in a nameless file there until `cleanup` closes."""
-        self.machine, self.instance, self._folder, self._cleanup = machine, instance, folder, cleanup
+    def __init__(self, machine: Machine, instance: Instance, file: Path | None, cleanup: ExitStack) -> None:
+        """If the run goes to a `file`, large columns wait in a nameless one beside it until `cleanup` closes."""
+        self.machine, self.instance, self._file, self._cleanup = machine, instance, file, cleanup
         output, trials = machine.config.output, machine.config.run.trials
         solution = instance.solutions(np.zeros((machine.size // machine.site, 1), machine.answer_type))
         self.columns: dict[str, Any] = {
@@ -39,18 +39,20 @@ class Collector:
         self.successes = np.zeros(1, int)
 
     def _wide_column(self, shape: tuple[int, int], dtype: np.dtype) -> Any:
-        if self._folder is None or shape[0] * shape[1] * dtype.itemsize < _IN_MEMORY:
+        if self._file is None or shape[0] * shape[1] * dtype.itemsize < _IN_MEMORY:
             return np.zeros(shape, dtype)
-        scratch = self._cleanup.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
-        return self._cleanup.enter_context(h5py.File(scratch, "w")).create_dataset("column", shape, dtype)
+        with writing(self._file):
+            return self._cleanup.enter_context(closing(ScratchTable(self._file.resolve().parent, shape, dtype)))
 
-    def size(self) -> int:
-        """About how many bytes the result will take."""
-        return sum(column.nbytes for column in self.columns.values()) + 4 * self.machine.size + 2**15
+    def disk_needed(self) -> int:
+        """About how many bytes the result and the columns that wait for it will take."""
+        columns = sum(column.nbytes * (1 + isinstance(column, ScratchTable)) for column in self.columns.values())
+        return columns + 17 * self.machine.config.run.trials + 4 * self.machine.size + 2**15
 
     def add(self, outcome: Outcome) -> None:
-        for name, column in outcome.columns.items():
-            self.columns[name][outcome.trials.start : outcome.trials.stop] = column
+        with writing(self._file or Path()):
+            for name, column in outcome.columns.items():
+                self.columns[name][outcome.trials.start : outcome.trials.stop] = column
         self._add_traces(outcome.trials.start, outcome.readings, outcome.successes)
 
     def _add_traces(self, first: int, readings: np.ndarray, successes: np.ndarray) -> None:
@@ -65,8 +67,9 @@ class Collector:
         status = saved.trials.status[()]
         for code, name in enumerate(STATUSES):
             self.columns["status"][: len(status)][status == name.encode()] = code
-        for name in self.columns.keys() - {"status"}:
-            copy_rows(saved.trials[name], self.columns[name])
+        with writing(self._file or Path()):
+            for name in self.columns.keys() - {"status"}:
+                copy_rows(saved.trials[name], self.columns[name])
         names = (*READINGS, *_NEURON_TRACES) if self.machine.config.output.neurons else READINGS
         readings = np.concatenate([np.atleast_3d(saved.trace[name][()]) for name in names], axis=2)
         self._add_traces(0, readings, saved.trace.successes[()])
@@ -76,7 +79,8 @@ class Collector:
         clock, config = self.machine.clock, self.machine.config
         status, steps = self.columns["status"], self.columns["steps"]
         t_end = np.where(status == UNFINISHED, np.nan, steps * clock.tick)
-        trials = Arrays(self.columns | {"status": np.array(STATUSES)[status], "t_end": t_end})
+        names = np.array(STATUSES, bytes if self._file else str)  # as a file holds them, they take a quarter
+        trials = Arrays(self.columns | {"status": names[status], "t_end": t_end})
         times = clock.sample_steps(len(self.successes)) * clock.tick
         finished = max(1, np.count_nonzero(status != UNFINISHED))
         trace = Arrays(t=times, success=self.successes / finished, successes=self.successes)

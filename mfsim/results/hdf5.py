@@ -1,5 +1,6 @@
 """Runs in HDF5 files."""
 
+import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +11,9 @@ import h5py
 import numpy as np
 
 from mfsim.errors import InputError
-from mfsim.results.files import atomically
+from mfsim.results.files import Reservation, atomically
 from mfsim.results.run import Arrays, Run
+from mfsim.results.scratch import ScratchTable
 
 FORMAT_VERSION = 1
 
@@ -21,11 +23,34 @@ _SLAB = 2**24  # bytes copied at a time
 
 
 @contextmanager
-def creating(path: Path, kind: str) -> Iterator[h5py.File]:
+def creating(path: Path | Reservation, kind: str) -> Iterator[h5py.File]:
     """A new file of this kind, "run" or "sweep", which appears at `path` only once it is whole."""
-    with atomically(path) as temporary, h5py.File(temporary, "x", locking=False) as file:
-        file.attrs.update(format_version=FORMAT_VERSION, kind=kind)
-        yield file
+    with atomically(path) as temporary, _Sink(temporary, "x+") as sink:
+        try:
+            with h5py.File(sink, "w") as file:
+                file.attrs.update(format_version=FORMAT_VERSION, kind=kind)
+                yield file
+        finally:
+            if sink.error:
+                raise sink.error
+
+
+class _Sink(io.FileIO):
+    """Keeps a full disk from HDF5, which cannot close a file once a write has failed, and then crashes at exit."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(whole)
+
+    def truncate(self, size: Any = None) -> int:
+        return size if self.error else super().truncate(size)
 
 
 @contextmanager
@@ -61,7 +86,7 @@ def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
 
 def write_arrays(group: h5py.Group, arrays: dict[str, Any]) -> None:
     for name, array in arrays.items():
-        if isinstance(array, h5py.Dataset):
+        if isinstance(array, h5py.Dataset | ScratchTable):
             copy_rows(array, group.create_dataset(name, array.shape, array.dtype))
         else:
             group[name] = np.char.encode(array, "utf-8") if np.asarray(array).dtype.kind == "U" else array
@@ -72,7 +97,7 @@ def read_arrays(group: h5py.Group) -> Arrays:
     return Arrays({name: np.char.decode(a, "utf-8") if a.dtype.kind == "S" else a for name, a in arrays})
 
 
-def copy_rows(source: h5py.Dataset, target: Any) -> None:
+def copy_rows(source: h5py.Dataset | ScratchTable, target: Any) -> None:
     """All of `source` to the start of `target`, holding little of it at a time."""
     rows = max(1, _SLAB * len(source) // max(1, source.nbytes))
     for start in range(0, len(source), rows):

@@ -1,0 +1,26 @@
+"""What a caller wants of one attempt at a run, beyond its config."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import perf_counter
+from typing import NamedTuple
+
+from mfsim.results.files import Reservation
+from mfsim.transport.signals import StopRequest
+
+
+class Progress(NamedTuple):
+    done: float  # trials, with each running one counted by its share of t_max
+    trials: int
+
+
+@dataclass
+class Session:
+    output: Path | None = None
+    resume: bool = False  # whether `output` holds a run to continue
+    inputs: dict[str, str] = field(default_factory=dict)  # hashes of the input files
+    stop: StopRequest = field(default_factory=StopRequest)
+    progress: Callable[[Progress], None] | None = None
+    began: float = field(default_factory=perf_counter)
+    reservation: Reservation | None = None  # of `output`, on rank 0
