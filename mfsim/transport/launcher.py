@@ -37,6 +37,11 @@ def launched_ranks() -> tuple[int, int]:
     return (int(os.environ.get(found.rank, 0)), int(os.environ[found.size])) if found else (0, 1)
 
 
+def idle_tasks() -> int:
+    """The other tasks of the Slurm job, if this process was started in it with no launcher."""
+    return 0 if launcher() else int(os.environ.get("SLURM_NTASKS", 1)) - 1
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
