@@ -35,7 +35,7 @@ class Observer:
         if parts := machine.team.gather((share.neurons.astype(np.int32), held)):
             neurons, holders = (np.concatenate(part) for part in zip(*parts, strict=True))
             live = np.flatnonzero(neurons != PADDING)
-            self._row_of = np.empty(machine.size, np.intp)  # among the rows of all ranks
+            self._row_of = np.zeros(machine.size, np.intp)  # among the rows of all ranks
             self._row_of[neurons[live]] = live
             self.site_rows = self._row_of[:: machine.site] // machine.site
             self._chosen_order = np.argsort(holders)

@@ -27,13 +27,14 @@ class Runner:
         self.motor = crew.motor_for(batch)
         self.done = False
 
-    def run(self, should_pause: Callable[[], bool]) -> None:
-        """Until every trial has ended, or the leader's `should_pause` says so."""
+    def run(self, should_pause: Callable[[], bool], patience: float = _PAUSE_SECONDS) -> None:
+        """Until every trial has ended, or the leader's `should_pause`, asked at least this often, says so."""
         machine, pause = self.crew.machine, False
-        longest = int(min(_PAUSE_STEPS, _PAUSE_SECONDS / (machine.plan.step_seconds * len(self.trials))))
+        longest = int(min(_PAUSE_STEPS, patience / (machine.plan.step_seconds * len(self.trials))))
         while not (self.done or pause):
             self.motor.advance(machine.clock.next_stop(self.batch.step, longest * machine.team.size))
-            pause = self.observe(should_pause)
+            with self.crew.observing:
+                pause = self.observe(should_pause)
 
     def observe(self, should_pause: Callable[[], bool]) -> bool:
         """Check and sample the trials if it is time to, and end those that the leader says have ended."""
@@ -80,7 +81,8 @@ class Crew:
     """What the ranks of a team keep from one batch to the next."""
 
     def __init__(self, machine: Machine, instance: Instance) -> None:
-        self.machine, self.observer, self.waiting = machine, Observer(machine), Stopwatch()
+        self.machine, self.observer = machine, Observer(machine)
+        self.waiting, self.observing = Stopwatch(), Stopwatch()
         self.instance: Any = instance if machine.team.rank == 0 else None
 
     def warm_up(self, world: Group) -> None:

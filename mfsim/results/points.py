@@ -1,7 +1,8 @@
 """What a sweep knows of its points: which there are, and what became of each."""
 
 import json
-from dataclasses import asdict, dataclass, field
+import shutil
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from mfsim.results.costs import Wire, Workload
 from mfsim.results.files import atomically
 
 DONE, DIVERGED, FAILED, MISSING = "done", "diverged", "failed", "missing"
+KEY_LENGTH = 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Record:
     reason: str = ""
     summary: dict[str, Any] = field(default_factory=dict)  # its run's
     trial_steps: tuple[float, float, float] | None = None  # the mean length of a trial, and its 95% interval
+    objective: tuple[float, float, float] | None = None  # likewise, over the trials that have one
     tau_steps: float = 1.0  # steps in one τ
     timing: Timing | None = None
     workload: Workload | None = None
@@ -74,8 +77,16 @@ class Shelf:
     def put(self, key: str, record: Record) -> None:
         self.record_file(key).parent.mkdir(parents=True, exist_ok=True)
         with atomically(self.record_file(key)) as temporary:
-            temporary.write_text(json.dumps(asdict(record)))
+            temporary.write_text(json.dumps(record, default=vars))
 
     def records(self) -> dict[str, Record]:
         files = self.folder.glob("*/record.json")
         return {file.parent.name: Record.from_json(json.loads(file.read_bytes())) for file in files}
+
+    def clear(self) -> None:
+        """Remove the points of an earlier sweep, and nothing else that may be there."""
+        for folder in self.folder.glob("[0-9a-f]" * KEY_LENGTH):
+            shutil.rmtree(folder)
+
+    def count(self) -> int:
+        return sum(1 for _ in self.folder.glob("*/record.json"))

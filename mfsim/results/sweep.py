@@ -2,6 +2,7 @@
 
 import json
 import math
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +35,7 @@ class Sweep:
     reason: why it diverged or failed.
     success_rate, success_low, success_high: with the 95% Wilson interval.
     best_objective, bytes_sent: as in the run's summary.
+    mean_objective, mean_objective_low, mean_objective_high: over the trials with a valid answer; a 95% interval.
     trial_tau: the mean length of a trial, in τ. Discrete dynamics count steps instead.
     tts_tau, tts_tau_low, tts_tau_high: time to solution, t ln 0.01 / ln(1 − p) and at least t, for the mean trial t
         and the success rate p. It is infinite at p = 0. The bounds take both at the ends of their 95% intervals.
@@ -139,17 +141,21 @@ def read_sweep(file: h5py.File, *, arrays: bool = True) -> Sweep:
     if file.attrs["kind"] != "sweep":
         raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
     outline, stored, wire = (json.loads(file[name][()]) for name in ("outline", "records", "given_wire"))
-    shelf = Shelf(path)
-    waiting = shelf.records()
+    waiting = Shelf(path).records()
     records = [waiting.get(key) or Record.from_json(old) for key, old in zip(outline["keys"], stored, strict=True)]
     sweep = Sweep(Outline(**outline), records, wire and Wire(**wire), path=path)
-    for k, (key, record) in enumerate(zip(outline["keys"], records, strict=True) if arrays else ()):
-        if record.finished and key in waiting:
-            with opening(shelf.run_file(key)) as part:
-                sweep.points.append(read_run(part))
-        else:
-            sweep.points.append(read_run(file[f"points/{k}"]) if record.finished else None)
+    for k, record in enumerate(records if arrays else ()):
+        place, name = point_location(sweep, k)
+        with nullcontext(file) if place == path or not record.finished else opening(place) as source:
+            sweep.points.append(read_run(source[name]) if record.finished else None)
     return sweep
+
+
+def point_location(sweep: Sweep, point: int) -> tuple[Path, str]:
+    """The file and the group that hold a finished point's run."""
+    path: Any = sweep.path
+    shelf, key = Shelf(path), sweep.outline.keys[point]
+    return (shelf.run_file(key), "/") if shelf.record_file(key).exists() else (path, f"points/{point}")
 
 
 def write_sweep(path: Path, sweep: Sweep, sources: dict[str, tuple[Path, str]]) -> None:

@@ -61,6 +61,7 @@ def _outcome(record: Record) -> Row:
         "success_low": low,
         "success_high": high,
         "best_objective": summary.get("best_objective"),
+        **_bounded("mean_objective", record.objective or [math.nan] * 3),
         "trial_tau": record.trial_steps and record.trial_steps[0] / record.tau_steps,
         "bytes_sent": summary.get("bytes_sent"),
         **_to_solution("tts_tau", record, [1 / record.tau_steps] * 3),
@@ -81,7 +82,7 @@ def _speed(record: Record) -> Row:
         "timing": kind,
         "oversubscribed": kind == "oversubscribed",
         "hosts": timing.hosts if timing else int(kind == "shared"),
-        **dict(zip(("step_seconds", "step_seconds_low", "step_seconds_high"), spread, strict=True)),
+        **_bounded("step_seconds", spread),
         "exchange_share": share,
         **_to_solution("tts_seconds", record, [seconds / trials for seconds in spread]),
     }
@@ -89,12 +90,16 @@ def _speed(record: Record) -> Row:
 
 def _to_solution(name: str, record: Record, step_costs: Sequence[float]) -> Row:
     """From what a step of one trial costs: typically, at best and at worst."""
-    names, rate = (name, f"{name}_low", f"{name}_high"), record.summary.get("success_rate")
+    rate = record.summary.get("success_rate")
     if rate is None or record.trial_steps is None or math.isnan(step_costs[0]):
-        return dict.fromkeys(names, math.nan)
+        return _bounded(name, [math.nan] * 3)
     low, high = record.summary["success_ci"]
-    cases = zip(names, step_costs, record.trial_steps, (rate, high, low), strict=True)
-    return {name: time_to_solution(cost * steps, rate) for name, cost, steps, rate in cases}
+    cases = zip(step_costs, record.trial_steps, (rate, high, low), strict=True)
+    return _bounded(name, [time_to_solution(cost * steps, rate) for cost, steps, rate in cases])
+
+
+def _bounded(name: str, values: Sequence[float]) -> Row:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
 def _baselines(outline: Outline) -> list[int | None]:
@@ -136,7 +141,7 @@ def with_bytes(table: np.ndarray) -> np.ndarray:
 def write_csv(table: np.ndarray, path: Path) -> None:
     # The byte-order mark tells spreadsheets that this is UTF-8.
     with atomically(path) as temporary, temporary.open("w", newline="", encoding="utf-8-sig") as file:
-        rows = [table.dtype.names, *table.tolist()]
+        rows: list[Any] = [table.dtype.names, *table.tolist()]
         csv.writer(file).writerows([_cell(value) for value in row] for row in rows)
 
 

@@ -1,0 +1,101 @@
+"""A sweep's table, for reading in a terminal."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from mfsim.cli.common import console
+from mfsim.results.sweep import Sweep
+from mfsim.results.table import as_text
+from mfsim.studies.sweeping.planning import describe
+
+_MOST_TROUBLES = 10  # that are spelt out
+_UNITS = (1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")
+
+
+def show_sweep(sweep: Sweep, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(sweep.summary), flush=True)
+    else:
+        _print_points(sweep)
+        _print_predictions(sweep)
+        print(f"file  {sweep.path}", flush=True)
+    troubles = [pair for pair in zip(sweep.outline.values, sweep.records, strict=True) if pair[1].reason]
+    for values, record in troubles[:_MOST_TROUBLES]:
+        print(f"mfsim: no result at {describe(values)}: {record.reason}", file=sys.stderr)
+    if len(troubles) > _MOST_TROUBLES:
+        print(f"mfsim: and {len(troubles) - _MOST_TROUBLES} more, with their reasons in the table", file=sys.stderr)
+
+
+def duration(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return "never" if seconds > 0 else ""
+    size, unit = next((unit for unit in _UNITS if seconds >= 0.9995 * unit[0]), _UNITS[-1])
+    return f"{number(seconds / size)} {unit}"
+
+
+def number(value: float) -> str:
+    return "" if math.isnan(value) else "never" if math.isinf(value) else f"{value:{',.0f' if value > 999 else '.3g'}}"
+
+
+def percent(share: float) -> str:
+    return "" if math.isnan(share) else f"{share:.0%}"
+
+
+def success(rate: float, low: float, high: float) -> str:
+    return "" if math.isnan(rate) else f"{rate:.1%} ({100 * low:.0f}–{100 * high:.0f})"
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Columns with nothing in them are left out, and no line is wrapped."""
+    columns = [(title, *cells) for title, *cells in zip(titles, *rows, strict=True) if any(cells)]
+    aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    header, *lines = ("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
+    console().print(header, style="bold", soft_wrap=True)
+    print(*lines, sep="\n", flush=True)
+
+
+def _print_rows(sweep: Sweep, rows: Any, columns: dict[str, Callable[[Any], str]]) -> None:
+    titles = [name if name.endswith((".kind", ".count")) else name.partition(".")[2] or name for name in sweep.axes]
+    lines = (
+        [*map(as_text, sweep.outline.values[row["point"]].values()), *(cell(row) for cell in columns.values())]
+        for row in rows
+    )
+    print_table([*titles, *columns], lines)
+
+
+_SPEED: dict[str, Callable[[Any], str]] = {
+    "a step": lambda row: duration(row["step_seconds"]),
+    "speed-up": lambda row: number(row["speedup"]),
+    "exchange": lambda row: percent(row["exchange_share"]) if row["ranks"] > 1 else "",
+    "TTS": lambda row: duration(row["tts_seconds"]),
+}
+
+
+def _print_points(sweep: Sweep) -> None:
+    columns: dict[str, Callable[[Any], str]] = {
+        "success (95%)": lambda row: success(row["success_rate"], row["success_low"], row["success_high"]),
+        "best": lambda row: "" if math.isnan(row["best_objective"]) else f"{row['best_objective']:.10g}",
+        **_SPEED,
+        "TTS in τ": lambda row: number(row["tts_tau"]),
+        "hosts": lambda row: str(row["hosts"] or "") if "ranks" in sweep.axes else "",
+        "": _remark,
+    }
+    _print_rows(sweep, sweep.table, columns)
+
+
+def _remark(row: Any) -> str:
+    if row["status"] != "done":
+        return str(row["status"])
+    return {"oversubscribed": "more ranks than cores", "none": "not launched"}.get(row["timing"], "")
+
+
+def _print_predictions(sweep: Sweep) -> None:
+    """For the points that could not be measured."""
+    wire = next(iter(sweep.wires.values()))
+    if rows := [row for row in sweep.predict(wire) if sweep.table["timing"][row["point"]] != "alone"]:
+        speed = f"{duration(wire.latency)}, {number(wire.bandwidth / 1e6)} MB/s"
+        print(f"\nPredicted, not measured, for a core to each rank (network: {wire.name}, {speed}):")
+        _print_rows(sweep, rows, _SPEED)

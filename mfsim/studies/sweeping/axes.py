@@ -1,0 +1,116 @@
+"""The [sweep] section: axes, paired cases, and how points are timed."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mfsim.config import SECTIONS
+from mfsim.errors import InputError, nearest
+from mfsim.results.costs import Wire
+from mfsim.settings import Section
+
+MOST_POINTS = 100_000
+_SWEPT_SECTIONS = "problem", "dynamics", *SECTIONS
+
+
+class TimingSettings(Section):
+    """The table [sweep.timing]."""
+
+    steps: int | None = Field(None, ge=1, description="Steps in each repeat; by default enough for 0.05 s.")
+    repeats: int = Field(5, ge=1, le=1000, description="After one more to warm up.")
+    most_ranks: int | None = Field(
+        None, ge=1, description="Larger counts are predicted, not launched; by default 8, or twice the cores if more."
+    )
+    latency: float | None = Field(None, gt=0, description="Seconds, of a further network to predict for.")
+    bandwidth: float | None = Field(None, gt=0, description="Its bytes a second, each way.")
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.latency is None) != (self.bandwidth is None):
+            raise ValueError("give both latency and bandwidth, or neither")
+        return self
+
+    def wire(self) -> Wire | None:
+        return Wire.given(self.latency, self.bandwidth) if self.latency and self.bandwidth else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    axes: dict[str, list[Any]]
+    cases: list[dict[str, Any]]
+    timing: TimingSettings
+
+    @classmethod
+    def parse(cls, section: Any, pinned: Mapping[str, Any]) -> Self:
+        """A swept setting that is among the `pinned` ones takes that value alone."""
+        if not isinstance(section, Mapping) or not section:
+            raise InputError(
+                'there is nothing to sweep. Add a [sweep] table with a line like "exchange.t_com" = [0, 1]'
+            )
+        entries = dict(flattened(section))
+        timing = {key.removeprefix("timing."): entries.pop(key) for key in list(entries) if key.startswith("timing.")}
+        cases = _cases(entries.pop("cases")) if "cases" in entries else [{}]
+        axes = {_checked(key): _values(key, values) for key, values in entries.items()}
+        for key in {key for case in cases for key in case} & axes.keys():
+            raise InputError(f"sweep: '{key}' is both an axis and a setting of a case. Keep one of them.")
+        if (count := len(cases) * math.prod(map(len, axes.values()))) > MOST_POINTS:
+            raise InputError(f"the sweep has {count:,} points; the limit is {MOST_POINTS:,}")
+        fixed = {key.lower(): value for key, value in pinned.items()}
+        return cls(
+            {key: [fixed[key]] if key in fixed else values for key, values in axes.items()},
+            [{key: fixed.get(key, value) for key, value in case.items()} for case in cases],
+            TimingSettings.parse(timing, "sweep.timing"),
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*(key for case in self.cases for key in case), *self.axes]))
+
+    def points(self) -> Iterator[dict[str, Any]]:
+        """Case by case, with the last axis changing fastest."""
+        for case, *values in product(self.cases, *self.axes.values()):
+            yield case | dict(zip(self.axes, values, strict=True))
+
+
+def flattened(table: Mapping[str, Any], depth: float = math.inf) -> Iterator[tuple[str, Any]]:
+    """With dotted keys in lower case, since TOML nests a key whose dots are not in quotes."""
+    for key, value in table.items():
+        name = str(key).strip().lower()
+        if isinstance(value, Mapping) and name.count(".") < depth:
+            yield from ((f"{name}.{rest}", v) for rest, v in flattened(value, depth - 1 - name.count(".")))
+        else:
+            yield name, value
+
+
+def _cases(given: Any) -> list[dict[str, Any]]:
+    if not (isinstance(given, list | tuple) and given and all(isinstance(case, Mapping) for case in given)):
+        raise InputError("sweep.cases should be a list of tables: start each case with a line [[sweep.cases]]")
+    cases = [dict(flattened(case, depth=1)) for case in given]
+    return [
+        {"case": case.pop("name", k)} | {_checked(key): value for key, value in case.items()}
+        for k, case in enumerate(cases)
+    ]
+
+
+def _checked(key: str) -> str:
+    section, dot, _ = key.partition(".")
+    if key == "ranks" or (dot and section in _SWEPT_SECTIONS):
+        return key
+    settings = [f"{name}.{setting}" for name, kind in SECTIONS.items() for setting in kind.model_fields]
+    homes = [setting for setting in settings if setting.endswith(f".{key}")]
+    hint = nearest(homes[0] if homes else key, [*settings, "problem.n", "dynamics.alpha", "ranks", "cases"])
+    raise InputError(f"sweep: '{key}' is neither ranks nor a setting of the form section.key. {hint}")
+
+
+def _values(key: str, given: Any) -> Any:
+    if isinstance(given, np.ndarray):
+        given = given.tolist() if given.ndim < 2 else list(given)
+    values = given if isinstance(given, list | tuple | range) else [given]
+    if not values:
+        raise InputError(f"sweep: '{key}' has no values")
+    return values

@@ -1,0 +1,130 @@
+"""Getting points run: by workers that this process starts, or on ranks that a launcher has started."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import wait
+from pathlib import Path
+
+from mfsim.engine.signals import stop_requests
+from mfsim.errors import Interrupted
+from mfsim.lanes import start_compiler
+from mfsim.memory import available_memory
+from mfsim.results.points import FAILED, Record, Shelf
+from mfsim.studies.sweeping.planning import Point
+from mfsim.studies.sweeping.rounds import Round, by_ranks, new_round
+from mfsim.studies.timing import first_ranks
+from mfsim.transport import Group, usable_cores
+from mfsim.transport.spawn import on_ranks
+
+_TICK = 0.5  # seconds between reports of progress
+
+
+def run_here(points: list[Point], output: Path, workers: int | None, tick: Callable[[], None]) -> None:
+    """A worker that dies takes only its own point with it."""
+    cores = available_cores()
+    shared, timed = by_ranks(points, points[0].timing.most_ranks or max(8, 2 * cores))
+    with _signals_interrupting():
+        if shared:
+            count = min(workers or cores, len(shared))
+            if count > 1 and _allocation_is_elsewhere():
+                _until_done(shared, output, partial(_launch, count, False))
+            else:
+                fitting = int(available_memory() // max(point.memory for point in shared))
+                _until_done(shared, output, partial(_fork, max(1, min(count, fitting)), tick))
+        for ranks, some in timed.items():
+            here = ranks == 1 and not _allocation_is_elsewhere()
+            _until_done(some, output, partial(_fork, 1, tick) if here else partial(_launch, ranks, True))
+            tick()
+
+
+def run_on(group: Group, points: list[Point], output: Path, tick: Callable[[], None]) -> None:
+    """Collective. Each rank takes points for itself; then the first ranks time the others while the rest sleep."""
+    shared, timed = by_ranks(points, min(group.size, points[0].timing.most_ranks or group.size))
+    with stop_requests() as stop:
+        for ranks, some in [(None, shared), *timed.items()]:
+            with ExitStack() as cleanup:
+                current = group.from_root(partial(cleanup.enter_context, new_round(some, output)))
+                with group.agreed(), first_ranks(group, ranks or group.size) as team, suppress(Interrupted):
+                    for _ in current.work(team if ranks else Group(), stop) if team else ():
+                        tick()
+            if any(group.allgather(bool(stop))):
+                raise Interrupted("the sweep stopped early")
+
+
+def available_cores() -> int:
+    """Inside a Slurm allocation, its tasks."""
+    return int(os.environ.get("SLURM_NTASKS", 0)) if _allocation_is_elsewhere() else usable_cores()
+
+
+def _allocation_is_elsewhere() -> bool:
+    """Whether Slurm has given us other hosts than this one, which `salloc` does not even run on."""
+    several = int(os.environ.get("SLURM_JOB_NUM_NODES", 1)) > 1
+    return "SLURM_NTASKS" in os.environ and (several or "SLURMD_NODENAME" not in os.environ)
+
+
+def _until_done(points: list[Point], output: Path, start: Callable[[Round], str]) -> None:
+    """`start` runs a round, and says how its workers ended."""
+    while points:
+        with new_round(points, output) as current:
+            ending = start(current)
+            left = current.unclaimed()
+            points = left if len(left) < len(points) else []  # workers that could not begin will not next time
+            for key in {point.key for point in current.unrecorded()} - {point.key for point in points}:
+                Shelf(output).put(key, Record(FAILED, ending))
+
+
+def _fork(count: int, tick: Callable[[], None], current: Round) -> str:
+    """Forked workers have nothing to import, and know the problems and dynamics registered here."""
+    start_compiler()
+    context = multiprocessing.get_context("fork")
+    workers = [context.Process(target=_serve, args=(current, os.getpid())) for _ in range(count)]
+    try:
+        for worker in workers:
+            worker.start()
+        while running := [worker.sentinel for worker in workers if worker.is_alive()]:
+            if not wait(running, _TICK):
+                tick()
+    finally:
+        for worker in filter(context.Process.is_alive, workers):
+            worker.terminate()  # a request to save and stop
+        for worker in filter(context.Process.is_alive, workers):
+            worker.join()
+    codes = [worker.exitcode for worker in workers if worker.exitcode]
+    if os.EX_TEMPFAIL in codes:
+        raise Interrupted("the sweep stopped early")
+    endings = {signal.strsignal(-code) if code < 0 else f"status {code}" for code in codes}
+    return f"its process ended: {', '.join(map(str, endings))}"
+
+
+def _serve(current: Round, parent: int) -> None:
+    try:
+        current.serve(False, parent)
+    except (Interrupted, KeyboardInterrupt):
+        raise SystemExit(os.EX_TEMPFAIL) from None
+
+
+def _launch(ranks: int, together: bool, current: Round) -> str:
+    try:
+        on_ranks(ranks, current.serve, together)
+    except RuntimeError as error:
+        return str(error)
+    return "its ranks left no result"
+
+
+@contextmanager
+def _signals_interrupting() -> Iterator[None]:
+    """SIGTERM and SIGUSR1 act as Ctrl-C does, which stops the workers on its way out."""
+    numbers = (signal.SIGTERM, signal.SIGUSR1) if threading.current_thread() is threading.main_thread() else ()
+    previous = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted("the sweep stopped early") from None
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)

@@ -1,0 +1,56 @@
+"""Where ranks run, and keeping spare ranks out of the way."""
+
+import os
+import socket
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from time import sleep
+from typing import Any, Self
+
+import numpy as np
+
+from mfsim.errors import InputError
+from mfsim.transport import Group, usable_cores
+
+_NAP = 0.005  # seconds
+
+
+@dataclass(frozen=True)
+class Site:
+    hosts: int
+    cores: int  # that the ranks can use
+    oversubscribed: bool  # whether some host has more ranks than cores
+
+    @classmethod
+    def of(cls, group: Group) -> Self:
+        """Collective. A launcher may bind each rank to cores of its own, so a host has the union of its ranks'."""
+        own = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(usable_cores()))
+        places = group.allgather((socket.gethostname(), own))
+        ranks = Counter(host for host, _ in places)
+        cores: dict[str, set[int]] = defaultdict(set)
+        for host, some in places:
+            cores[host] |= some
+        return cls(len(ranks), sum(map(len, cores.values())), any(ranks[host] > len(cores[host]) for host in ranks))
+
+
+@contextmanager
+def first_ranks(group: Group, count: int) -> Iterator[Group | None]:
+    """Collective. A group of the first ranks. The others get None, and sleep until the first have left the block."""
+    with group.split(int(group.rank >= count)) as part:
+        try:
+            yield part if group.rank < count else None
+        except InputError:
+            _meet_asleep(group)
+            raise
+    _meet_asleep(group)
+
+
+def _meet_asleep(group: Any) -> None:
+    """A barrier that leaves the cores free, where MPI's own would spin."""
+    if group.size > 1:
+        buffers = np.zeros((2, 1))
+        meeting = group.start_adding_up(*buffers)
+        while not meeting.nudge():
+            sleep(_NAP)
