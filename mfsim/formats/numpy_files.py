@@ -81,6 +81,8 @@ def _sparse(members: dict[str, np.ndarray], name: str) -> Any:
     """The matrix that `scipy.sparse.save_npz` took apart. SciPy's own loader would copy and not check it."""
     from scipy import sparse
 
+    from mfsim.formats.mapped import MappedCsr
+
     layout, data = members["format"].astype(str).item(), members["data"]
     shape = tuple(members["shape"].tolist())
     if len(shape) != 2 or max(shape) > MAX_SIZE:
@@ -91,7 +93,7 @@ def _sparse(members: dict[str, np.ndarray], name: str) -> Any:
         matrix = sparse.coo_array((data, coords), shape=shape)
     else:
         build = {
-            "csr": sparse.csr_array,
+            "csr": MappedCsr if isinstance(data, np.memmap) else sparse.csr_array,
             "csc": sparse.csc_array,
             "bsr": sparse.bsr_array,
             "dia": sparse.dia_array,

@@ -1,6 +1,7 @@
 """The user's own W and h."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -41,15 +42,18 @@ class GivenNetwork(Instance):
     objective_name: str = "energy"
     defines_success: bool = False
 
-    def __post_init__(self) -> None:
-        self._linear, self._offset, self._scale = 2 * self.network.bias, 0.0, -0.5
-        if self.network.outputs is Outputs.SPIN:  # s = 2x − 1
-            pull = self.matrix.sum(axis=0, dtype=float) + self.matrix.sum(axis=1, dtype=float)
-            self._linear = self.network.bias - pull / 2
-            self._offset, self._scale = self.network.bias.sum() - pull.sum() / 4, -2.0
+    @cached_property
+    def _in_bits(self) -> tuple[float, np.ndarray, float]:
+        """The energy as scale · (xᵀWx + linear · x) + offset for 0/1 answers. Only ranks that judge read W for it."""
+        bias = self.network.bias
+        if self.network.outputs is not Outputs.SPIN:
+            return -0.5, 2 * bias, 0.0
+        pull = self.matrix.sum(axis=0, dtype=float) + self.matrix.sum(axis=1, dtype=float)  # from s = 2x − 1
+        return -2.0, bias - pull / 2, bias.sum() - pull.sum() / 4
 
     def judge(self, answers: np.ndarray) -> Verdict:
-        energy = self._scale * quadratic_form(self.matrix, self._linear, answers) + self._offset
+        scale, linear, offset = self._in_bits
+        energy = scale * quadratic_form(self.matrix, linear, answers) + offset
         return Verdict(energy + 0.0, np.ones(len(energy), bool))
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
