@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from mfsim.engine.job import Job
-from mfsim.engine.signals import StopRequest
-from mfsim.engine.simulation import Session, Simulation
+from mfsim.engine.session import Session
+from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.points import DIVERGED, DONE, FAILED, Record, Shelf
 from mfsim.results.run import Run
@@ -16,6 +16,7 @@ from mfsim.results.statistics import mean_interval
 from mfsim.studies.sweeping.planning import Builder, Point, identify
 from mfsim.studies.timing import Site, first_ranks, measure_wire, rehearse, time_job
 from mfsim.transport import Group
+from mfsim.transport.signals import StopRequest
 
 
 def run_point(point: Point, output: Path, group: Group, stop: StopRequest, builder: Builder | None = None) -> Record:

@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from mfsim.engine.signals import StopRequest, stop_requests
 from mfsim.errors import Interrupted
 from mfsim.results.points import Shelf
 from mfsim.studies.sweeping.planning import Builder, Point
 from mfsim.studies.sweeping.point import run_point
 from mfsim.transport import Group, world
+from mfsim.transport.signals import StopRequest, stop_requests
 
 
 @dataclass(frozen=True)

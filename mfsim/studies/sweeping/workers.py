@@ -10,7 +10,6 @@ from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from mfsim.engine.signals import stop_requests
 from mfsim.errors import Interrupted
 from mfsim.lanes import start_compiler
 from mfsim.memory import available_memory
@@ -19,6 +18,7 @@ from mfsim.studies.sweeping.planning import Point
 from mfsim.studies.sweeping.rounds import Round, by_ranks, new_round
 from mfsim.studies.timing import first_ranks
 from mfsim.transport import Group, usable_cores
+from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import on_ranks
 
 _TICK = 0.5  # seconds between reports of progress
