@@ -85,6 +85,10 @@ class Config:
         known = [field.name for field in fields(cls)] + list(OTHER_COMMANDS)
         for name in tables.keys() - known:
             raise InputError(f"there is no section [{name}]. {_home_of(name) or nearest(name, known)}")
+        for name, section in SECTIONS.items():
+            for key in tables[name] if isinstance(tables.get(name), Mapping) else ():
+                if key not in section.model_fields and (home := _home_of(key)):
+                    raise InputError(f"{name}: there is no setting '{key}'. {home}")
         names = tables.get("plugins", ())
         plugins = tuple(map(_load_plugin, names if isinstance(names, list | tuple) else [names]))
         problem = PROBLEMS.parse(tables.get("problem", {}))

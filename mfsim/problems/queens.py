@@ -11,27 +11,43 @@ from mfsim.problems.annealing import annealing_defaults
 from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
 
 
+# ID parameters, found by a search at each of these n and interpolated in log n. Small boards need a strong drive
+# to leave near-solutions. Large ones need a gain that grows with n, or they rest with every output near 1/n.
+_ID_NAMES = "beta", "alpha", "tau_x", "diagonal_penalty", "self_coupling", "bias"
+_ID_BY_SIZE = {
+    9: (57, 1.79, 0.007, 0.88, -1.6, 2.8),
+    16: (54, 1.71, 0.009, 0.93, -1.14, 2.53),
+    32: (21, 1.64, 0.013, 0.87, -0.5, 2.165),
+    64: (45, 1.45, 0.012, 0.91, -0.5, 2.09),
+    128: (68, 1.33, 0.012, 0.94, -0.5, 2.04),
+    256: (300, 1.33, 0.012, 0.94, -0.5, 2.04),
+}
+
+
 class Queens(Problem):
-    """E = A Σ_lines (Σx − 1)²/2 over rows and columns + B Σ x x over diagonal pairs, with a self-coupling s."""
+    """E = A Σ (Σx − 1)²/2 over rows and columns + B Σ x x over diagonal pairs, with a self-coupling s."""
 
     kind: str = "queens"
     n: int = Field(8, ge=1, description="The side of the board.")
     line_penalty: float = Field(1.0, description="A: the weight of the row and column constraints.")
     diagonal_penalty: float | None = Field(None, description="B: the weight of two queens on one diagonal.")
     self_coupling: float | None = Field(None, description="s: added to w_ii = −2A.")
-    bias: float | None = Field(None, description="h: by default 2A − s/2, which leaves the corners' energies alone.")
+    bias: float | None = Field(
+        None, description="h. If you set s and not h, it is 2A − s/2, which leaves the corners' energies alone."
+    )
 
     default_dynamics = "id"
 
     def build(self, use: Use) -> Instance:
         n = self.n
         check_size(n * n, f"problem.n = {n}")
-        tuned = _tuned(use.dynamics, n)
-        penalties = tuned.pop("problem")
-        a = self.line_penalty
-        b = penalties["diagonal_penalty"] if self.diagonal_penalty is None else self.diagonal_penalty
-        s = penalties["self_coupling"] if self.self_coupling is None else self.self_coupling
-        h = 2 * a - s / 2 + penalties.get("shift", 0) if self.bias is None else self.bias
+        defaults = _suited(use.dynamics, n)
+        a, penalties = self.line_penalty, defaults["problem"]
+        penalties["bias"] += 2 * (a - 1)
+        if self.self_coupling is not None:
+            penalties["bias"] = 2 * a - self.self_coupling / 2
+        penalties |= {name: value for name in penalties if (value := getattr(self, name)) is not None}
+        b, s, h = penalties.values()
         row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
         terms = (
             Groups(row, weight=-a),
@@ -40,21 +56,20 @@ class Queens(Problem):
             Groups(n - 1 - row + column, weight=-b),
             Diagonal(np.full(n * n, 2 * b + s)),  # a queen does not attack herself along her diagonals
         )
-        network = use.binary(Network(terms, np.full(n * n, float(h)), Outputs.UNIT, board=(n, n)))
-        return Board(network, n, use, tuned | {"problem": {"diagonal_penalty": b, "self_coupling": s, "bias": h}})
+        return Board(use.binary(Network(terms, np.full(n * n, h), Outputs.UNIT, board=(n, n))), n, use, defaults)
 
 
-def _tuned(dynamics: str, n: int) -> Defaults:
+def _suited(dynamics: str, n: int) -> Defaults:
     start = {"initial": [min(0.001, 0.2 / n), min(2 / n, 0.999)]}
     if dynamics == "id":
-        return {
-            "problem": {"diagonal_penalty": 0.6, "self_coupling": -0.7},
-            "dynamics": {"beta": 10.0, "alpha": 1.3, "tau_x": 0.01},
-            "run": start,
-        }
-    penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0}
-    if dynamics == "hopfield":
-        return {"problem": penalties, "dynamics": {"beta": 30.0}, "run": start}
+        columns = np.transpose(list(_ID_BY_SIZE.values()))
+        values = [float(np.interp(np.log(n), np.log(list(_ID_BY_SIZE)), column).round(4)) for column in columns]
+        values[0] *= max(1, n / max(_ID_BY_SIZE))
+        named = list(zip(_ID_NAMES, values, strict=True))
+        return {"dynamics": dict(named[:3]), "problem": dict(named[3:]), "run": start | {"t_max": 300}}
+    penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0, "bias": 2.0}
+    if dynamics == "hopfield":  # at h = 2 a lone queen would feel no field, and fade to ½
+        return {"dynamics": {"beta": max(30, 1.5 * n)}, "problem": penalties | {"bias": 2.2}, "run": start}
     return {"problem": penalties}
 
 

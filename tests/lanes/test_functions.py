@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from mfsim import lanes
+from mfsim.lanes import Rows, aligned_rows, kernel, trial_keys
+
+
+@kernel
+def evaluate(x, results):
+    for i in range(len(x)):
+        results[0][i], results[1][i], results[2][i] = lanes.tanh(x[i]), lanes.sigmoid(x[i]), lanes.exp(x[i])
+        results[3][i] = lanes.log(abs(x[i]))
+
+
+@kernel
+def draw(keys, steps):
+    for step in range(len(steps)):
+        for neuron in range(len(steps[step])):
+            steps[step][neuron] = lanes.normal((keys[0], keys[1]), step, neuron, steps[step][neuron])
+
+
+def results_for(values, dtype):
+    x = np.asarray(values, dtype).reshape(-1, 8)
+    results = aligned_rows((4, *x.shape), dtype)
+    evaluate(x.view(Rows), results)
+    return x.astype(float).ravel(), np.asarray(results).reshape(4, -1)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 1e-6), (np.float64, 2e-15)])
+def test_functions_keep_their_relative_precision(dtype, tolerance):
+    sizes = np.geomspace(1e-20, 12, 40_000)
+    x, results = results_for([*sizes, *-sizes], dtype)
+    for result, expected in zip(results, [np.tanh(x), special.expit(x), np.exp(x), np.log(abs(x))], strict=True):
+        np.testing.assert_allclose(result, expected, rtol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_outputs_saturate_without_overflow(dtype):
+    x, (tanh, sigmoid, *_) = results_for([-np.inf, -1e30, -1e3, -90, 90, 1e3, 1e30, np.inf], dtype)
+    np.testing.assert_array_equal(tanh, np.sign(x))
+    np.testing.assert_allclose(sigmoid, x > 0, atol=1e-30, rtol=0)
+
+
+def test_noise_is_standard_normal_and_independent_across_steps_neurons_and_trials():
+    noise = aligned_rows((100, 100, 16), np.float32)
+    draw(trial_keys(0, np.arange(16)).view(Rows), noise)
+    noise = np.asarray(noise, float)
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 0.01
+    for axis in range(3):
+        assert abs((noise * np.roll(noise, 1, axis)).mean()) < 4 / np.sqrt(noise.size)
