@@ -64,6 +64,7 @@ def _energies(
         i = like(wiring.index, row)
         x = frame[i]
         inside = rule.potential(x, each(tile.variables, i)) - x * gauge.inner.field(frame, i, 0 * x) / 2
+        inside = gauge.inner.surplus(frame, i, inside)
         energy += widen(times(gauge.live, i, inside - x * (theta_true[i] + gauge.bias[i]) / 2))
         modular_energy += widen(times(gauge.live, i, inside - x * theta_ex[i]))
     figures[ENERGY][own], figures[MODULAR_ENERGY][own] = energy, modular_energy

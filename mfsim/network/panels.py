@@ -38,30 +38,30 @@ class PanelPlan:
 
     def __init__(self, share: Share, pool: Pool) -> None:
         self._share = share
-        self._height = panel_height(share.width, share.dtype)
+        self.height = panel_height(share.width, share.dtype)
         self.fields = pool.claim(share.owners)
         self._spare = pool.claim(np.arange(len(share.modules)))  # takes what a part-filled panel has left over
-        self._weights = _Tape(np.zeros((0, self._height), share.dtype))
+        self._weights = _Tape(np.zeros((0, self.height), share.dtype))
         self._sources, self._targets = _Tape(np.zeros(0, ROW)), _Tape(np.zeros(0, ROW))
         self._jobs: list[tuple[int, int, int, int, int]] = []
 
     def store(self, matrix: np.ndarray) -> Packed:
         rows, depth = matrix.shape
-        panels = -(-rows // self._height)
-        padded = np.zeros((panels * self._height, depth), self._share.dtype)
+        panels = -(-rows // self.height)
+        padded = np.zeros((panels * self.height, depth), self._share.dtype)
         padded[:rows] = matrix
-        by_column = padded.reshape(panels, self._height, depth).transpose(0, 2, 1)
-        return Packed(self._weights.append(by_column.reshape(panels * depth, self._height)), (rows, depth))
+        by_column = padded.reshape(panels, self.height, depth).transpose(0, 2, 1)
+        return Packed(self._weights.append(by_column.reshape(panels * depth, self.height)), (rows, depth))
 
     def multiply(self, module: int, matrix: Packed, sources: np.ndarray, targets: np.ndarray) -> None:
         """Plan table[targets] = matrix @ table[sources]."""
         rows, depth = matrix.shape
-        filler = np.full(-rows % self._height, self._spare + module)
+        filler = np.full(-rows % self.height, self._spare + module)
         source, target = (
             self._sources.append(sources),
             self._targets.append(np.concatenate([targets, filler])),
         )
-        for panel, row in enumerate(range(0, rows, self._height)):
+        for panel, row in enumerate(range(0, rows, self.height)):
             self._jobs.append((module, matrix.start + panel * depth, source, target + row, depth))
 
     def operator(self) -> Operator:

@@ -1,0 +1,58 @@
+"""Generated tours and assignments of several characters, with reference values that owe nothing to mfsim."""
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import LinearConstraint, milp
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+
+def cities(style, n, seed):
+    """Distances, rounded as in TSPLIB."""
+    rng = np.random.default_rng([seed, n])
+    points = {
+        "uniform": rng.random((n, 2)),
+        "clustered": rng.random((6, 2))[rng.integers(6, size=n)] + 0.07 * rng.normal(size=(n, 2)),
+        "town": 0.15 * rng.laplace(size=(n, 2)),  # a crowded centre and a few outliers
+    }[style]
+    return np.rint(1000 * cdist(points, points)).astype(int)
+
+
+def assignment(style, n, seed):
+    """Flows and distances in the manner of QAPLIB's families."""
+    rng = np.random.default_rng([seed, n])
+
+    def symmetric(matrix):
+        return np.triu(matrix, 1) + np.triu(matrix, 1).T
+
+    grid = np.column_stack(np.divmod(np.arange(n), int(np.ceil(n**0.5))))
+    uniform, points = rng.integers(100, size=(2, n, n)), rng.random((n, 2))
+    tree = np.arange(n) == rng.integers(np.arange(n).clip(1))[:, None]
+    heavy_tailed = (10 ** rng.uniform(-3, 4, (n, n))).astype(int)
+    a, b = {
+        "uniform": (symmetric(uniform[0]), symmetric(uniform[1])),
+        "grid": (symmetric(uniform[0] // 10 * (uniform[1] < 60)), cdist(grid, grid, "cityblock")),
+        "tree": (symmetric(tree.T * (1 + uniform[0])), symmetric(uniform[1])),
+        "skewed": (symmetric(heavy_tailed), np.rint(100 * cdist(points, points))),
+        "asymmetric": (uniform[0], uniform[1] * rng.integers(1, 5, (n, 1))),
+    }[style]
+    return a.astype(int), b.astype(int)
+
+
+def shortest_tour(distances):
+    """The optimal length, by integer programming with subtours cut off as they appear."""
+    n = len(distances)
+    heads, tails = np.triu_indices(n, 1)
+    rules = [LinearConstraint((heads == np.arange(n)[:, None]) | (tails == np.arange(n)[:, None]), 2, 2)]
+    while True:
+        result = milp(
+            distances[heads, tails], integrality=1, bounds=(0, 1), constraints=rules, options={"mip_rel_gap": 0}
+        )
+        used = result.x > 0.5
+        count, loop_of = connected_components(
+            sparse.coo_array((result.x[used], (heads[used], tails[used])), (n, n)), False
+        )
+        if count == 1:
+            return distances[heads[used], tails[used]].sum()
+        inside = (loop_of[heads] == loop_of[tails]) & (loop_of[heads] == np.arange(count)[:, None])
+        rules.append(LinearConstraint(inside, ub=np.bincount(loop_of) - 1))

@@ -1,0 +1,128 @@
+"""What tours and assignments share: a board with one active neuron in each row and in each column."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from math import isqrt
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from mfsim.errors import InputError
+from mfsim.network import Diagonal, Groups, Multipliers, Network, Outputs, Term
+from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict
+from mfsim.problems.inputs import array_from
+
+NOWHERE = -1
+
+
+class Cost(NamedTuple):
+    """The cost as a function of the board: the term's quadratic form / 2 + Σ linear · x + Σ stiffness · x (1 − x) / 2.
+
+    On permutations it rises in proportion to the true cost. Between them it is shaped to suit a network.
+    """
+
+    term: Term
+    linear: np.ndarray | float = 0.0
+    stiffness: np.ndarray | float = 0.0
+
+
+class PermutationProblem(Problem):
+    """E = A Σ_lines (Σx − 1)²/2 over rows and columns + B · cost + C Σ x (1 − x)/2 − b Σx."""
+
+    line_penalty: float | None = Field(None, description="A: the weight of the row and column constraints.")
+    cost_weight: float | None = Field(None, description="B: the weight of the cost, which is scaled to the instance.")
+    self_coupling: float | None = Field(None, description="C: above 0, it drives outputs to 0 or 1.")
+    bias: float | None = Field(None, description="b: an input to every neuron.")
+    multiplier_rate: float | None = Field(
+        None, ge=0, description="How fast each column's Lagrange multiplier follows its sum, in a step; 0 for none."
+    )
+
+    default_dynamics = "meanfield"
+
+    def neurons(self, use: Use) -> Outputs:
+        return use.choose(self.kind, Outputs.POTTS, Outputs.UNIT)
+
+    def network(self, outputs: Outputs, n: int, cost: Cost, tuned: Defaults) -> Network:
+        used = tuned["problem"] | {key: value for key, value in self if value is not None}
+        penalty, weight, potts = used["line_penalty"], used["cost_weight"], outputs is Outputs.POTTS
+        row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
+        lines = [column] if potts else [row, column]  # a Potts site is a row, and sums to 1 by itself
+        stiffness = np.full((n, n), used["self_coupling"]) + weight * cost.stiffness
+        terms = [replace(cost.term, weight=-weight), *(Groups(line, weight=-penalty) for line in lines)]
+        terms.append(Diagonal(stiffness.ravel()))
+        if used["multiplier_rate"]:
+            terms.append(Multipliers(Groups(column), 1.0, weight=used["multiplier_rate"]))
+        bias = len(lines) * penalty + used["bias"] - stiffness / 2 - weight * cost.linear
+        return Network(tuple(terms), bias.ravel(), outputs, site=n if potts else 1, board=(n, n))
+
+
+def weights(line: float, cost: float, own: float = 0.0, bias: float = 0.0, rate: float = 0.0) -> dict[str, Any]:
+    """Defaults for a `PermutationProblem`."""
+    return {"line_penalty": line, "cost_weight": cost, "self_coupling": own, "bias": bias, "multiplier_rate": rate}
+
+
+@dataclass
+class Permutations(Instance):
+    network: Network
+    tuned: Defaults
+
+    constrained = True
+
+    @abstractmethod
+    def costs(self, permutations: np.ndarray) -> np.ndarray:
+        """Of each row, from the instance's own numbers: in integers, if those are."""
+
+    def in_order(self, permutations: np.ndarray) -> np.ndarray:
+        """In the form in which they are reported."""
+        return permutations
+
+    def judge(self, answers: np.ndarray) -> Verdict:
+        columns, valid = self._read(answers)
+        objective = np.full(len(valid), np.nan)
+        objective[valid] = self.costs(self.in_order(columns[valid]))
+        return Verdict(objective, valid)
+
+    def solutions(self, answers: np.ndarray) -> np.ndarray:
+        """The column of each row, or −1 throughout where the board is no permutation."""
+        columns, valid = self._read(answers)
+        return np.where(valid[:, None], self.in_order(columns), NOWHERE).astype(np.int32)
+
+    def defaults(self) -> Defaults:
+        return self.tuned
+
+    def _read(self, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        n = isqrt(self.network.size)
+        if self.network.outputs is Outputs.POTTS:
+            columns = answers.T.astype(np.int32, order="C")
+        else:
+            board = answers.reshape(n, n, -1)
+            last = (board * np.arange(n, dtype=np.int16)[:, None]).max(axis=1)
+            columns = np.where(board.sum(axis=1, dtype=np.int16) == 1, last, NOWHERE).T.astype(np.int32, order="C")
+        return columns, (np.sort(columns, axis=1) == np.arange(n)).all(axis=1)
+
+
+def square_table(data: Any, setting: str) -> np.ndarray:
+    matrix = array_from(data, setting)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise InputError(f"{setting} should be a square matrix with at least one row, but has shape {matrix.shape}")
+    return matrix
+
+
+def centred(matrix: np.ndarray) -> np.ndarray:
+    """With rows and columns that sum to zero. A symmetric matrix stays so to the last bit."""
+    rows, columns = matrix.mean(axis=1), np.ascontiguousarray(matrix.T).mean(axis=1)
+    return matrix - np.add.outer(rows, columns) + matrix.mean()
+
+
+def in_units(values: np.ndarray, unit: float) -> np.ndarray:
+    return values / (unit or 1.0)
+
+
+def ramp(start: float, end: float) -> dict[str, float]:
+    return {"from": float(start), "to": float(end)}
+
+
+def analogue_run(n: int, steps: int, dt: float) -> dict[str, Any]:
+    """Defaults that start each line's sum near 1."""
+    return {"t_max": round(steps * dt), "dt": dt, "initial": [0.5 / n, min(1.5 / n, 1.0)]}

@@ -1,0 +1,83 @@
+"""Tours and assignments: Potts annealing from many starts, each followed by a descent."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mfsim.config import Config
+from mfsim.errors import InputError
+from mfsim.problems.inputs import array_from
+from mfsim.problems.qap import Assignments
+from mfsim.problems.tsp import Tours
+from mfsim.studies.solving.restarts import doubling
+from mfsim.studies.solving.search import Search
+from mfsim.studies.solving.strategy import Strategy
+from mfsim.studies.solving.swaps import exchange_places, shorten
+
+_ROUNDING = 1e-14
+
+
+class PermutationStrategy(Strategy):
+    """From Python, a tour is a matrix of coordinates or of distances, and an assignment a pair of matrices."""
+
+    def __init__(self, kind: str, data: Any) -> None:
+        self._problem = {"kind": kind} | _as_settings(kind, data)
+        config = Config.parse({"problem": self._problem})
+        instance: Any = config.problem.build(config.use())
+        self.instance, self.objective_name = instance, instance.objective_name
+        self.source = instance.cities if kind == "tsp" else instance.matrices
+
+    def pursue(self, search: Search) -> None:
+        instance = self.instance
+        engine = search.engine(instance, problem=self._problem, run={"trials": 16}, output={"final_state": True})
+        improve = _descent(instance)
+        with search.compiling():
+            improve(np.zeros((0, 1), np.int32), np.zeros(0, bool))
+        for steps in doubling(100, 1000):
+            found = engine.run(run={"t_max": engine.affordable(steps)})
+            permutations, busy = _completed(found), np.ones(len(found["x"]), bool)
+            while busy.any():
+                improve(permutations, busy)
+                if search.over():
+                    break
+            permutations = instance.in_order(permutations)
+            search.offer(permutations, instance.costs(permutations).astype(float), bare=found["objective"])
+            if search.over():
+                return
+
+
+def _as_settings(kind: str, data: Any) -> dict[str, Any]:
+    if isinstance(data, Path):
+        return {"file": data}
+    if kind == "tsp":
+        return {"distances" if _is_distances(data) else "coordinates": data}
+    if not hasattr(data, "__len__") or len(data) != 2:
+        raise InputError("an assignment is a QAPLIB file, or a pair of square matrices (a, b).")
+    return {"a": data[0], "b": data[1]}
+
+
+def _is_distances(data: Any) -> bool:
+    """Two or three cities give a square table either way, and then only distances have a diagonal of zeros."""
+    table = array_from(data, "the cities")
+    return table.ndim == 2 and table.shape[0] == table.shape[1] and (len(table) > 3 or not table.diagonal().any())
+
+
+def _completed(found: dict[str, np.ndarray]) -> np.ndarray:
+    """Each trial's best permutation or, if it showed none, the nearest to its last outputs."""
+    permutations = found["solution"].copy()
+    for trial in np.flatnonzero(np.isnan(found["objective"])):
+        board = np.nan_to_num(found["x"][trial]).reshape(permutations.shape[1], -1)
+        permutations[trial] = linear_sum_assignment(board, maximize=True)[1]
+    return permutations
+
+
+def _descent(instance: Tours | Assignments) -> Callable[[np.ndarray, np.ndarray], None]:
+    if isinstance(instance, Tours):
+        d = np.ascontiguousarray(instance.cities.distances, float)
+        return partial(shorten, d, np.array_equal(d, d.T), _ROUNDING * np.abs(d).max())
+    a, b = (np.ascontiguousarray(matrix, float) for matrix in (instance.matrices.a, instance.matrices.b))
+    return partial(exchange_places, a, b, _ROUNDING * len(a) * np.abs(a).max() * np.abs(b).max())
