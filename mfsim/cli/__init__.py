@@ -52,4 +52,4 @@ def main() -> None:
         if speaks:
             error.show()  # type: ignore[attr-defined]
         status = 2
-    sys.exit(status)
+    sys.exit(status if speaks else 0)  # or a launcher might end the one that speaks before it has spoken

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mfsim.transport import launch_command, launched_ranks
-from mfsim.transport.spawn import needs_launch
+from mfsim.transport import idle_tasks, launched_ranks
+from mfsim.transport.spawn import needs_launch, run_ranks
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -33,13 +33,14 @@ _LOG_EVERY = 60.0  # seconds between lines of progress, where there is no termin
 
 
 def become_ranks(ranks: int | None) -> None:
-    """If more ranks are wanted than are running, replace this process with a launcher that repeats the command."""
+    """If more ranks are wanted than are running, repeat the command on them and exit with their status."""
     if ranks is not None and needs_launch(ranks):
         for name, stream in ("STDOUT", sys.stdout), ("STDERR", sys.stderr):
             if stream.isatty():  # ranks write to the launcher's pipes, and could not tell
                 os.environ[f"MFSIM_{name}_COLUMNS"] = str(os.get_terminal_size(stream.fileno()).columns)
-        command = launch_command(ranks, "-P", "-m", "mfsim", *sys.argv[1:])
-        os.execv(command[0], command)
+        sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", *sys.argv[1:]))
+    if ranks is None and (idle := idle_tasks()):
+        print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)
 
 
 def console(stderr: bool = False) -> "Console":

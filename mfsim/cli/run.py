@@ -38,7 +38,7 @@ def run(
     elif group.rank == 0:
         print_summary(result)
     if not result.summary["complete"]:
-        raise Interrupted(f"stopped early and saved. To continue, repeat the command with --resume -o {output}")
+        raise Interrupted(f"stopped early and saved. To continue, repeat the command with --resume -o {result.path}")
     if result.summary["statuses"].keys() == {"diverged"}:
         if group.rank == 0:
             typer.echo(f"mfsim: every trial diverged: {result.summary['divergence']}", err=True)

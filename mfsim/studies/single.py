@@ -8,15 +8,16 @@ from typing import Any
 from mfsim.config import Config, Source, Tables, read_tables
 from mfsim.engine.checkpoint import check_resumable
 from mfsim.engine.job import Job
-from mfsim.engine.signals import stop_requests
-from mfsim.engine.simulation import Progress, Session, Simulation
+from mfsim.engine.session import Progress, Session
+from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
-from mfsim.results.files import claim
+from mfsim.results.files import reserved
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.loading import load
 from mfsim.results.run import Run
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group, world
+from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import needs_launch, on_ranks
 
 
@@ -55,8 +56,9 @@ def run(
     group = world(comm)
     result = execute(tables, group, None if out is None else Path(out), resume, force, progress)
     if not result.summary["complete"]:
-        raise Interrupted(f"the run stopped early; resume=True continues it from {out}")
-    return result if out is None else group.from_root(lambda: load(out))
+        raise Interrupted(f"the run stopped early; resume=True continues it from {result.path}")
+    path = result.path
+    return group.from_root(lambda: load(path)) if path else result
 
 
 def execute(
@@ -71,14 +73,14 @@ def execute(
     with group.together(), stop_requests(listen=output is not None) as stop, ExitStack() as cleanup:
         session = Session(output, stop=stop, progress=progress)
         # No name is bound to the job, so that only a team's leader goes on holding the instance.
-        result = Simulation(_open(tables, group, session, resume, force), group, session, cleanup).run()
+        result = Simulation(_open(tables, group, session, resume, force, cleanup), group, session, cleanup).run()
         return group.from_root(lambda: result.without_arrays() if output else result)
 
 
-def _open(tables: Tables, group: Group, session: Session, resume: bool, force: bool) -> Job:
+def _open(tables: Tables, group: Group, session: Session, resume: bool, force: bool, cleanup: ExitStack) -> Job:
     with group.agreed():
         config = Config.parse(tables)
-    saved = group.from_root(lambda: _claim(session.output, resume, force))
+    saved = group.from_root(lambda: _claim(session, resume, force, cleanup))
     job = prepare(config, group, saved.summary["modules"] if saved else None)
     if session.output:
         session.resume, session.inputs = saved is not None, group.from_root(job.config.fingerprints)
@@ -94,13 +96,13 @@ def simulate(job: Job, group: Group | None = None) -> Run:
         return group.broadcast(Simulation(job, group, Session(), cleanup).run())
 
 
-def _claim(output: Path | None, resume: bool, force: bool) -> Run | None:
-    """Make sure that the output can be written. Returns the run to resume, if there is one."""
-    if output is None:
+def _claim(session: Session, resume: bool, force: bool, cleanup: ExitStack) -> Run | None:
+    """Reserve the output until `cleanup` closes. Returns the run to resume, if there is one."""
+    if (output := session.output) is None:
         if resume:
             raise InputError("to resume, name the run's file as the output (-o)")
         return None
-    claim(output, replace=resume or force)
+    session.reservation = cleanup.enter_context(reserved(output, replace=resume or force))
     if not (resume and output.exists()):
         return None
     with opening(output) as file:
