@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
-from mfsim.config import Config, Tables, _plain, read_tables
+from mfsim.config import Config, Tables, plain, read_tables
 from mfsim.engine.job import Job
 from mfsim.engine.plan import Plan as MemoryPlan
 from mfsim.engine.plan import rank_memory
@@ -77,12 +77,6 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None) -> Plan:
         known = dict(flattened(settings)) | used[-1] | {"ranks": point.ranks}
         values.append({name: known.get(name) if _is_open(given.get(name)) else plain(given[name]) for name in names})
     return Plan(points, _outline(base, points, values, used), grid.timing)
-
-
-def plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else _plain(value)
 
 
 def describe(values: Mapping[str, Any]) -> str:

@@ -1,0 +1,67 @@
+"""A run's settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from mfsim.config.plugins import load_plugin, register
+from mfsim.config.recording import file_digest, plain
+from mfsim.config.sections import SECTIONS, Exchange, Modules, Output, Run, home_of
+from mfsim.config.tables import Source, Tables, parse_assignments, read_tables
+from mfsim.dynamics import DYNAMICS, Dynamics
+from mfsim.errors import InputError, nearest
+from mfsim.problems import PROBLEMS, Defaults, Problem, Use
+
+__all__ = ["SECTIONS", "Config", "Source", "Tables", "parse_assignments", "plain", "read_tables", "register"]
+
+OTHER_COMMANDS = "sweep", "slurm"  # sections that a single run passes over
+
+
+@dataclass(frozen=True)
+class Config:
+    problem: Problem
+    dynamics: Dynamics
+    modules: Modules
+    exchange: Exchange
+    run: Run
+    output: Output
+    plugins: tuple[Path, ...] = ()
+
+    @classmethod
+    def parse(cls, tables: Tables) -> Self:
+        known = [field.name for field in fields(cls)] + list(OTHER_COMMANDS)
+        for name in tables.keys() - known:
+            raise InputError(f"there is no section [{name}]. {home_of(name) or nearest(name, known)}")
+        for name, section in SECTIONS.items():
+            for key in tables[name] if isinstance(tables.get(name), Mapping) else ():
+                if key not in section.model_fields and (home := home_of(key)):
+                    raise InputError(f"{name}: there is no setting '{key}'. {home}")
+        names = tables.get("plugins", ())
+        plugins = tuple(map(load_plugin, names if isinstance(names, list | tuple) else [names]))
+        problem = PROBLEMS.parse(tables.get("problem", {}))
+        dynamics = DYNAMICS.parse(tables.get("dynamics", {}), problem.default_dynamics)
+        rest: dict[str, Any] = {name: section.parse(tables.get(name, {}), name) for name, section in SECTIONS.items()}
+        return cls(problem, dynamics, plugins=plugins, **rest)
+
+    def use(self) -> Use:
+        dynamics = self.dynamics
+        return Use(dynamics.kind, dynamics.outputs, dynamics.self_coupling, dynamics.traversal())
+
+    def with_defaults(self, defaults: Defaults) -> Self:
+        """With these values for the settings that are still open."""
+        return replace(self, **{name: getattr(self, name).with_defaults(values) for name, values in defaults.items()})
+
+    def changed(self, section: str, **values: Any) -> Self:
+        return replace(self, **{section: getattr(self, section).model_copy(update=values)})
+
+    def as_tables(self) -> Tables:
+        """Every value, fit for JSON. Arrays are described, not stored."""
+        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
+
+    def fingerprints(self) -> dict[str, str]:
+        """A hash of each input file, by its setting."""
+        files = {f"plugins.{k}": path for k, path in enumerate(self.plugins)}
+        for name in "problem", "dynamics", *SECTIONS:
+            files |= {f"{name}.{key}": value for key, value in getattr(self, name) if isinstance(value, Path)}
+        return {setting: file_digest(path) for setting, path in files.items()}

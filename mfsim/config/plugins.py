@@ -1,0 +1,37 @@
+"""Users' own problems and dynamics."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mfsim.config.recording import file_digest
+from mfsim.dynamics import DYNAMICS, Dynamics
+from mfsim.errors import InputError
+from mfsim.problems import PROBLEMS, Problem
+
+Kind = TypeVar("Kind", bound=type[Problem] | type[Dynamics])
+
+
+def register(cls: Kind) -> Kind:
+    """A class decorator that makes a problem or a dynamics available under its `kind`."""
+    registry: Any = PROBLEMS if issubclass(cls, Problem) else DYNAMICS
+    registry.add(cls)
+    return cls
+
+
+def load_plugin(name: Any) -> Path:
+    """Import a file once, under a name that is the same on every rank and that the kernel cache can find again."""
+    path = (getattr(name, "folder", Path()) / str(name)).resolve()
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(f"plugins: there is no Python file {path}")
+    module_name = f"mfsim_plugin_{file_digest(path)[:16]}"
+    if module_name not in sys.modules:
+        spec: Any = importlib.util.spec_from_file_location(module_name, path)
+        sys.modules[module_name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[module_name])
+        except BaseException:
+            del sys.modules[module_name]
+            raise
+    return path

@@ -1,0 +1,46 @@
+"""Settings in the form in which a result file keeps them."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.formats import Graph
+from mfsim.settings import Section
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def plain(value: Any) -> Any:
+    """Fit for JSON. Arrays, matrices and graphs become their type and a hash of their contents."""
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Section):
+        return {field.alias or name: plain(getattr(value, name)) for name, field in type(value).model_fields.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if value is None or isinstance(value, bool | int | float | str | np.generic):
+        return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, Path):
+        return str(value)
+    return f"<{type(value).__name__} {_data_digest(value)[:16]}>"
+
+
+def _data_digest(value: Any) -> str:
+    if hasattr(value, "adjacency") and hasattr(value, "nodes"):
+        value = Graph.from_networkx(value)
+    if sparse.issparse(value):
+        value = value.tocsr()
+        arrays = [value.indptr, value.indices, value.data]
+    else:
+        arrays = [np.asarray(value)] if hasattr(value, "__array__") else list(vars(value).values())
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array).data if isinstance(array, np.ndarray) else repr(array).encode())
+    return digest.hexdigest()
