@@ -1,6 +1,7 @@
 """QAPLIB (Burkard, Karisch and Rendl): n, then the n × n matrices A and B."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +18,13 @@ class Assignment:
     a: np.ndarray
     b: np.ndarray
 
+    @classmethod
+    def of(cls, a: np.ndarray, b: np.ndarray) -> Self:
+        """In integers, if both are whole and no cost can overflow."""
+        both = np.array([a, b], float)
+        may_overflow = float(np.abs(both[0]).sum()) * float(np.abs(both[1]).max(initial=0)) >= 2**62
+        return cls(*(both if may_overflow else narrowed(both)))
+
 
 def recognise(text: Text) -> bool:
     text = untitled(text)
@@ -30,6 +38,4 @@ def read(text: Text) -> Assignment:
     size = text.count(line, header[0], "items", MAX_ITEMS)
     values = text.after(line).ragged()[0]
     text.expect(2 * size * size, len(values), f"values for two matrices of {size} × {size}")
-    a, b = values.reshape(2, size, size)
-    may_overflow = float(np.abs(a).sum()) * float(np.abs(b).max(initial=0)) >= 2**62
-    return Assignment(a, b) if may_overflow else Assignment(*narrowed(values).reshape(2, size, size))
+    return Assignment.of(*values.reshape(2, size, size))
