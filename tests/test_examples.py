@@ -1,0 +1,37 @@
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mfsim
+from tests.support import assert_identical, mfsim_json
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def test_the_associative_memory_recalls_its_pattern(capsys):
+    runpy.run_path(str(EXAMPLES / "associative_memory.py"))
+    recalled = [int(percent) for percent in re.findall(r"(\d+)%", capsys.readouterr().out)]
+    assert len(recalled) == 5
+    assert recalled[0] > 80
+
+
+@pytest.mark.alone
+def test_a_plugin_runs_on_two_ranks_as_on_one():
+    summary = mfsim_json("run", EXAMPLES / "plugin.toml", "-n", 2, "-o", "run.h5")
+    board = np.reshape(summary["best_solution"], (20, 20))
+    assert summary["best_objective"] == board.sum() == 200
+    assert not (board[1:] & board[:-1]).any()
+    assert not (board[:, 1:] & board[:, :-1]).any()
+    assert_identical(mfsim.load("run.h5"), mfsim.run(EXAMPLES / "plugin.toml", modules={"count": 2}))
+
+
+def test_an_edit_to_a_plugin_is_not_hidden_by_the_kernel_cache():
+    source, energies = (EXAMPLES / "plugin.py").read_text(), []
+    for text in source, source.replace("x * x * x * x / 4", "x * x * x * x / 4 + 1"):
+        Path("mine.py").write_text(text)
+        run = mfsim.run(EXAMPLES / "plugin.toml", plugins=["mine.py"], run={"t_max": 1})
+        energies.append(run.trials.energy)
+    np.testing.assert_allclose(energies[1] - energies[0], 400, rtol=1e-5)
