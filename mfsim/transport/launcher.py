@@ -46,6 +46,14 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def begin_as_rank() -> None:
+    """For mfsim's own programs to call before anything else, since it may start them again."""
+    if launched_ranks()[1] > 1:
+        from mfsim.transport.libraries import restart_for_renamed_library
+
+        restart_for_renamed_library()
+
+
 def world(comm: Any = None) -> Group:
     """The ranks of an mpi4py communicator; by default all that the launcher started."""
     if isinstance(comm, Group):

@@ -4,8 +4,10 @@ import ctypes
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +20,8 @@ _OPEN_MPI = ("libmpi.so.40",)
 _MPICH = "libmpi.so.12", "libmpich.so.12"  # also Intel MPI, MVAPICH and Cray's MPICH, which share its interface
 _LIBRARY_FOLDERS = "lib", "lib64", "lib/release", f"lib/{os.uname().machine}-linux-gnu"
 _DAEMONS = "hydra_pmi_proxy", "orterun", "orted", "prterun", "prted"  # the parents of ranks
+_FOR_MPI4PY = os.RTLD_GLOBAL | os.RTLD_LAZY  # it takes an MPI that the process has already
+_ALIAS_FOLDER = "MFSIM_MPI_ALIAS"
 
 
 class Installation(NamedTuple):
@@ -76,19 +80,48 @@ def _is_open_mpi(library: str) -> bool:
     return "libmpi.so.4" in Path(library).resolve().name
 
 
+@cache
 def load() -> str | None:
     """Load the library for mpi4py to use, unless that is settled already. Returns its path, where that is known."""
-    if "mpi4py.MPI" in sys.modules or mpi4py.get_config():
-        return None
-    chosen = os.environ.get("MPI4PY_LIBMPI")
-    for library in chosen.split(os.pathsep) if chosen else map(str, filter(None, _suiting_the_launcher())):
+    if folder := os.environ.get(_ALIAS_FOLDER):
+        ctypes.CDLL(_MPICH[0], _FOR_MPI4PY)
+        return str(Path(folder, _MPICH[0]).readlink())
+    for library in _candidates():
         with suppress(OSError):
-            ctypes.CDLL(library, os.RTLD_GLOBAL | os.RTLD_LAZY)
-            # mpi4py is linked to libmpi.so.12, which Debian has renamed. The wheel's then lends its name alone.
-            for wheel in bundled() if Path(library).resolve().name.startswith("libmpich.") else ():
-                ctypes.CDLL(str(wheel.library), os.RTLD_DEEPBIND | os.RTLD_LAZY)
-            return library
+            if not _is_renamed(library):
+                ctypes.CDLL(library, _FOR_MPI4PY)
+                return library
     return None
+
+
+def restart_for_renamed_library() -> None:
+    """Debian's MPICH has another name than mpi4py is linked to, which only a search path set before the start mends.
+
+    So this runs the program again, and must be the first thing that it does. Without it, the wheel stands in.
+    """
+    if _ALIAS_FOLDER in os.environ:
+        load()
+        shutil.rmtree(os.environ.pop(_ALIAS_FOLDER))
+    elif _is_renamed(library := next(_candidates(), "")):
+        folder = tempfile.mkdtemp(prefix="mfsim-mpi-")
+        Path(folder, _MPICH[0]).symlink_to(library)
+        path = os.pathsep.join(filter(None, [folder, os.environ.get("LD_LIBRARY_PATH")]))
+        os.execve(
+            sys.executable,
+            [sys.executable, *sys.orig_argv[1:]],
+            os.environ | {"LD_LIBRARY_PATH": path, _ALIAS_FOLDER: folder},
+        )
+
+
+def _is_renamed(library: str) -> bool:
+    return Path(library).name.startswith("libmpich.")
+
+
+def _candidates() -> Iterator[str]:
+    """Best first."""
+    if "mpi4py.MPI" not in sys.modules and not mpi4py.get_config():
+        chosen = os.environ.get("MPI4PY_LIBMPI")
+        yield from chosen.split(os.pathsep) if chosen else map(str, filter(None, _suiting_the_launcher()))
 
 
 def speaks_pmix() -> bool:
@@ -97,9 +130,7 @@ def speaks_pmix() -> bool:
 
 
 def _suiting_the_launcher() -> Iterator[Path | str | None]:
-    """Best first."""
-    daemon = _daemon()
-    if daemon:
+    if daemon := _daemon():
         yield Installation.of(daemon).library
     yield from (mpi.library for mpi in of_the_site() if mpi.is_open_mpi == speaks_pmix())
     yield (_OPEN_MPI if speaks_pmix() else _MPICH)[0]  # wherever LD_LIBRARY_PATH has it

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mfsim.errors import InputError, Interrupted
-from mfsim.transport.launcher import launch_command, launched_ranks
+from mfsim.transport.launcher import begin_as_rank, launch_command, launched_ranks
 from mfsim.transport.signals import stop_requests
 
 T = TypeVar("T")
@@ -87,4 +87,5 @@ def _serve(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    begin_as_rank()
     _serve(Path(sys.argv[1]))
