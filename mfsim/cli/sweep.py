@@ -23,25 +23,45 @@ def sweep(
     csv: Annotated[Path | None, typer.Option(help="Also write the table to this CSV file.")] = None,
     resume: Resume = False,
     force: Force = False,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Submit the points as Slurm job arrays.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show the scripts that --slurm would submit.")
+    ] = False,
+    status: Annotated[bool, typer.Option("--status", help="Only show which points of the output are done.")] = False,
 ) -> int:
     """Run every combination of some settings, and keep all the points in one HDF5 file."""
+    from mfsim.cli.sweep_slurm import show_jobs, show_scripts, show_status
     from mfsim.cli.sweep_table import show_sweep
     from mfsim.config import parse_assignments, read_tables
     from mfsim.results.files import claim, fresh_name
+    from mfsim.studies.slurm import Submission
     from mfsim.studies.sweeping import carry_out, plan_sweep
     from mfsim.transport import world
 
-    if resume and output is None:
-        raise InputError("to resume, name the sweep's file as the output (-o)")
+    if (resume or status) and output is None:
+        raise InputError(f"to {'resume' if resume else 'see its status'}, name the sweep's file as the output (-o)")
     group, overrides = world(), parse_assignments(settings or [])
     output = output or group.broadcast(fresh_name(config.stem))
+    if (slurm or dry_run or status) and group.size > 1:
+        raise InputError("--slurm, --dry-run and --status need no ranks. Leave the launcher out.")
+    if status:
+        show_status(output, as_json)
+        return 0
     if csv and csv.resolve() == output.resolve():
         raise InputError(f"--csv and --output are both {csv}; give each its own name")
-    plan = group.from_root(lambda: plan_sweep(read_tables(config, overrides), overrides))
-    if csv:
+    tables = group.from_root(lambda: read_tables(config, overrides))
+    plan = group.from_root(lambda: plan_sweep(tables, overrides))
+    if csv and not dry_run:
         group.from_root(lambda: claim(csv, replace=force))
     for note in plan.outline.notes if group.rank == 0 else ():
         typer.echo(f"mfsim: {note}", err=True)
+    if slurm or dry_run:
+        submission = Submission.of(plan, tables.get("slurm", {}), output, resume=resume, ranks=ranks, csv=csv)
+        if dry_run:
+            show_scripts(submission, as_json)
+        else:
+            show_jobs(submission, submission.submit(resume=resume, force=force), as_json)
+        return 0
     with progress_bar("points") as progress:
         result = carry_out(plan, output, group, ranks, resume, force, progress)
     if csv:

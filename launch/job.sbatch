@@ -1,0 +1,27 @@
+#!/bin/bash
+# One run as a Slurm job that saves before its time limit, and requeues itself until it is done.
+#
+#   sbatch --account=ACCOUNT --ntasks=8 launch/job.sbatch configs/queens.toml -o results/queens.h5
+#
+#SBATCH --job-name=mfsim
+#SBATCH --ntasks=2
+#SBATCH --time=01:00:00
+#SBATCH --signal=B:USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+# module load openmpi
+# source .venv/bin/activate
+
+# With -n, mfsim starts the site's own mpiexec, which finds the job's nodes.
+mfsim run "$@" --resume -n "$SLURM_NTASKS" &
+run=$!
+
+trap 'out_of_time=1; kill -USR1 $run' USR1
+trap 'kill -USR1 $run' TERM # from scancel: save, but do not come back
+while wait $run; status=$?; ((status > 128)) && kill -0 $run 2>/dev/null; do :; done # a signal cuts `wait` short
+
+if [[ $status == 75 && $out_of_time ]]; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit $status

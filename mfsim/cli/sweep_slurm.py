@@ -1,0 +1,44 @@
+"""What `mfsim sweep` prints of Slurm jobs."""
+
+import json
+import shlex
+from collections import Counter
+from pathlib import Path
+
+from mfsim.cli.summary import counted
+from mfsim.cli.sweep_table import show_sweep
+from mfsim.results.points import FAILED, MISSING
+from mfsim.studies import slurm
+from mfsim.studies.slurm.scripts import folder_of
+
+
+def show_scripts(submission: slurm.Submission, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(submission.scripts))
+        return
+    for name, script in submission.scripts.items():
+        print(f"# {name}.sbatch{', which waits for the others' * (name == 'merge')}\n{script}")
+
+
+def show_jobs(submission: slurm.Submission, jobs: dict[str, str], as_json: bool) -> None:
+    output = submission.output
+    if as_json:
+        print(
+            json.dumps({"output": str(output), "jobs": jobs, "points": {a.name: a.points for a in submission.arrays}})
+        )
+        return
+    for array in submission.arrays:
+        print(f"job {jobs[array.name]}: {counted(len(array.points), 'point')} on {counted(array.ranks, 'rank')}")
+    print(f"job {jobs['merge']}: merges into {output}\nlogs in {folder_of(output)}")
+    print(f"To follow them, repeat the command with --status -o {shlex.quote(str(output))}")
+
+
+def show_status(output: Path, as_json: bool) -> None:
+    sweep, states = slurm.status(output)
+    if as_json:
+        print(json.dumps([summary | {"status": state} for summary, state in zip(sweep.summary, states, strict=True)]))
+        return
+    show_sweep(sweep, as_json=False)
+    print(", ".join(f"{count:,} {state}" for state, count in Counter(states).items()))
+    if {FAILED, MISSING} & set(states):
+        print(f"To submit just the failed and missing points, use --slurm --resume -o {shlex.quote(str(output))}")
