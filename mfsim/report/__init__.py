@@ -1,0 +1,40 @@
+"""Figures and the HTML page, from results alone.
+
+Each figure is a function of a run or a sweep and, optionally, the matplotlib axes to draw on, which it returns.
+It raises `NothingToDraw` if the result lacks what it shows. `where={"problem.n": 16}` picks points of a sweep.
+"""
+
+from mfsim.report.curves import objective, step_time, success, time_to_solution
+from mfsim.report.look import NothingToDraw, style
+from mfsim.report.page import write
+from mfsim.report.scaling import speedup, time_to_solution_map
+from mfsim.report.solutions import solution
+from mfsim.report.traces import (
+    energy,
+    modular_energy,
+    neurons,
+    objective_histogram,
+    objective_over_time,
+    stability,
+    success_over_time,
+)
+
+__all__ = [
+    "NothingToDraw",
+    "energy",
+    "modular_energy",
+    "neurons",
+    "objective",
+    "objective_histogram",
+    "objective_over_time",
+    "solution",
+    "speedup",
+    "stability",
+    "step_time",
+    "style",
+    "success",
+    "success_over_time",
+    "time_to_solution",
+    "time_to_solution_map",
+    "write",
+]

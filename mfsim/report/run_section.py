@@ -1,0 +1,98 @@
+"""What a report says of a run."""
+
+from functools import partial
+
+from mfsim.report import traces
+from mfsim.report.sections import Fact, Plot, Section, provenance_of, settings_of
+from mfsim.report.solutions import solution
+from mfsim.report.words import T_COM, amount, counted, described, duration, percent, rounded
+from mfsim.results.run import Run
+
+_SOLUTIONS = {
+    "queens": "Blue lines are module borders. A queen under attack is red; a row shows only its first queen.",
+    "qap": "Where each facility goes. Blue lines are module borders.",
+    "tsp": "The cities are at their coordinates or, if they have none, on a circle.",
+    "coloring": "Each vertex in its colour; a tangled graph is shown as its adjacency matrix.",
+    **dict.fromkeys(
+        ("bisection", "partition", "maxcut"),
+        "Each vertex in the colour of its part; a tangled graph is shown as its adjacency matrix.",
+    ),
+}
+
+
+def run_section(run: Run, title: str) -> Section:
+    summary = run.summary
+    sentence = (
+        f"{summary['problem']} with {summary['dynamics']} dynamics: {counted(summary['neurons'], 'neuron')} in "
+        f"{counted(summary['modules'], 'module')} on {counted(summary['ranks'], 'rank')}"
+    )
+    if summary["modules"] > 1:
+        sentence += f", {described({T_COM: run.config['exchange']['t_com']})}"
+    settings = settings_of(run.config) | provenance_of(run)
+    return Section(title, sentence, _facts(run), _warnings(run), _plots(run), settings)
+
+
+def solution_plot(run: Run, whose: str) -> Plot:
+    summary = run.summary
+    score = f"{summary['objective_name']} {amount(summary['best_objective'])}"
+    caption = f"{whose}: {score}. {_SOLUTIONS.get(summary['problem'], 'The value of each variable.')}"
+    return Plot("solution", "Best solution", caption, partial(solution, run))
+
+
+def _facts(run: Run) -> list[Fact]:
+    summary, seconds, facts = run.summary, run.summary["seconds"], []
+    if summary["success_rate"] is not None:
+        low, high = map(percent, summary["success_ci"])
+        facts.append(Fact("success", percent(summary["success_rate"]), f"{low} to {high} (95%)"))
+    best = "no valid answer" if summary["best_trial"] is None else f"in trial {summary['best_trial']:,}"
+    statuses = ", ".join(f"{count:,} {status}" for status, count in summary["statuses"].items())
+    parts = ", ".join(f"{name} {duration(seconds[name])}" for name in ("setup", "compute", "exchange") if seconds[name])
+    facts += [
+        Fact(f"{summary['objective_name']} at best", amount(summary["best_objective"]), best),
+        Fact("trials", f"{summary['trials']:,}", statuses),
+        Fact("wall time", duration(seconds["total"]), parts),
+    ]
+    if summary["exchanges"]:
+        traffic = f"{rounded(summary['bytes_sent'] / 1e6)} MB between modules"
+        facts.append(Fact("exchanges", f"{summary['exchanges']:,}", traffic))
+    return facts
+
+
+def _warnings(run: Run) -> list[str]:
+    summary, statuses, warnings = run.summary, run.summary["statuses"], []
+    trials = counted(summary["trials"], "trial")
+    if not summary["complete"]:
+        warnings.append(
+            f"This run is unfinished: {statuses['unfinished']:,} of {trials} still to end. "
+            "The figures cover only those that have ended. To continue, repeat its command with --resume."
+        )
+    if summary["divergence"]:
+        warnings.append(f"{statuses['diverged']:,} of {trials} diverged: {summary['divergence']}.")
+    return warnings
+
+
+def _plots(run: Run) -> list[Plot]:
+    name, held = run.summary["objective_name"], "A trial that has ended keeps its last value."
+    figures = [
+        (traces.success_over_time, "success", "Success over time", "The band is the 95% Wilson interval."),
+        (traces.energy, "energy", "Energy", f"Of the whole network's true state. {held}"),
+        (traces.stability, "stability", "Stability", "χ is 1 when every neuron has decided, and least when none has."),
+        (
+            traces.objective_over_time,
+            "objective",
+            "Objective over time",
+            f"The {name} of the answer that a trial shows.",
+        ),
+        (
+            traces.objective_histogram,
+            "histogram",
+            "Results of the trials",
+            "The best answer that each showed at any check.",
+        ),
+        (traces.modular_energy, "modular-energy", "Modular energy", "Of trial 0. It jumps at each exchange."),
+        (traces.neurons, "neurons", "Chosen neurons", "Their outputs in trial 0."),
+    ]
+    if run.summary["problem"] == "linear":  # its outputs have no ends to settle on
+        figures = [figure for figure in figures if figure[0] is not traces.stability]
+    plots = [Plot(stem, title, caption, partial(draw, run)) for draw, stem, title, caption in figures]
+    return [solution_plot(run, f"Trial {run.summary['best_trial']}"), *plots]

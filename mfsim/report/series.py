@@ -1,0 +1,78 @@
+"""Taking a sweep's table apart into panels and curves, whatever its axes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mfsim.errors import InputError, nearest
+from mfsim.report.look import COLOURS, NothingToDraw
+from mfsim.report.words import CASE, RANKS, T_COM, plain
+from mfsim.results.sweep import Sweep
+
+Where: TypeAlias = Mapping[str, Any] | None  # the one value to keep of some axes
+
+
+def column(table: np.ndarray, name: str) -> np.ndarray:
+    if name not in (names := table.dtype.names or ()):
+        raise InputError(f"the sweep has no axis or column '{name}'. {nearest(name, names)}")
+    return table[name]
+
+
+def keys_of(table: np.ndarray, axes: Sequence[str]) -> list[tuple[str, ...]]:
+    """Each row's values as text, so that one that is missing equals another that is."""
+    columns = [map(plain, column(table, axis).tolist()) for axis in axes]
+    return list(zip(*columns, strict=True)) if axes else [()] * len(table)
+
+
+def chosen(table: np.ndarray, where: Where) -> np.ndarray:
+    if not where or not len(table):
+        return table
+    wanted = tuple(map(plain, where.values()))
+    return table[[key == wanted for key in keys_of(table, list(where))]]
+
+
+def split(table: np.ndarray, axes: Sequence[str]) -> list[tuple[dict[str, Any], np.ndarray]]:
+    """The values and the rows of each combination of these axes, in the sweep's order."""
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for row, key in enumerate(keys_of(table, axes)):
+        groups.setdefault(key, []).append(row)
+    return [({axis: table[axis][rows[0]].item() for axis in axes}, table[rows]) for rows in groups.values()]
+
+
+def free_axes(sweep: Sweep, table: np.ndarray, given: Sequence[str] = ()) -> list[str]:
+    """Those that tell rows apart which agree in the given ones. Of a paired case, its name or first setting does."""
+    named = CASE in sweep.axes and sweep.table[CASE].dtype.kind == "U"
+    kept = list(given)
+    for axis in sorted(sweep.axes, key=lambda axis: (axis == CASE) * (-1 if named else 1) - (axis == RANKS) / 2):
+        if len(set(keys_of(table, [*kept, axis]))) > len(set(keys_of(table, kept))):
+            kept.append(axis)
+    return sorted(kept[len(given) :], key=lambda axis: axis in (RANKS, T_COM))
+
+
+def abscissa(sweep: Sweep, table: np.ndarray, taken: Sequence[str] = ()) -> str:
+    """T_com if it varies, else the numeric setting with the most values, else any."""
+    axes = free_axes(sweep, table, taken)
+    if not axes:
+        raise NothingToDraw("no setting varies between the points that have this figure")
+    return max(axes, key=lambda a: (a == T_COM, a != RANKS, is_numeric(table[a]), len(set(keys_of(table, [a])))))
+
+
+def panels(sweep: Sweep, table: np.ndarray, plotted: Sequence[str], curves: bool) -> list[dict[str, Any]]:
+    """A `where` for each panel that it takes to show all rows, with or without several curves in one."""
+    inner, outer = free_axes(sweep, table, plotted), []
+    while inner and (not curves or (len(inner) > 1 and len(set(keys_of(table, inner))) > len(COLOURS))):
+        outer.append(inner.pop(0))
+    return [values for values, _ in split(table, outer)]
+
+
+def is_numeric(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iuf" and not np.isnan(values).any()
+
+
+def levels(table: np.ndarray, axis: str) -> tuple[list[str], np.ndarray]:
+    """The distinct values of an axis as text, with numbers in order, and each row's index among them."""
+    values = column(table, axis)
+    names = list(dict.fromkeys(map(plain, (np.sort(values) if is_numeric(values) else values).tolist())))
+    index = {name: k for k, name in enumerate(names)}
+    return names, np.array([index[plain(value)] for value in values.tolist()], int)

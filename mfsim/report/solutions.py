@@ -1,0 +1,81 @@
+"""The best solution of a run, drawn as suits its problem."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from mfsim.report.boards import assignment, queens
+from mfsim.report.graphs import graph
+from mfsim.report.look import BLUE, FAINT, GREY, INK, NothingToDraw, bare, canvas, legend
+from mfsim.report.traces import thinned
+from mfsim.report.words import amount
+from mfsim.results.run import Run
+
+_NUMBERED = 30  # the most cities that get their numbers
+_STEMS = 100  # the most values that get a stem each
+_OUTLINED = 40  # the widest grid of variables whose cells get outlines
+
+
+def solution(run: Run, ax: Axes | None = None) -> Axes:
+    """The best solution: a board with its module borders, a coloured or cut graph, a tour, or the values."""
+    if run.summary["best_solution"] is None:
+        raise NothingToDraw("no trial has shown a valid answer")
+    best, ax = np.asarray(run.summary["best_solution"]), canvas(ax)
+    draw = {"queens": queens, "qap": assignment, "tsp": _tour, "linear": _values}.get(run.summary["problem"])
+    if draw is None and "edges" in run.network and run.summary["problem"] not in ("qubo", "ising"):
+        draw = graph
+    (draw or (_bits if set(np.unique(best)) in ({0}, {1}, {-1}, {0, 1}, {-1, 1}) else _values))(run, best, ax)
+    return ax
+
+
+def _tour(run: Run, tour: np.ndarray, ax: Axes) -> None:
+    """Cities that have no coordinates stand on a circle, in the order of their numbers."""
+    n, angles = len(tour), np.linspace(0, 2 * np.pi, len(tour), endpoint=False)
+    places = run.network.get("coordinates", np.column_stack([np.sin(angles), np.cos(angles)]))
+    bare(ax).plot(*places[np.r_[tour, tour[0]]].T, color=BLUE, linewidth=np.clip(15 / n**0.5, 0.5, 1.6))
+    size = 13 if n <= _NUMBERED else np.clip(40 / n**0.5, 1, 5)
+    ax.scatter(*places.T, s=size**2, c="white" if n <= _NUMBERED else INK, edgecolors=INK, linewidths=0.7, zorder=3)
+    for city, place in enumerate(places if n <= _NUMBERED else ()):
+        ax.text(place[0], place[1], str(city), ha="center", va="center_baseline", fontsize=7, zorder=4)
+    ax.margins(0.06)
+
+
+def _values(run: Run, values: np.ndarray, ax: Axes) -> None:
+    index = np.arange(len(values))
+    if len(values) <= _STEMS:
+        ax.axhline(0, color=GREY, linewidth=0.8)
+        ax.vlines(index, 0, values, color=BLUE, linewidth=1)
+        ax.plot(index, values, "o", color=BLUE)
+    else:
+        ax.plot(*thinned(index, values), color=BLUE, linewidth=0.8)
+    ax.set(xlabel="index $i$", ylabel="$x_i$")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+
+
+def _bits(run: Run, bits: np.ndarray, ax: Axes) -> None:
+    """Row by row, so that a variable's index is the sum of its two labels."""
+    width = math.isqrt(len(bits) - 1) + 1 if len(bits) > 10 else len(bits)
+    width = width if width <= 10 or width**2 == len(bits) else -(-width // 10) * 10
+    grid = np.pad((bits > 0).astype(float), (0, -len(bits) % width), constant_values=np.nan).reshape(-1, width)
+    colours = ListedColormap([FAINT, BLUE])
+    if width <= _OUTLINED:
+        ax.pcolormesh(
+            np.arange(width + 1) - 0.5, np.arange(len(grid) + 1) - 0.5, grid, cmap=colours, clim=(0, 1), ec="w"
+        )
+    else:
+        ax.imshow(grid, cmap=colours, vmin=0, vmax=1, interpolation="none")
+    ax.set(xlabel="+ index", ylabel="index", ylim=(len(grid) - 0.5, -0.5), aspect="equal", frame_on=False)
+    ax.grid(False)
+    ax.tick_params(length=0)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_formatter(lambda row, _: f"{row * width:,.0f}")
+    levels, counts = np.unique(bits, return_counts=True)
+    patches = [Patch(color=BLUE if level > 0 else FAINT) for level in levels]
+    legend(
+        ax, patches, [f"{count:,} at {amount(level)}" for level, count in zip(levels, counts, strict=True)], above=True
+    )

@@ -1,0 +1,185 @@
+"""What a report says of a sweep."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mfsim.report import curves, scaling
+from mfsim.report.look import NothingToDraw
+from mfsim.report.run_section import solution_plot
+from mfsim.report.sections import Fact, Plot, Section, Table, provenance_of, settings_of
+from mfsim.report.series import abscissa, free_axes, panels
+from mfsim.report.words import NONE, RANKS, amount, counted, described, duration, name_of, percent, plain, rounded
+from mfsim.results.points import DIVERGED, FAILED, MISSING
+from mfsim.results.run import Run
+from mfsim.results.sweep import Sweep
+
+_MOST_PANELS = 6  # of one figure
+_MOST_REASONS = 5
+
+_TTS = "How long trials must be repeated to succeed with probability 0.99"
+_CURVES: dict[str, tuple[Callable[..., Any], str, str, str]] = {
+    "success_rate": (curves.success, "success", "Success", "Bars are 95% Wilson intervals."),
+    "mean_objective": (curves.objective, "objective", "Objective", "The mean of each trial's best; 95% intervals."),
+    "tts_tau": (
+        curves.time_to_solution,
+        "time-to-solution",
+        "Time to solution",
+        f"{_TTS}, in simulated time. A point with no success is left out.",
+    ),
+    "step_seconds": (
+        curves.step_time,
+        "step-time",
+        "Time a step",
+        "Measured, for all trials together. Bars span the repeats. Points with more ranks than cores are left out.",
+    ),
+}
+
+
+def best_point(sweep: Sweep) -> int | None:
+    """The one whose solution is shown: of those on the first instance, the one with the best objective."""
+    instances = [{key: v for key, v in values.items() if key.startswith("problem.")} for values in sweep.outline.values]
+    scores = {
+        k: -summary["best_objective"] if summary["maximize"] else summary["best_objective"]
+        for k, summary in enumerate(record.summary for record in sweep.records)
+        if summary.get("best_objective") is not None
+    }
+    if not scores:
+        return next((k for k, record in enumerate(sweep.records) if record.finished), None)
+    first = instances[next(iter(scores))]
+    return min((k for k in scores if instances[k] == first), key=lambda k: (scores[k], -sweep.outline.modules[k]))
+
+
+def sweep_section(sweep: Sweep, title: str, run: Run | None) -> Section:
+    """`run` is that of the `best_point`."""
+    axes = " × ".join(map(name_of, free_axes(sweep, sweep.table))) or "no setting"
+    sentence, notes = f"{counted(len(sweep), 'point')} over {axes}", list(sweep.notes)
+    plots = [plot for figure in _figures(sweep) for plot in _panelled(sweep, notes, *figure)]
+    settings = settings_of({"sweep": sweep.axes} | sweep.config)
+    if run is not None:
+        point = best_point(sweep) or 0
+        sentence = f"{run.summary['problem']} with {run.summary['dynamics']} dynamics: " * _is_uniform(sweep) + sentence
+        plots.append(solution_plot(run, f"Point {point} ({described(sweep.outline.values[point])})"))
+        fixed = {
+            name: {key: value for key, value in table.items() if not _varies(sweep, f"{name}.{key}")}
+            for name, table in run.config.items()
+            if isinstance(table, dict)
+        }
+        settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | provenance_of(run)
+    return Section(title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep))
+
+
+def _is_uniform(sweep: Sweep) -> bool:
+    return not sweep.axes.keys() & {"problem.kind", "dynamics.kind"}
+
+
+def _varies(sweep: Sweep, setting: str) -> bool:
+    if setting == "modules.count":
+        return len(set(sweep.outline.modules)) > 1
+    return any(f"{name}.".startswith(f"{setting}.") for name in (*sweep.axes, *sweep.outline.automatic))
+
+
+def _figures(sweep: Sweep) -> Iterator[tuple[Plot, np.ndarray, dict[str, Any], list[str]]]:
+    """Each with its rows, the options of its function, and the axes that it plots."""
+    for column, (draw, name, title, caption) in _CURVES.items():
+        with suppress(NothingToDraw):
+            if column != "step_seconds" or RANKS in sweep.axes:
+                x = abscissa(sweep, rows := curves.rows_with(sweep, column))
+                yield Plot(name, f"{title} against {name_of(x)}", caption, draw), rows, {"x": x}, [x]
+        if column == "success_rate":
+            yield from _scaling_figures(sweep)
+
+
+def _scaling_figures(sweep: Sweep) -> Iterator[tuple[Plot, np.ndarray, dict[str, Any], list[str]]]:
+    caption = "Filled marks are medians of timed repeats. Hollow ones, for more ranks than cores, are predictions."
+    yield Plot("speedup", "Speed-up", caption, scaling.speedup), sweep.table, {}, [RANKS]
+    with suppress(NothingToDraw):
+        rows = scaling.times_to_solution(sweep).rows
+        caption = f"{_TTS}; ∞ where none succeeded." + " Hatched cells are predictions." * (RANKS in sweep.axes)
+        plot = Plot("map", "Map of time to solution", caption, scaling.time_to_solution_map)
+        yield plot, rows, {}, scaling.map_axes(sweep, rows)
+    caption = "No measurement: the cost model's prediction, from the compute time of one module."
+    plot = Plot("speedup-gigabit", "Speed-up predicted for Gigabit Ethernet", caption, scaling.speedup)
+    yield plot, sweep.table, {"network": "gigabit"}, [RANKS]
+
+
+def _panelled(
+    sweep: Sweep, notes: list[str], plot: Plot, rows: np.ndarray, options: dict[str, Any], plotted: list[str]
+) -> Iterator[Plot]:
+    if plotted == [RANKS] and RANKS not in sweep.axes:
+        return
+    wheres = panels(sweep, rows, plotted, curves=len(plotted) == 1)
+    if len(wheres) > _MOST_PANELS:
+        notes.append(f"{plot.title}: only the first {_MOST_PANELS} of {len(wheres):,} panels are drawn.")
+    for k, where in enumerate(wheres[:_MOST_PANELS], 1):
+        name, title = (f"{plot.name}-{k}", f"{plot.title}: {described(where)}") if where else (plot.name, plot.title)
+        yield Plot(name, title, plot.caption, partial(plot.draw, sweep, where=where, **options))
+
+
+def _facts(sweep: Sweep) -> list[Fact]:
+    table, times = sweep.table, scaling.times_to_solution(sweep)
+    statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(table["status"].tolist()).items())
+    facts, axes = [Fact("points", f"{len(sweep):,}", statuses)], free_axes(sweep, table)
+
+    def at(row: np.void) -> str:
+        return described({axis: row[axis].item() for axis in axes})
+
+    if not np.isnan(table["success_rate"]).all():
+        row = table[np.nanargmax(table["success_rate"])]
+        facts.append(Fact("highest success", percent(row["success_rate"]), at(row)))
+    if (best := times.best(predicted=False)) is not None:
+        facts.append(Fact("shortest time to solution", times.text(best), at(times.rows[best])))
+    if len(timed := table[(table[RANKS] > 1) & ~np.isnan(table["speedup"])]):
+        row = timed[timed["speedup"].argmax()]
+        facts.append(Fact("highest measured speed-up", f"{rounded(row['speedup'])}×", at(row)))
+    return facts
+
+
+def _warnings(sweep: Sweep) -> list[str]:
+    table, warnings = sweep.table, []
+    if missing := np.count_nonzero(table["status"] == MISSING):
+        warnings.append(
+            f"This sweep is unfinished: {missing:,} of {counted(len(sweep), 'point')} still to run. "
+            "To continue, repeat its command with --resume."
+        )
+    troubled = table[np.isin(table["status"], (FAILED, DIVERGED))]
+    for (status, reason), count in Counter(troubled[["status", "reason"]].tolist()).most_common(_MOST_REASONS):
+        warnings.append(f"{counted(count, 'point')} {status}: {reason}")
+    return warnings
+
+
+def _points(sweep: Sweep) -> Table:
+    table = sweep.table
+
+    def cells(name: str, show: Callable[[Any], str], bounds: str = "") -> list[str]:
+        if not bounds:
+            return [show(value) for value in table[name].tolist()]
+        rows = table[[name, f"{bounds}_low", f"{bounds}_high"]].tolist()
+        return [show(y) if not low < high else f"{show(y)} ({show(low)} – {show(high)})" for y, low, high in rows]
+
+    columns = {
+        "point": cells("point", plain),
+        **{axis: cells(axis, plain) for axis in sweep.axes},
+        "modules": cells("modules", plain),
+        "success": cells("success_rate", percent, "success"),
+        "best objective": cells("best_objective", amount),
+        f"time to solution, {curves.tau_or_steps(sweep)}": cells("tts_tau", rounded, "tts_tau"),
+        "time to solution": cells("tts_seconds", duration, "tts_seconds"),
+        "time a step": cells("step_seconds", duration),
+        "speed-up": cells("speedup", rounded),
+        **(
+            {"in exchange": cells("exchange_share", percent), "hosts": cells("hosts", plain)}
+            if RANKS in sweep.axes
+            else {}
+        ),
+        "timing": cells("timing", plain),
+        "status": [
+            f"{status}: {reason}" if reason else status for status, reason in table[["status", "reason"]].tolist()
+        ],
+    }
+    filled = {title: column for title, column in columns.items() if set(column) != {NONE}}
+    return Table(list(filled), [list(row) for row in zip(*filled.values(), strict=True)])
