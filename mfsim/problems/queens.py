@@ -10,7 +10,6 @@ from mfsim.network import Diagonal, Groups, Network, Outputs
 from mfsim.problems.annealing import annealing_defaults
 from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
 
-
 # ID parameters, found by a search at each of these n and interpolated in log n. Small boards need a strong drive
 # to leave near-solutions. Large ones need a gain that grows with n, or they rest with every output near 1/n.
 _ID_NAMES = "beta", "alpha", "tau_x", "diagonal_penalty", "self_coupling", "bias"

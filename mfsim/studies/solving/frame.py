@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from mfsim.engine.signals import stop_requests
 from mfsim.errors import InputError
 from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
+from mfsim.formats.models import unpack_bqm
 from mfsim.results.files import atomically, claim
 from mfsim.results.statistics import wilson_interval
 from mfsim.studies.solving.search import Limits, Search, Standing, Tally
 from mfsim.studies.solving.strategy import STRATEGIES, strategy_for
 from mfsim.transport import Group, world
+from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import needs_launch, on_ranks
 
 
@@ -66,7 +67,7 @@ def solve(
     """Search for the best answer to an instance, and return it on every rank. Ctrl-C returns the best so far.
 
     Args:
-        instance: A file, an array, a SciPy matrix or a NetworkX graph.
+        instance: A file, an array, a SciPy matrix, a NetworkX graph, a dimod model or a dictionary of pairs.
         problem: maxcut, qubo, ising, coloring, partition, linear, tsp or qap; needed unless the file tells.
         time_limit: Seconds, reading included. The default is 5.
         target: Stop as soon as the objective is this good.
@@ -111,6 +112,8 @@ def solve(
 
 
 def _kind_of(data: Any) -> str:
+    if hasattr(data, "vartype"):
+        return unpack_bqm(data)[0]
     if not isinstance(data, Path):
         raise InputError(f"say which problem this is, with problem= one of: {', '.join(STRATEGIES)}.")
     kind, *others = kinds = problems_of(data)

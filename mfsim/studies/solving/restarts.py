@@ -21,6 +21,7 @@ from mfsim.transport import Group
 if TYPE_CHECKING:
     from mfsim.studies.solving.search import Search
 
+_PATIENCE = 0.01  # seconds between looks at the clock
 UNTRACED = {"sample_every": 1e18, "traced_trials": 0}
 
 
@@ -84,7 +85,7 @@ class Restarts:
             machine.retune(job)
         began, trials = perf_counter(), search.fresh_trials(job.config.run.trials)
         runner = self.crew.begin(trials)
-        runner.run(search.over)
+        runner.run(search.over, _PATIENCE)
         if not runner.done:
             machine.clock = replace(job.clock, end=runner.batch.step)
             runner.observe(search.over)

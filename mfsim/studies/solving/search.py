@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import Field
 
 from mfsim.config import Config
-from mfsim.engine.signals import StopRequest
 from mfsim.lanes import compiling_seconds
 from mfsim.problems import Instance
 from mfsim.settings import Section
@@ -18,6 +17,7 @@ from mfsim.studies.solving.news import News
 from mfsim.studies.solving.restarts import UNTRACED, Restarts
 from mfsim.studies.solving.strategy import Strategy
 from mfsim.transport import Group
+from mfsim.transport.signals import StopRequest
 
 DEFAULT_SECONDS = 5.0
 _GRACE = 0.05  # the share of the limit that a search still gets if compiling took all of it

@@ -1,0 +1,33 @@
+"""Quadratic models as Python holds them: dictionaries of couplings, and dimod's."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mfsim.errors import InputError
+from mfsim.formats.checks import check_finite
+from mfsim.formats.graph import Graph
+
+
+def graph_of_pairs(weights: Mapping[Any, Any], linear: Mapping[Hashable, Any]) -> Graph:
+    """From {(a, b): weight}, with {a: weight} as its diagonal. Variables keep their order of appearance."""
+    entries = [*(((name, name), weight) for name, weight in linear.items()), *weights.items()]
+    for key, _ in entries:
+        if not (isinstance(key, tuple) and len(key) == 2):
+            raise InputError(f"the keys of the couplings should be pairs of variables, not {key!r:.60}")
+    index: dict[Hashable, int] = {}
+    ends = np.array([[index.setdefault(name, len(index)) for name in key] for key, _ in entries], np.int64)
+    values = np.array([weight for _, weight in entries])
+    check_finite(values, "the couplings")
+    heads, tails = ends.reshape(-1, 2).T.copy()
+    return Graph(len(index), heads, tails, values, names=tuple(index), format="pairs")
+
+
+def unpack_bqm(bqm: Any) -> tuple[str, Graph, dict[str, Any]]:
+    """The kind of problem that a dimod model is, its couplings, and the problem's other settings."""
+    linear, (heads, tails, weights), offset, names = bqm.to_numpy_vectors(sort_labels=False, return_labels=True)
+    linear, weights = np.asarray(linear, float), np.asarray(weights, float)
+    check_finite(np.concatenate([linear, weights]), "the model's biases")
+    graph = Graph(len(names), heads.astype(np.int64), tails.astype(np.int64), weights, names=tuple(names), format="bqm")
+    return "ising" if bqm.vartype.name == "SPIN" else "qubo", graph, {"bias": linear, "offset": float(offset)}

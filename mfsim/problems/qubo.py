@@ -1,0 +1,35 @@
+"""Quadratic unconstrained binary optimisation."""
+
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from mfsim.formats import Graph
+from mfsim.problems.graphs import Drawing
+from mfsim.problems.inputs import vector_from
+from mfsim.problems.spins import Model, SpinProblem
+from mfsim.settings import Data
+
+
+class Qubo(SpinProblem):
+    """Minimise xᵀQx + h·x + offset, with each x 0 or 1."""
+
+    kind: str = "qubo"
+    bias: Data = Field(0.0, description="h: a number for each variable, or one for all. It adds to the diagonal.")
+    offset: float = Field(0.0, description="A constant in every value of the objective.")
+    maximize: bool = Field(False, description="Seek the greatest value, as OR-Library's instances do.")
+
+    objective_name = "value"
+    bits: ClassVar = True
+
+    def model(self, drawing: Drawing) -> Model:
+        graph = drawing.graph
+        weights, loop = self.entries(graph).astype(float), graph.heads == graph.tails
+        linear = vector_from(self.bias, graph.size, "problem.bias")
+        linear += np.bincount(graph.heads[loop], weights[loop], graph.size)
+        pairs = graph.heads[~loop], graph.tails[~loop], weights[~loop]
+        return Model(*pairs, linear, self.offset, self.maximize, self.bits)
+
+    def entries(self, graph: Graph) -> np.ndarray:
+        return graph.qubo_weights()

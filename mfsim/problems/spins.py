@@ -1,0 +1,133 @@
+"""What max-cut, QUBO and Ising share: an objective of two-valued variables, and its network of spins."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from math import frexp
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.errors import InputError
+from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, widen
+from mfsim.network import Network, Outputs, matrix_term
+from mfsim.network.term import Matrix
+from mfsim.problems.annealing import annealing_defaults
+from mfsim.problems.base import Defaults, Instance, Use, Verdict, check_size
+from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
+
+_ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """offset + Σ linear[i] v[i] + Σ weights[k] pair(v[heads[k]], v[tails[k]]), where no head is its own tail.
+
+    Spins, in every method, are int8 arrays of ±1 with a column for each trial.
+    """
+
+    heads: np.ndarray
+    tails: np.ndarray
+    weights: np.ndarray
+    linear: np.ndarray
+    offset: float = 0.0
+    maximize: bool = False
+    bits: bool = False  # whether v is 0 or 1, and not ±1
+    pair: tuple[float, float] = (0.0, 1.0)  # pair(u, v) = pair[0] + pair[1] u v
+
+    def __post_init__(self) -> None:
+        with np.errstate(over="ignore"):
+            if not np.isfinite(4 * (np.abs(self.weights).sum() + np.abs(self.linear).sum() + abs(self.offset))):
+                raise InputError("the weights should be finite, and add up to less than 4e307")
+
+    @property
+    def size(self) -> int:
+        return len(self.linear)
+
+    def objective(self, spins: np.ndarray) -> np.ndarray:
+        """Term by term in float64, so whole numbers are exact up to 2⁵³."""
+        values = in_lanes((spins + 1) >> 1 if self.bits else spins)
+        totals = aligned_rows(values.shape[1:], float)
+        _add_terms(self.heads, self.tails, self.weights, self.linear, self.pair, values, totals)
+        return np.asarray(totals).ravel()[: spins.shape[1]] + self.offset
+
+    @cached_property
+    def ising(self) -> tuple[Matrix, np.ndarray]:
+        """The W and h whose energy −½ sᵀWs − h·s is the objective, up to a constant and negated if it is maximised."""
+        sign, ends = 1.0 if self.maximize else -1.0, np.concatenate([self.heads, self.tails])
+        weights = np.tile(self.weights * (sign * self.pair[1] * (0.25 if self.bits else 1.0)), 2)
+        bias = sign * self.linear
+        if self.bits:
+            bias = bias / 2 + np.bincount(ends, weights, self.size)
+        others = np.concatenate([self.tails, self.heads])
+        couplings = sparse.csr_array((weights, (ends, others)), shape=(self.size, self.size))
+        couplings.eliminate_zeros()
+        return couplings, bias
+
+    def scaled(self) -> tuple[Matrix, np.ndarray]:
+        """As `ising`, but extreme weights are brought near 1 by a power of two, so that float32 can hold them."""
+        couplings, bias = self.ising
+        largest = max(np.abs(couplings.data).max(initial=0), np.abs(bias).max(initial=0))
+        if largest == 0 or _ORDINARY[0] < largest < _ORDINARY[1]:
+            return couplings, bias
+        couplings, exponent = couplings.copy(), frexp(largest)[1]
+        couplings.data = np.ldexp(couplings.data, -exponent)
+        return couplings, np.ldexp(bias, -exponent)
+
+
+@kernel
+def _add_terms(
+    heads: Table, tails: Table, weights: Table, linear: Table, pair: tuple[float, float], values: Table, totals: Table
+) -> None:
+    for tile in range(len(totals)):
+        total = totals[tile]
+        for i in range(len(linear)):
+            total += linear[i] * widen(values[i][tile])
+        for k in range(len(weights)):
+            total += weights[k] * (pair[0] + pair[1] * widen(values[heads[k]][tile] * values[tails[k]][tile]))
+        totals[tile] = total
+
+
+def spins_of(answers: np.ndarray) -> np.ndarray:
+    return 2 * answers.view(np.int8) - 1
+
+
+class SpinProblem(GraphProblem):
+    default_dynamics = "bifurcation"
+    objective_name: ClassVar[str]
+    low: ClassVar[int] = 0  # how a solution shows the spin −1
+
+    @abstractmethod
+    def model(self, drawing: Drawing) -> Model: ...
+
+    def build(self, use: Use) -> Instance:
+        drawing = self.drawing()
+        check_size(drawing.graph.size, "problem.file")
+        if drawing.graph.size == 0:
+            raise InputError("problem.file has no variables, so there is no network to run")
+        model = self.model(drawing)
+        couplings, bias = model.scaled()
+        network = use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN))
+        return SpinInstance(network, model, drawing, use, self.low, self.objective_name, model.maximize)
+
+
+@dataclass
+class SpinInstance(GraphInstance):
+    network: Network
+    model: Model
+    drawing: Drawing
+    use: Use
+    low: int
+    objective_name: str = "objective"
+    maximize: bool = False
+    defines_success: bool = False
+
+    def judge(self, answers: np.ndarray) -> Verdict:
+        return Verdict(self.model.objective(spins_of(answers)), np.ones(answers.shape[1], bool))
+
+    def solutions(self, answers: np.ndarray) -> np.ndarray:
+        return np.where(answers.T, np.int8(1), np.int8(self.low))
+
+    def defaults(self) -> Defaults:
+        return annealing_defaults(self.network, self.use)
