@@ -1,9 +1,10 @@
 """What every section of a config is made of."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -48,19 +49,17 @@ class Section(BaseModel):
         """Accept any letter case in keys and keywords, and name the setting that a wrong key is nearest to."""
         if not isinstance(given, Mapping):
             return given
-        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
-        values = {}
+        values, fields = {}, _annotations(cls)
         for key, value in given.items():
             name = str(key).lower()
-            field = fields.get(name) or cls.model_fields.get(name)
-            if field is None:
-                raise ValueError(f"there is no setting '{key}'. {nearest(name, fields)}")
+            if name not in fields:
+                spelt = (field.alias or name for name, field in cls.model_fields.items())
+                raise ValueError(f"there is no setting '{key}'. {nearest(name, spelt)}")
             if name in values:
                 raise ValueError(f"'{key}' is set twice")
-            if isinstance(value, bool) and field.annotation in (int, float, int | None, float | None):
+            if isinstance(value, bool) and fields[name] in (int, float, int | None, float | None):
                 raise ValueError(f"'{key}' takes a number, not {str(value).lower()}")
-            is_keyword = get_origin(field.annotation) is Literal and isinstance(get_args(field.annotation)[0], str)
-            values[name] = value.lower() if is_keyword and isinstance(value, str) else value
+            values[name] = value.lower() if isinstance(value, str) and get_origin(fields[name]) is Literal else value
         return values
 
     @classmethod
@@ -75,6 +74,13 @@ class Section(BaseModel):
         """This section, with `defaults` for the settings that the user left out."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return self.model_validate({**defaults, **given}) if defaults else self
+
+
+@cache
+def _annotations(section: type[Section]) -> dict[str, Any]:
+    """By name and by alias."""
+    fields = section.model_fields.items()
+    return {key: field.annotation for name, field in fields for key in (name, field.alias or name)}
 
 
 def _explain(error: ValidationError, section: str) -> str:

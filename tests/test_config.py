@@ -18,7 +18,13 @@ def parsed(text, encoding="utf-8"):
 
 @pytest.mark.parametrize(
     "text",
-    [CLEAN.replace("\n", "\r\n"), "\ufeff" + CLEAN, CLEAN.upper(), CLEAN.replace(" ", "\t"), CLEAN.replace("\n", "\n\n")],
+    [
+        CLEAN.replace("\n", "\r\n"),
+        "\ufeff" + CLEAN,
+        CLEAN.upper(),
+        CLEAN.replace(" ", "\t"),
+        CLEAN.replace("\n", "\n\n"),
+    ],
 )
 def test_a_config_as_people_save_it_means_the_same(text):
     assert parsed(text) == parsed(CLEAN)

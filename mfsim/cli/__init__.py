@@ -13,7 +13,7 @@ from mfsim.cli.run import run
 from mfsim.cli.solve import solve
 from mfsim.cli.sweep import sweep
 from mfsim.errors import InputError, Interrupted
-from mfsim.transport import launched_ranks
+from mfsim.transport import begin_as_rank, launched_ranks
 from mfsim.version import __version__
 
 app = typer.Typer(
@@ -40,6 +40,7 @@ def _describe(
 
 
 def main() -> None:
+    begin_as_rank()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # a rank has one core
     speaks = launched_ranks()[0] == 0  # every rank meets the same bad input, and one reports it
     try:
