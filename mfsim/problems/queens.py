@@ -11,15 +11,16 @@ from mfsim.problems.annealing import annealing_defaults
 from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
 
 # ID parameters, found by a search at each of these n and interpolated in log n. Small boards need a strong drive
-# to leave near-solutions. Large ones need a gain that grows with n, or they rest with every output near 1/n.
-_ID_NAMES = "beta", "alpha", "tau_x", "diagonal_penalty", "self_coupling", "bias"
+# to leave near-solutions. Large ones need a gain that grows with n, or they rest with every output near 1/n, and an
+# uneven bias, or the four corners of a rectangle can blink in step for ever.
+_ID_NAMES = "beta", "alpha", "tau_x", "diagonal_penalty", "self_coupling", "bias", "bias_spread"
 _ID_BY_SIZE = {
-    9: (57, 1.79, 0.007, 0.88, -1.6, 2.8),
-    16: (54, 1.71, 0.009, 0.93, -1.14, 2.53),
-    32: (21, 1.64, 0.013, 0.87, -0.5, 2.165),
-    64: (45, 1.45, 0.012, 0.91, -0.5, 2.09),
-    128: (68, 1.33, 0.012, 0.94, -0.5, 2.04),
-    256: (300, 1.33, 0.012, 0.94, -0.5, 2.04),
+    9: (57, 1.79, 0.007, 0.88, -1.62, 2.82, 0),
+    16: (54, 1.71, 0.009, 0.93, -1.14, 2.58, 0),
+    32: (16, 1.77, 0.009, 0.74, -0.676, 2.42, 0),
+    64: (70, 1.32, 0.014, 0.88, -0.47, 2.06, 0.03),
+    128: (130, 1.32, 0.013, 0.9, -0.48, 2.05, 0.03),
+    256: (300, 1.33, 0.012, 0.94, -0.5, 2.04, 0.03),
 }
 
 
@@ -34,6 +35,9 @@ class Queens(Problem):
     bias: float | None = Field(
         None, description="h. If you set s and not h, it is 2A − s/2, which leaves the corners' energies alone."
     )
+    bias_spread: float | None = Field(
+        None, ge=0, description="Each square's h is off by up to this, in a fixed pattern. 0 if you set s or h."
+    )
 
     default_dynamics = "id"
 
@@ -45,8 +49,11 @@ class Queens(Problem):
         penalties["bias"] += 2 * (a - 1)
         if self.self_coupling is not None:
             penalties["bias"] = 2 * a - self.self_coupling / 2
+        if self.self_coupling is not None or self.bias is not None:
+            penalties["bias_spread"] = 0.0
         penalties |= {name: value for name in penalties if (value := getattr(self, name)) is not None}
-        b, s, h = penalties.values()
+        b, s, h, spread = penalties.values()
+        bias = h + spread * np.random.default_rng(0).uniform(-1, 1, n * n)
         row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
         terms = (
             Groups(row, weight=-a),
@@ -55,7 +62,7 @@ class Queens(Problem):
             Groups(n - 1 - row + column, weight=-b),
             Diagonal(np.full(n * n, 2 * b + s)),  # a queen does not attack herself along her diagonals
         )
-        return Board(use.binary(Network(terms, np.full(n * n, h), Outputs.UNIT, board=(n, n))), n, use, defaults)
+        return Board(use.binary(Network(terms, bias, Outputs.UNIT, board=(n, n))), n, use, defaults)
 
 
 def _suited(dynamics: str, n: int) -> Defaults:
@@ -65,8 +72,8 @@ def _suited(dynamics: str, n: int) -> Defaults:
         values = [float(np.interp(np.log(n), np.log(list(_ID_BY_SIZE)), column).round(4)) for column in columns]
         values[0] *= max(1, n / max(_ID_BY_SIZE))
         named = list(zip(_ID_NAMES, values, strict=True))
-        return {"dynamics": dict(named[:3]), "problem": dict(named[3:]), "run": start | {"t_max": 300}}
-    penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0, "bias": 2.0}
+        return {"dynamics": dict(named[:3]), "problem": dict(named[3:]), "run": start | {"t_max": 400}}
+    penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0, "bias": 2.0, "bias_spread": 0.0}
     if dynamics == "hopfield":  # at h = 2 a lone queen would feel no field, and fade to ½
         return {"dynamics": {"beta": max(30, 1.5 * n)}, "problem": penalties | {"bias": 2.2}, "run": start}
     return {"problem": penalties}

@@ -15,7 +15,7 @@ def assert_solves(run, rate):
     assert all(is_solved_board(columns) for columns in run.trials.solution[run.trials.success])
 
 
-@pytest.mark.parametrize(("n", "trials"), [(8, 2000), (16, 500), (32, 200), (64, 100), (128, 100)])
+@pytest.mark.parametrize(("n", "trials"), [(8, 2000), (16, 2000), (32, 1000), (64, 300), (128, 100)])
 def test_id_solves_the_board_by_default(n, trials):
     assert_solves(mfsim.run(problem={"kind": "queens", "n": n}, run={"trials": trials}), 0.99)
 
