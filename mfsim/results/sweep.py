@@ -2,9 +2,11 @@
 
 import json
 import math
-from contextlib import nullcontext
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,9 @@ from mfsim.errors import InputError
 from mfsim.results.costs import PRESETS, Wire, preset
 from mfsim.results.files import claim
 from mfsim.results.hdf5 import creating, opening, read_run
-from mfsim.results.points import Outline, Record, Shelf
+from mfsim.results.points import Outline, Record
 from mfsim.results.run import Run
+from mfsim.results.shelf import Shelf
 from mfsim.results.table import as_table, measured_rows, predicted_rows, with_bytes, write_csv
 from mfsim.version import __version__
 
@@ -61,6 +64,7 @@ class Sweep:
     given_wire: Wire | None = None
     points: list[Run | None] = field(default_factory=list)  # None for those that have no result
     path: Path | None = None
+    locations: dict[str, tuple[Path, str]] = field(default_factory=dict)  # of each finished point's run, by key
 
     @property
     def axes(self) -> dict[str, list[Any]]:
@@ -135,39 +139,46 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def read_sweep(file: h5py.File, *, arrays: bool = True) -> Sweep:
-    """With the points that wait on its shelf. Without `arrays`, `points` stays empty."""
+def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | None = None) -> Sweep:
+    """With the points that wait on its shelf, or in these `bundles` of it. Without `arrays`, `points` stays empty."""
     path = Path(file.filename)
     if file.attrs["kind"] != "sweep":
         raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
     outline, stored, wire = (json.loads(file[name][()]) for name in ("outline", "records", "given_wire"))
-    waiting = Shelf(path).records()
-    records = [waiting.get(key) or Record.from_json(old) for key, old in zip(outline["keys"], stored, strict=True)]
-    sweep = Sweep(Outline(**outline), records, wire and Wire(**wire), path=path)
-    for k, record in enumerate(records if arrays else ()):
-        place, name = point_location(sweep, k)
-        with nullcontext(file) if place == path or not record.finished else opening(place) as source:
-            sweep.points.append(read_run(source[name]) if record.finished else None)
+    sweep, waiting = Sweep(Outline(**outline), [], wire and Wire(**wire), path=path), Shelf(path).contents(bundles)
+    for k, (key, values) in enumerate(zip(sweep.outline.keys, stored, strict=True)):
+        record, location = waiting.get(key) or (Record.from_json(values), (path, f"points/{k}"))
+        sweep.records.append(record)
+        if record.finished:
+            sweep.locations[key] = location
+    if arrays:
+        runs = {key: read_run(group) for key, group in _runs(sweep)}
+        sweep.points = [runs.get(key) for key in sweep.outline.keys]
     return sweep
 
 
 def point_location(sweep: Sweep, point: int) -> tuple[Path, str]:
     """The file and the group that hold a finished point's run."""
-    path: Any = sweep.path
-    shelf, key = Shelf(path), sweep.outline.keys[point]
-    return (shelf.run_file(key), "/") if shelf.record_file(key).exists() else (path, f"points/{point}")
+    return sweep.locations[sweep.outline.keys[point]]
 
 
-def write_sweep(path: Path, sweep: Sweep, sources: dict[str, tuple[Path, str]]) -> None:
-    """`sources` has the file and group of each finished point's run, by key."""
+def _runs(sweep: Sweep) -> Iterator[tuple[str, h5py.Group]]:
+    """Each finished point's key and group, with each file opened once."""
+    for path, some in groupby(sorted(sweep.locations.items(), key=lambda item: item[1]), lambda item: item[1][0]):
+        with opening(path) as file:
+            yield from ((key, file[name]) for key, (_, name) in some)
+
+
+def write_sweep(path: Path, sweep: Sweep) -> None:
     with creating(path, "sweep") as file:
         file.attrs["mfsim_version"] = __version__
         file["outline"] = json.dumps(vars(sweep.outline))
         file["records"] = json.dumps(sweep.records, default=vars)
         file["given_wire"] = json.dumps(sweep.given_wire and asdict(sweep.given_wire))
         file["table"], file["predictions"] = with_bytes(sweep.table), with_bytes(sweep.predictions)
-        points = file.create_group("points", track_order=True)
+        points, indices = file.create_group("points"), defaultdict(list)
         for k, key in enumerate(sweep.outline.keys):
-            if key in sources:
-                with h5py.File(sources[key][0], "r", locking=False) as source:
-                    source.copy(sources[key][1], points, str(k))
+            indices[key].append(k)
+        for key, group in _runs(sweep):
+            for k in indices[key]:
+                points.copy(group, str(k))

@@ -3,15 +3,16 @@
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 from mfsim.config import Source, read_tables
 from mfsim.errors import InputError, Interrupted
+from mfsim.results.files import reserved
 from mfsim.results.loading import load
-from mfsim.results.points import Shelf
+from mfsim.results.points import MISSING
+from mfsim.results.shelf import Shelf
 from mfsim.results.sweep import Sweep
 from mfsim.studies.sweeping.planning import Plan, Point, plan_sweep
 from mfsim.studies.sweeping.point import run_point
@@ -80,25 +81,26 @@ def carry_out(
 ) -> Sweep:
     """Collective. Run the points that `output` lacks, and return the sweep without its arrays."""
     needs_launch(workers, group if group.size > 1 else None)
-    left = [plan.points[k] for k in group.from_root(lambda: open_output(plan, output, resume=resume, force=force))]
-    total, due = len(plan.points), 0.0
+    with ExitStack() as cleanup:
+        group.from_root(lambda: _take_over(output, resume or force, cleanup))
+        left = group.from_root(lambda: open_output(plan, output, resume=resume, force=force))
+        points, total = [plan.points[k] for k in left], len(plan.points)
 
-    def tick() -> None:
-        nonlocal due
-        if progress and group.rank == 0 and monotonic() > due:
-            progress((total - len(left) + Shelf(output).count(), total))
-            due = monotonic() + 0.25
+        def tick() -> None:
+            if progress and group.rank == 0:
+                progress((total - len(left) + Shelf(output).count(), total))
 
-    stopped = False
-    try:
-        if left and group.size > 1:
-            run_on(group, left, output, tick)
-        elif left:
-            run_here(left, output, workers, tick)
-    except Interrupted:
-        stopped = True
-    result = group.from_root(lambda: merge(output))
-    if stopped and not result.complete:
-        done = sum(record.finished for record in result.records)
-        raise Interrupted(f"stopped after {done} of {total} points. To do the rest, repeat with --resume -o {output}")
+        with suppress(Interrupted):
+            if points and group.size > 1:
+                run_on(group, points, output, tick)
+            elif points:
+                run_here(points, output, workers, tick)
+        result = group.from_root(lambda: merge(output))
+    if missing := sum(record.status == MISSING for record in result.records):
+        raise Interrupted(f"stopped with {missing} of {total} points to go. To do them, add --resume -o {output}")
     return result
+
+
+def _take_over(output: Path, replace: bool, cleanup: ExitStack) -> None:
+    cleanup.enter_context(reserved(output, replace=replace))
+    Shelf(output).tidy()

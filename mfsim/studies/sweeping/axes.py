@@ -48,12 +48,12 @@ class Grid:
     @classmethod
     def parse(cls, section: Any, pinned: Mapping[str, Any]) -> Self:
         """A swept setting that is among the `pinned` ones takes that value alone."""
-        if not isinstance(section, Mapping) or not section:
-            raise InputError(
-                'there is nothing to sweep. Add a [sweep] table with a line like "exchange.t_com" = [0, 1]'
-            )
-        entries = dict(flattened(section))
+        entries = dict(flattened(section)) if isinstance(section, Mapping) else {}
         timing = {key.removeprefix("timing."): entries.pop(key) for key in list(entries) if key.startswith("timing.")}
+        if any(key.startswith("cases.") for key in entries):
+            entries["cases"] = None
+        if not entries:
+            raise InputError('there is nothing to sweep. Add [sweep], and a line like "exchange.t_com" = [0, 1]')
         cases = _cases(entries.pop("cases")) if "cases" in entries else [{}]
         axes = {_checked(key): _values(key, values) for key, values in entries.items()}
         for key in {key for case in cases for key in case} & axes.keys():

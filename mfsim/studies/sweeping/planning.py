@@ -14,11 +14,15 @@ from mfsim.engine.plan import rank_memory
 from mfsim.errors import InputError
 from mfsim.exchange.deal import Deal
 from mfsim.problems import Instance
-from mfsim.results.points import KEY_LENGTH, Outline
+from mfsim.results.points import Outline
 from mfsim.results.table import as_text
 from mfsim.studies.prepare import prepare
 from mfsim.studies.sweeping.axes import Grid, TimingSettings, flattened
 from mfsim.transport import Group
+
+_CHECK_SECONDS = 1e-4
+_QUICK_SECONDS = 2.0
+_QUICK_VALUES = 2**21  # neurons × trials
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Point:
     ranks: int | None  # None if it needs only statistics
     timing: TimingSettings
     memory: float  # about how many bytes it needs on one rank
+    quick: bool  # whether it is too short and small to need checkpoints
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ def identify(used: Tables, inputs: dict[str, str], ranks: int | None) -> str:
     """Files count by their content, so that a sweep can be resumed after its folder has moved."""
     settings = dict(flattened(used, depth=1)) | inputs
     del settings["plugins"], settings["output.checkpoint_every"]
-    return hashlib.sha256(json.dumps([settings, ranks], sort_keys=True).encode()).hexdigest()[:KEY_LENGTH]
+    return hashlib.sha256(json.dumps([settings, ranks], sort_keys=True).encode()).hexdigest()[:20]
 
 
 def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None) -> Plan:
@@ -97,9 +102,12 @@ def _checked(
     tables = read_tables(base, {name: value for name, value in given.items() if "." in name and not _is_open(value)})
     job = builder.job(tables, ranks, Group())
     Deal(job.modules, ranks or 1)
-    memory = sum(rank_memory(job, MemoryPlan.of(job, 1), Deal(job.modules, 1), 0).values())
+    shape, trials = MemoryPlan.of(job, 1), job.config.run.trials
+    memory = sum(rank_memory(job, shape, Deal(job.modules, 1), 0).values())
+    seconds = job.clock.end * (shape.step_seconds * max(trials, shape.width) + _CHECK_SECONDS / job.clock.check)
+    quick = not timed and seconds < _QUICK_SECONDS and trials * job.network.size < _QUICK_VALUES
     used = job.config.as_tables()
-    return Point(identify(used, job.config.fingerprints(), ranks), tables, ranks, timing, memory), used
+    return Point(identify(used, job.config.fingerprints(), ranks), tables, ranks, timing, memory, quick), used
 
 
 def _outline(base: Tables, points: list[Point], values: list[dict[str, Any]], used: list[dict[str, Any]]) -> Outline:

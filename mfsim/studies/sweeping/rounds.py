@@ -1,63 +1,78 @@
 """A list of points that any number of workers share, by claiming them one at a time."""
 
-import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from time import monotonic
 
 from mfsim.errors import Interrupted
-from mfsim.results.points import Shelf
+from mfsim.results.shelf import Entry, Shelf
 from mfsim.studies.sweeping.planning import Builder, Point
-from mfsim.studies.sweeping.point import run_point
+from mfsim.studies.sweeping.point import attempt
 from mfsim.transport import Group, world
 from mfsim.transport.signals import StopRequest, stop_requests
+
+_BUNDLE_SECONDS = 1.0  # quick points are shelved together this often, since a file costs more than one of them
 
 
 @dataclass(frozen=True)
 class Round:
     points: list[Point]
-    output: Path
-    claims: Path  # making a folder is atomic on every file system, so a claim is a folder in this one
+    shelf: Shelf
+    claims: Path  # a folder with an empty file for each point that a worker has taken
+    careful: bool  # whether each point is shelved at once, so that a crash can be pinned on the one that caused it
 
-    def work(self, group: Group, stop: StopRequest, parent: int | None = None) -> Iterator[Point]:
-        """Collective. Run the points that nobody else has claimed, for as long as the process `parent` lives."""
-        builder = Builder()
-        for point in self.points:
-            if any(group.allgather(bool(stop) or parent not in (None, os.getppid()))):
-                raise Interrupted("the sweep stopped early")
-            if group.broadcast(group.rank == 0 and self._claim(point)):
-                run_point(point, self.output, group, stop, builder)
-                yield point
+    def work(self, group: Group, stop: StopRequest, tick: Callable[[], None] = lambda: None) -> None:
+        """Collective. Run the points that nobody else has claimed."""
+        builder, due = Builder(), monotonic() + _BUNDLE_SECONDS
+        entries: list[Entry] = []
+        try:
+            for point in self.points:
+                if any(group.allgather(bool(stop))):
+                    raise Interrupted("the sweep stopped early")
+                if group.broadcast(self.careful or not point.quick or monotonic() > due):
+                    group.from_root(lambda: self._shelve(entries))
+                    due = monotonic() + _BUNDLE_SECONDS
+                    tick()
+                if group.from_root(partial(self._claim, point)):
+                    entries.append(attempt(point, self.shelf, group, stop, builder))
+        finally:
+            if group.rank == 0:
+                self._shelve(entries)
 
-    def serve(self, together: bool, parent: int | None = None) -> None:
+    def serve(self, together: bool) -> None:
         """All that a worker does. Launched ranks run each point `together`, or each its own points."""
         with stop_requests() as stop:
-            for _ in self.work(world() if together else Group(), stop, parent):
-                pass
+            self.work(world() if together else Group(), stop)
+
+    def _shelve(self, entries: list[Entry]) -> None:
+        if entries:
+            self.shelf.put(entries)
+            entries.clear()
 
     def _claim(self, point: Point) -> bool:
         try:
-            (self.claims / point.key).mkdir()
+            (self.claims / point.key).touch(exist_ok=False)
         except FileExistsError:
             return False
         return True
 
-    def unclaimed(self) -> list[Point]:
-        return [point for point in self.points if not (self.claims / point.key).exists()]
-
-    def unrecorded(self) -> list[Point]:
-        shelf = Shelf(self.output)
-        return [point for point in self.points if not shelf.record_file(point.key).exists()]
+    def leftovers(self) -> tuple[list[Point], list[Point]]:
+        """The points that were lost with their worker, and those that no worker took."""
+        shelved, claimed = self.shelf.contents(), {claim.name for claim in self.claims.iterdir()}
+        left = [point for point in self.points if point.key not in shelved]
+        return [p for p in left if p.key in claimed], [p for p in left if p.key not in claimed]
 
 
 @contextmanager
-def new_round(points: list[Point], output: Path) -> Iterator[Round]:
-    folder = Shelf(output).folder
-    folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="claims-", dir=folder, ignore_cleanup_errors=True) as claims:
-        yield Round(points, output.absolute(), Path(claims).absolute())
+def new_round(points: list[Point], output: Path, careful: bool = False) -> Iterator[Round]:
+    shelf = Shelf(output.absolute())
+    shelf.folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="claims-", dir=shelf.folder, ignore_cleanup_errors=True) as claims:
+        yield Round(points, shelf, Path(claims), careful)
 
 
 def by_ranks(points: list[Point], most: int) -> tuple[list[Point], dict[int, list[Point]]]:

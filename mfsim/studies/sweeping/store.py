@@ -1,13 +1,13 @@
 """A sweep's file: starting or resuming it, and merging finished points into it."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from mfsim.errors import InputError
 from mfsim.results.files import claim
 from mfsim.results.hdf5 import opening
-from mfsim.results.points import MISSING, Record, Shelf
-from mfsim.results.sweep import Sweep, point_location, read_sweep, write_sweep
+from mfsim.results.points import Record
+from mfsim.results.shelf import Shelf
+from mfsim.results.sweep import Sweep, read_sweep, write_sweep
 from mfsim.studies.sweeping.planning import Plan, describe
 
 
@@ -17,13 +17,12 @@ def open_output(plan: Plan, output: Path, *, resume: bool = False, force: bool =
     shelf, keys = Shelf(output), plan.outline.keys
     sweep = Sweep(plan.outline, [Record()] * len(keys), plan.timing.wire())
     if resume and output.exists():
-        earlier = read(output)
+        earlier = merge(output)
         finished = _finished_points(earlier, set(keys))
-        sweep.records = [finished.get(key, Record()) for key in keys]
-        _write(output, sweep, earlier)
+        sweep.records, sweep.locations = [finished.get(key, Record()) for key in keys], earlier.locations
     else:
         shelf.clear()
-        write_sweep(output, sweep, {})
+    write_sweep(output, sweep)
     first = {key: k for k, key in reversed(list(enumerate(keys)))}  # a repeated point runs once
     return sorted(k for k in first.values() if not sweep.records[k].finished)
 
@@ -41,28 +40,17 @@ def _finished_points(earlier: Sweep, wanted: set[str]) -> dict[str, Record]:
 
 def merge(output: Path) -> Sweep:
     """Move the points from the shelf into the file. Others may still be running. Returns it without arrays."""
-    sweep = read(output)
-    _write(output, sweep, sweep)
+    shelf = Shelf(output)
+    bundles = shelf.bundles()
+    sweep = read(output, bundles)
+    if bundles:
+        write_sweep(output, sweep)
+        keys = sweep.outline.keys
+        sweep.locations = {key: (output, f"points/{k}") for k, key in enumerate(keys) if key in sweep.locations}
+    shelf.remove([*bundles, *map(shelf.run_file, sweep.locations)])  # a failed point keeps its checkpoint
     return sweep
 
 
-def read(output: Path) -> Sweep:
+def read(output: Path, bundles: list[Path] | None = None) -> Sweep:
     with opening(output) as file:
-        return read_sweep(file, arrays=False)
-
-
-def _write(output: Path, sweep: Sweep, earlier: Sweep) -> None:
-    """`sweep` has the finished points of `earlier`, which is what the file and the shelf hold now."""
-    shelf, keys, records = Shelf(output), earlier.outline.keys, earlier.records
-    sources = {keys[k]: point_location(earlier, k) for k, record in enumerate(records) if record.finished}
-    ended = {key for key, record in zip(keys, records, strict=True) if record.status != MISSING}
-    shelved = {key for key in ended if shelf.record_file(key).exists()}
-    write_sweep(output, sweep, sources)
-    for key in shelved:
-        shelf.record_file(key).unlink()  # first, since a record promises a run
-        if key in sources:
-            shelf.run_file(key).unlink()
-        with suppress(OSError):  # a failed point keeps its checkpoint
-            shelf.run_file(key).parent.rmdir()
-    with suppress(OSError):
-        shelf.folder.rmdir()
+        return read_sweep(file, arrays=False, bundles=bundles)

@@ -9,11 +9,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
+from typing import Any
 
 from mfsim.errors import Interrupted
 from mfsim.lanes import start_compiler
 from mfsim.memory import available_memory
-from mfsim.results.points import FAILED, Record, Shelf
+from mfsim.results.points import FAILED, Record
+from mfsim.results.shelf import Entry
 from mfsim.studies.sweeping.planning import Point
 from mfsim.studies.sweeping.rounds import Round, by_ranks, new_round
 from mfsim.studies.timing import first_ranks
@@ -50,8 +52,8 @@ def run_on(group: Group, points: list[Point], output: Path, tick: Callable[[], N
             with ExitStack() as cleanup:
                 current = group.from_root(partial(cleanup.enter_context, new_round(some, output)))
                 with group.agreed(), first_ranks(group, ranks or group.size) as team, suppress(Interrupted):
-                    for _ in current.work(team if ranks else Group(), stop) if team else ():
-                        tick()
+                    if team:
+                        current.work(team if ranks else Group(), stop, tick)
             if any(group.allgather(bool(stop))):
                 raise Interrupted("the sweep stopped early")
 
@@ -69,20 +71,23 @@ def _allocation_is_elsewhere() -> bool:
 
 def _until_done(points: list[Point], output: Path, start: Callable[[Round], str]) -> None:
     """`start` runs a round, and says how its workers ended."""
+    careful = False
     while points:
-        with new_round(points, output) as current:
+        with new_round(points, output, careful) as current:
             ending = start(current)
-            left = current.unclaimed()
-            points = left if len(left) < len(points) else []  # workers that could not begin will not next time
-            for key in {point.key for point in current.unrecorded()} - {point.key for point in points}:
-                Shelf(output).put(key, Record(FAILED, ending))
+            lost, untaken = current.leftovers()
+        if len(untaken) == len(points):  # workers that could not begin will not next time
+            lost, untaken, careful = untaken, [], True
+        if lost and careful:
+            current.shelf.put([Entry(point.key, Record(FAILED, ending)) for point in lost])
+        points, careful = untaken if careful else lost + untaken, True
 
 
 def _fork(count: int, tick: Callable[[], None], current: Round) -> str:
     """Forked workers have nothing to import, and know the problems and dynamics registered here."""
     start_compiler()
     context = multiprocessing.get_context("fork")
-    workers = [context.Process(target=_serve, args=(current, os.getpid())) for _ in range(count)]
+    workers = [context.Process(target=_serve, args=(current,)) for _ in range(count)]
     try:
         for worker in workers:
             worker.start()
@@ -101,11 +106,18 @@ def _fork(count: int, tick: Callable[[], None], current: Round) -> str:
     return f"its process ended: {', '.join(map(str, endings))}"
 
 
-def _serve(current: Round, parent: int) -> None:
+def _serve(current: Round) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        current.serve(False, parent)
+        current.serve(together=False)
     except (Interrupted, KeyboardInterrupt):
         raise SystemExit(os.EX_TEMPFAIL) from None
+
+
+def _end_with_parent() -> None:
+    parent: Any = multiprocessing.parent_process()
+    parent.join()
+    os._exit(1)
 
 
 def _launch(ranks: int, together: bool, current: Round) -> str:
