@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mfsim.settings import Section
 from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import Annealer, Recipe, SpinStrategy
+from mfsim.studies.solving.spins import TILE, Annealer, SpinStrategy
 from mfsim.transport import Group
 
 _BATCH_SPINS = 2**17  # in all the trials of one batch
@@ -69,10 +69,9 @@ def _trials(strategy: SpinStrategy, reads: Reads) -> tuple[np.ndarray, np.ndarra
     model = strategy.model
     if not model.size:
         return np.empty((0, reads.num_reads), np.int8), np.full(reads.num_reads, model.offset)
-    annealer = Annealer(
-        model, Search(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group(), perf_counter())
-    )
-    tiles, most = -(-reads.num_reads // annealer.width), max(1, _BATCH_SPINS // (annealer.width * model.size))
-    sizes = (annealer.width * min(most, tiles - done) for done in range(0, tiles, most))
-    batches = [annealer.sample(annealer.job(reads.num_steps, Recipe(), trials)) for trials in sizes]
+    search = Search(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group(), perf_counter())
+    annealer = Annealer(model, search, reads.num_steps)
+    tiles, most = -(-reads.num_reads // TILE), max(1, _BATCH_SPINS // (TILE * model.size))
+    engine, sizes = annealer.engine, (TILE * min(most, tiles - done) for done in range(0, tiles, most))
+    batches = [annealer.sample(engine.job if size == TILE else engine.tuned(run={"trials": size})) for size in sizes]
     return np.hstack([batch.spins for batch in batches]), np.concatenate([batch.objectives for batch in batches])

@@ -1,5 +1,8 @@
 """One rank's share of a network, split and compiled, ready to run any number of batches."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from mfsim.engine import kernels, survey
@@ -13,7 +16,7 @@ from mfsim.exchange.deal import Deal
 from mfsim.exchange.placement import place
 from mfsim.exchange.post import Mailbox, plan_post, sum_type
 from mfsim.exchange.route import Route
-from mfsim.lanes import Rows, Span, aligned_rows
+from mfsim.lanes import Rows, Span, aligned_rows, form_of
 from mfsim.network import Outputs, Share
 from mfsim.network.share import PADDING
 from mfsim.network.term import summed
@@ -21,6 +24,7 @@ from mfsim.transport import Group
 
 _MARGIN = 1e-6  # how far inside its range a starting output is kept
 _DIVERGED = {4: 1e30, 8: 1e150}  # by the size of a float
+_ENTRY_POINTS: dict[Any, tuple[Callable[..., Any], ...]] = {}
 
 
 class Machine:
@@ -97,7 +101,8 @@ class Machine:
         def kinds() -> tuple[type, ...]:
             return type(self.parameters.model), type(self.wiring.noise), type(self.wiring.motion)
 
-        if job.config is not self.config or job.clock is not self.clock:
+        self.clock = job.clock
+        if job.config is not self.config:
             before = kinds()
             self._tune(job)
             if kinds() != before:
@@ -105,15 +110,23 @@ class Machine:
 
     def compile(self) -> None:
         """Fetch or make the machine code. Calls through these entry points skip all type checks."""
-        state, rules = self.new_state(0), self.parameters.during(0, 1)
+        # These fix the type of every argument, and finding their form costs far less than a look-up for each kernel.
+        form = form_of((self.wiring, self.heard, self.gauge, self.parameters.model))
+        key = form, self.plan.dtype, self.plan.width, self.answer_type, sum_type(self.share, self.bits)
+        entries = _ENTRY_POINTS[key] = _ENTRY_POINTS.get(key) or self._entry_points()
+        self.start, self.advance, self.exchange, self.exchange_exactly, self.survey, self.keep_where = entries
+
+    def _entry_points(self) -> tuple[Callable[..., Any], ...]:
+        state, rules, sheet = self.new_state(0), self.parameters.during(0, 1), self.new_sheet(0)
         exact = state._replace(box=self.new_mailbox(0, None))
-        self.start = kernels.start.compiled_for(self.wiring, rules, state, self.beginning)
-        self.advance = kernels.advance.compiled_for(self.wiring, self.heard, self.timing, rules, state, 0, 0, True)
-        self.exchange = kernels.exchange.compiled_for(self.wiring, self.heard, state, 0, True, 0)
-        self.exchange_exactly = kernels.exchange.compiled_for(self.wiring, self.exact, exact, 0, True, 0)
-        sheet = self.new_sheet(0)
-        self.survey = survey.survey.compiled_for(self.wiring, self.gauge, rules, state, sheet, 0, 0)
-        self.keep_where = survey.keep_where.compiled_for(sheet.answers, sheet.answers, self.tables(0, dtype=np.uint8))
+        return (
+            kernels.start.compiled_for(self.wiring, rules, state, self.beginning),
+            kernels.advance.compiled_for(self.wiring, self.heard, self.timing, rules, state, 0, 0, True),
+            kernels.exchange.compiled_for(self.wiring, self.heard, state, 0, True, 0),
+            kernels.exchange.compiled_for(self.wiring, self.exact, exact, 0, True, 0),
+            survey.survey.compiled_for(self.wiring, self.gauge, rules, state, sheet, 0, 0),
+            survey.keep_where.compiled_for(sheet.answers, sheet.answers, self.tables(0, dtype=np.uint8)),
+        )
 
     def tables(self, *shape: int, dtype: np.typing.DTypeLike | None = None) -> Rows:
         return aligned_rows((*shape, self.plan.width), self.plan.dtype if dtype is None else dtype)

@@ -12,7 +12,7 @@ from mfsim.lanes.memory import Index, Table, accumulate, assign, count, each, fe
 from mfsim.lanes.panel import multiply_panel, panel_height
 from mfsim.lanes.processor import flush_denormals, instruction_set, register_width, restore_denormals
 from mfsim.lanes.random import normal, trial_keys, uniform
-from mfsim.lanes.types import Rows, Span, aligned_rows, in_lanes
+from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
 __all__ = [
     "Index",
@@ -34,6 +34,7 @@ __all__ = [
     "fetch",
     "first",
     "flush_denormals",
+    "form_of",
     "in_lanes",
     "inline",
     "instruction_set",

@@ -1,5 +1,6 @@
 """How vectors, tables of vectors and runs of neurons look to Python, to Numba and to LLVM."""
 
+import ctypes
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -29,8 +30,8 @@ def aligned_rows(shape: tuple[int, ...], dtype: DTypeLike) -> Rows:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     buffer = np.zeros(size + CACHE_LINE, np.uint8)
-    start = -buffer.ctypes.data % CACHE_LINE
-    return buffer[start : start + size].view(dtype).reshape(shape).view(Rows)
+    address = ctypes.addressof(ctypes.c_char.from_buffer(buffer))  # type: ignore[arg-type,unused-ignore]
+    return Rows(shape, dtype, buffer, -address % CACHE_LINE)
 
 
 def in_lanes(columns: np.ndarray, width: int = 16) -> Rows:

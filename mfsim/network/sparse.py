@@ -21,6 +21,8 @@ class Sparse(Term):
     copies: int = 1
 
     def rows(self, neurons: np.ndarray) -> Matrix:
+        if self.weight == self.copies == 1 and np.array_equal(neurons, np.arange(self.matrix.shape[0])):
+            return self.matrix
         sites, copy = np.divmod(neurons, self.copies)
         block = self.matrix[sites]
         columns = block.indices
@@ -77,12 +79,18 @@ class WeightList(NamedTuple):
     weights: Table
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
-        entry, end = self.starts[first(i)], self.starts[first(i) + count(i)]
+        entry, end, n = self.starts[first(i)], self.starts[first(i) + count(i)], count(i)
+        while entry + 3 * n < end:  # in fours, so that a long row does not wait for each addition in turn
+            four = self.product(source, i, entry) + self.product(source, i, entry + n)
+            total += four + self.product(source, i, entry + 2 * n) + self.product(source, i, entry + 3 * n)
+            entry += 4 * n
         while entry < end:
-            k = like(i, entry)
-            total += self.weights[k] * source[self.sources[k]]
-            entry += count(i)
+            total += self.product(source, i, entry)
+            entry += n
         return total
+
+    def product(self, source: Table, i: Index, entry: int) -> Lanes:
+        return self.weights[like(i, entry)] * source[self.sources[like(i, entry)]]
 
     @classmethod
     def pack(cls, rows: np.ndarray, sources: np.ndarray, weights: np.ndarray, height: int, span: int) -> Operator:

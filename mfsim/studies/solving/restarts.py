@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mfsim.config import Config
-from mfsim.engine.clock import MOST_STEPS
+from mfsim.engine.clock import MOST_STEPS, Clock
 from mfsim.engine.job import Job
 from mfsim.engine.machine import Machine
 from mfsim.engine.plan import Plan, check_memory
@@ -30,6 +30,13 @@ def doubling(steps: int, longest: int = MOST_STEPS) -> Iterator[int]:
     while True:
         yield min(steps, longest)
         steps *= 2
+
+
+class Untraced(Clock):
+    """No one reads a search's traces, so its trials are looked at only when they are checked."""
+
+    def is_sample(self, step: int) -> bool:
+        return False
 
 
 class Restarts:
@@ -83,11 +90,12 @@ class Restarts:
         machine, search = self.crew.machine, self.search
         with search.compiling():
             machine.retune(job)
+        machine.clock = Untraced(**vars(job.clock))
         began, trials = perf_counter(), search.fresh_trials(job.config.run.trials)
         runner = self.crew.begin(trials)
         runner.run(search.over, _PATIENCE)
         if not runner.done:
-            machine.clock = replace(job.clock, end=runner.batch.step)
+            machine.clock = replace(machine.clock, end=runner.batch.step)
             runner.observe(search.over)
         columns = runner.ledger.outcome().columns
         seconds, steps = perf_counter() - began, int(columns["steps"].sum())

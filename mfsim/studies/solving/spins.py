@@ -23,6 +23,7 @@ from mfsim.studies.solving.descent import Landscape, descend, graft
 from mfsim.studies.solving.search import Search
 from mfsim.studies.solving.strategy import Strategy
 
+TILE = register_width(np.float32)  # the trials in a batch: one vector of them gives the soonest answers
 _FIRST_STEPS, _GROWTH = 32, 1.4
 _GRAFT_FROM = 16  # steps for each neighbour of a spin; after shorter runs, grafting costs more than it gains
 _STRONGEST_FIELD = 1e6  # in units of a spin's couplings
@@ -38,6 +39,10 @@ class Recipe(NamedTuple):
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:
         return cls(rng.uniform(0.9, 1.95), float(np.exp(rng.normal(0.1, 0.5))), rng.uniform(0.45, 1.2))
+
+    def settings(self, steps: float) -> tuple[dict[str, Any], dict[str, Any]]:
+        """For the sections [dynamics] and [run]."""
+        return {"a": {"from": 0, "to": self.last_a, "over": steps}, "c0": self.c0}, {"t_max": steps, "dt": self.dt}
 
 
 @dataclass
@@ -125,22 +130,20 @@ def _from_dimod(kind: str, bqm: Any, settings: dict[str, Any]) -> tuple[Any, dic
 class Annealer:
     """Batches of trials on one model, each with its descent."""
 
-    def __init__(self, model: Model, search: Search) -> None:
+    def __init__(self, model: Model, search: Search, steps: int = _FIRST_STEPS) -> None:
         self.model, self.search, self.landscape = model, search, Landscape.of(*model.ising)
-        self.width = register_width(np.float32)  # one tile of trials: the shortest time to a first answer
+        dynamics, run = Recipe().settings(steps)
         self.engine = search.engine(
             Balanced.of(model),
             problem={"kind": "ising"},
-            dynamics={"kind": "bifurcation", "update": "asynchronous"},
-            run={"trials": self.width, "check_every": 1e18},
+            dynamics={"kind": "bifurcation", "update": "asynchronous", **dynamics},
+            run={"trials": TILE, "check_every": 1e18, **run},
         )
         self.incumbent: np.ndarray | None = None
 
-    def job(self, steps: float, recipe: Recipe, trials: int | None = None) -> Job:
-        return self.engine.tuned(
-            dynamics={"a": {"from": 0, "to": recipe.last_a}, "c0": recipe.c0},
-            run={"t_max": steps, "dt": recipe.dt, "trials": trials or self.width},
-        )
+    def job(self, steps: float, recipe: Recipe) -> Job:
+        dynamics, run = recipe.settings(steps)
+        return self.engine.tuned(dynamics=dynamics, run=run)
 
     def sample(self, job: Job) -> Batch:
         """Independent trials."""
