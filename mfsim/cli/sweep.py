@@ -30,11 +30,9 @@ def sweep(
     status: Annotated[bool, typer.Option("--status", help="Only show which points of the output are done.")] = False,
 ) -> int:
     """Run every combination of some settings, and keep all the points in one HDF5 file."""
-    from mfsim.cli.sweep_slurm import show_jobs, show_scripts, show_status
     from mfsim.cli.sweep_table import show_sweep
     from mfsim.config import parse_assignments, read_tables
     from mfsim.results.files import claim, fresh_name
-    from mfsim.studies.slurm import Submission
     from mfsim.studies.sweeping import carry_out, plan_sweep
     from mfsim.transport import world
 
@@ -45,6 +43,8 @@ def sweep(
     if (slurm or dry_run or status) and group.size > 1:
         raise InputError("--slurm, --dry-run and --status need no ranks. Leave the launcher out.")
     if status:
+        from mfsim.cli.sweep_slurm import show_status
+
         show_status(output, as_json)
         return 0
     if csv and csv.resolve() == output.resolve():
@@ -56,6 +56,9 @@ def sweep(
     for note in plan.outline.notes if group.rank == 0 else ():
         typer.echo(f"mfsim: {note}", err=True)
     if slurm or dry_run:
+        from mfsim.cli.sweep_slurm import show_jobs, show_scripts
+        from mfsim.studies.slurm import Submission
+
         submission = Submission.of(plan, tables.get("slurm", {}), output, resume=resume, ranks=ranks, csv=csv)
         if dry_run:
             show_scripts(submission, as_json)

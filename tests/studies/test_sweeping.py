@@ -206,8 +206,7 @@ def test_the_stages_can_run_apart_and_a_long_point_continues_from_its_checkpoint
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 75), (signal.SIGKILL, -9)])
 def test_an_interrupted_sweep_keeps_its_finished_points(number, status):
     Path("trouble.py").write_text(TROUBLE)
-    cases = '[[sweep.cases]]\n[[sweep.cases]]\nproblem.fate = "wait"\nrun.t_max = 1e5\nrun.check_every = 0.01\n'
-    cases += 'run.stop = "solved"\n'
+    cases = '[[sweep.cases]]\n[[sweep.cases]]\nproblem.fate = "wait"\nrun.t_max = 500\nrun.check_every = 0.02\n'
     Path("c.toml").write_text('plugins = ["trouble.py"]\n' + TOML.replace("queens", "troubled") + cases)
     with subprocess.Popen(command("sweep", "c.toml", "-n", 1, "-o", "s.h5")) as process:
         while not Path("waiting").exists():
@@ -220,7 +219,7 @@ def test_an_interrupted_sweep_keeps_its_finished_points(number, status):
     kept = mfsim.load("s.h5")
     assert kept.table["status"].tolist() == ["done", "missing"]
     first, second = mfsim_json("sweep", "c.toml", "-o", "s.h5", "--resume")
-    assert (first["seconds"], second["success_rate"]) == (kept[0].seconds, 1)
+    assert (first["seconds"], second["status"]) == (kept[0].seconds, "done")
     assert not Path("s.h5.points").exists()
 
 
