@@ -89,3 +89,38 @@ def test_a_changed_input_file_is_refused(tmp_path):
     (tmp_path / "w.txt").write_text("0 -2\n-2 0\n")
     with pytest.raises(mfsim.InputError, match=r"problem\.weights"):
         resume(settings)
+
+
+def test_a_second_run_cannot_take_a_name_in_use(tmp_path):
+    def try_another(_):
+        with pytest.raises(mfsim.InputError, match="another run is writing"):
+            resume(BOARD, force=True)
+        refusals.append(True)
+
+    refusals = []
+    assert resume(BOARD, progress=try_another).complete
+    assert refusals
+    assert list(tmp_path.iterdir()) == [tmp_path / "run.h5"]
+
+
+@pytest.mark.parametrize("every", [1e-9, 100], ids=["over a checkpoint", "before any"])
+def test_a_file_that_appears_under_the_name_is_kept_and_so_is_the_run(every, tmp_path, caplog):
+    def put_a_file(progress):
+        if progress.done == progress.trials:
+            (tmp_path / "run.h5").write_text("precious")
+
+    run = resume(BOARD, {"output.checkpoint_every": every}, progress=put_a_file)
+    assert (tmp_path / "run.h5").read_text() == "precious"
+    assert run.output in caplog.text
+    assert_identical(mfsim.load(run.output), mfsim.run(COMMON, **BOARD))
+
+
+def test_a_name_that_is_too_long_is_refused_before_the_run():
+    with pytest.raises(mfsim.InputError, match="too long"):
+        mfsim.run(COMMON, **BOARD, out="x" * 250, progress=lambda _: pytest.fail("the run began"))
+
+
+def test_columns_that_wait_on_disk_resume_to_the_same_bits(monkeypatch):
+    monkeypatch.setattr("mfsim.engine.collector._IN_MEMORY", 1)
+    interrupt(CASES["many batches"], after=2)
+    assert_identical(resume(CASES["many batches"]), mfsim.run(COMMON, **CASES["many batches"]))
