@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.errors import InputError, nearest
-from mfsim.network import Network
+from mfsim.network import Dense, Network
 from mfsim.problems.inputs import array_from
 
 KEYWORDS = "blocks", "rows", "columns", "metis", "potts"
@@ -32,6 +32,8 @@ def assign_modules(network: Network, layout: Any, count: int | None, default_cou
 def site_graph(network: Network, layout: str) -> Any:
     """Which sites are coupled to which, as a symmetric matrix of ones."""
     links = network.links()
+    if links is None and network.site == 1:
+        links = next((sparse.csr_array(term.matrix) for term in network.terms if isinstance(term, Dense)), None)
     if links is None:
         raise InputError(f"modules.layout = '{layout}' needs a network with sparse couplings; use 'blocks'")
     upper = sparse.triu(abs(links) + abs(links.T), 1, "csr") != 0

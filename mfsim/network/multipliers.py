@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mfsim.lanes import Index, Lanes, Table, fetch, times
+from mfsim.lanes import Index, Lanes, Table, clip, fetch, maximum, minimum, times
 from mfsim.network.groups import Groups
 from mfsim.network.share import PADDING, Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
@@ -17,10 +17,14 @@ class Multipliers(Term):
     """An input −λ to the members of each group, with λ += weight · (its sum − goal) at every step.
 
     Each module keeps its own λ, from its own outputs and what it last heard of the others.
+    While a sum is within `slack` of the goal, its λ returns to 0. An excess counts for at most `limit`,
+    so that a rate which corrects the last neuron does not throw a large group into oscillation.
     """
 
     groups: Groups
     goal: float
+    slack: float = 0.0
+    limit: float = np.inf
     has_energy: ClassVar[bool] = False
 
     def rows(self, neurons: np.ndarray) -> Matrix:
@@ -39,7 +43,8 @@ class Multipliers(Term):
         parts = self.groups.parts(share)
         shift = share.frame.claim(np.concatenate([parts.owners, np.full(share.span - 1, PADDING)])) - parts.frame_row
         outside = share.frozen.claim(parts.owners)
-        inner = Integrator(parts.inner, shift, outside - parts.frame_row, float(self.weight), float(self.goal))
+        numbers = map(float, (self.weight, self.goal, self.slack, self.limit))
+        inner = Integrator(parts.inner, shift, outside - parts.frame_row, *numbers)
         if parts.mail_row is None:
             return inner, Nothing()
         return inner, Remember(parts.outer, share.bounds(parts.owners), parts.mail_row, outside)
@@ -52,12 +57,17 @@ class Integrator(NamedTuple):
     to_outside: int  # from a sum's row to that of the other modules' sum, among the frozen rows
     rate: float
     goal: float
+    slack: float
+    limit: float
 
     def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
         self.sums.prepare(source, target, frozen, module)
         for row in range(self.sums.bounds[module], self.sums.bounds[module + 1]):
             excess = source[row] + frozen[row + self.to_outside] - self.goal
-            target[row + self.to_multiplier] = source[row + self.to_multiplier] + self.rate * excess
+            multiplier = source[row + self.to_multiplier]
+            too_many = multiplier + self.rate * clip(excess - self.slack, -self.limit, self.limit)
+            too_few = multiplier + self.rate * clip(excess + self.slack, -self.limit, self.limit)
+            target[row + self.to_multiplier] = maximum(too_many, 0) + minimum(too_few, 0)
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
         return total - times(self.sums.sizes, i, fetch(source, self.sums.members[i] + self.to_multiplier))

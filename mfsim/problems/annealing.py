@@ -30,7 +30,7 @@ class Spectrum:
         diagonal, beside = [], [0.0]
         for _ in range(min(size, _LANCZOS_STEPS)):
             image = multiply(vector)
-            diagonal.append(vector @ image)
+            diagonal.append((vector * image).sum())  # not BLAS, whose sum follows its thread count
             rest = image - diagonal[-1] * vector - beside[-1] * previous
             beside.append(linalg.norm(rest))
             if beside[-1] <= 1e-9 * linalg.norm(image):
@@ -51,7 +51,7 @@ def annealing_steps(steps: float, sites: int, use: Use) -> int:
 
 
 def annealing_defaults(network: Network, use: Use) -> Defaults:
-    if use.dynamics not in ("meanfield", "hopfield", "id"):
+    if use.dynamics not in ("meanfield", "hopfield", "id", "bifurcation"):
         return {}
     spectrum = Spectrum.of(network.multiply, network.size)
     undecided = network.bias + network.multiply(np.full(network.size, network.outputs.middle))
@@ -59,6 +59,8 @@ def annealing_defaults(network: Network, use: Use) -> Defaults:
     field = float(np.hypot(swing * spectrum.spread, linalg.norm(undecided) / np.sqrt(network.size))) or 1.0
     if use.dynamics == "meanfield":
         return _mean_field(spectrum, field, network.size, use)
+    if use.dynamics == "bifurcation":
+        return _bifurcation(spectrum, field)
     return _analogue(spectrum, field, use)
 
 
@@ -80,3 +82,9 @@ def _analogue(spectrum: Spectrum, field: float, use: Use) -> Defaults:
     if use.dynamics == "hopfield":
         return {"dynamics": {"beta": 10 / unit}}
     return {"dynamics": {"beta": 10 / unit, "alpha": 0.5 * unit, "tau_x": 0.02 * unit}}
+
+
+def _bifurcation(spectrum: Spectrum, field: float) -> Defaults:
+    """c₀ as Goto and others have it, and nine tenths of the longest step that the stiffest mode allows."""
+    c0, stiffness = 0.5 / field, max(0.0, -spectrum.lowest)
+    return {"dynamics": {"c0": c0, "stiffness": stiffness}, "run": {"dt": 1.8 / float(np.sqrt(1 + c0 * stiffness))}}

@@ -1,73 +1,73 @@
-"""What bisection and partition share: the least cut, with no part too large."""
+"""What bisection and partition share: how the parts are kept even, and how they are annealed."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import cached_property
-from typing import Self
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
-from mfsim.errors import InputError
-from mfsim.formats import Graph
-from mfsim.network import Network
-from mfsim.network.term import Matrix
-from mfsim.problems.base import Defaults, Verdict
-from mfsim.problems.cuts import Edges, part_sizes
-from mfsim.problems.graphs import Drawing, GraphInstance
+from mfsim.network import Groups, Multipliers, Network, Outputs, Term
+from mfsim.network.gains import Gains
+from mfsim.problems.annealing import annealing_defaults, schedule
+from mfsim.problems.base import Defaults, Use, Verdict
+from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
+from mfsim.problems.split import Split
 
-
-@dataclass(frozen=True, eq=False)
-class Split:
-    """A graph to be cut into parts."""
-
-    adjacency: Matrix
-    sizes: np.ndarray  # of the vertices
-    parts: int
-    capacity: int  # of each part
-
-    @classmethod
-    def of(cls, graph: Graph, parts: int, imbalance: float) -> Self:
-        """The capacity is that of Walshaw's archive: the even share rounded up, plus `imbalance` percent."""
-        if parts > graph.size:
-            raise InputError(f"a graph of {graph.size} vertices cannot be cut into {parts} parts")
-        sizes = np.ones(graph.size, int) if graph.vertex_weights is None else np.asarray(graph.vertex_weights)
-        if sizes.min() < 0 or not sizes.any() or (sizes % 1).any():
-            raise InputError("vertex weights should be whole numbers that are not negative, and not all 0")
-        capacity = int(-(-int(sizes.sum()) // parts) * (1 + Fraction(str(imbalance)) / 100))
-        if sizes.max() > capacity:
-            raise InputError(
-                f"a vertex of weight {sizes.max()} fits in no part, as each may hold {capacity}. "
-                "Allow more imbalance, or ask for fewer parts."
-            )
-        return cls(_strengths(graph).adjacency(), sizes.astype(int), parts, min(capacity, int(sizes.sum())))
-
-    @cached_property
-    def edges(self) -> Edges:
-        return Edges.of(self.adjacency)
-
-    @cached_property
-    def couplings(self) -> Matrix:
-        """The adjacency in units of the mean edge weight, in which penalties and temperatures are given."""
-        weights = self.adjacency.data
-        return self.adjacency / (np.abs(weights[weights != 0]).mean() if weights.any() else 1.0)
-
-    @cached_property
-    def degree(self) -> float:
-        """The mean, or 1 if that is more."""
-        return max(1.0, np.count_nonzero(self.adjacency.data) / len(self.sizes))
-
-    @property
-    def share(self) -> float:
-        return self.sizes.sum() / self.parts
-
-    def judge(self, labels: np.ndarray) -> Verdict:
-        return Verdict(self.edges.cut(labels), part_sizes(labels, self.sizes, self.parts).max(axis=0) <= self.capacity)
+_USED_SLACK = 0.7  # of the allowed imbalance; the rest is left for fluctuations
 
 
-def _strengths(graph: Graph) -> Graph:
-    """An entry of a matrix ties two unknowns together whatever its sign."""
-    return replace(graph, weights=abs(graph.weights)) if "linear" in graph.problems else graph
+class Balance(NamedTuple):
+    """The settings of these names, with none left open."""
+
+    balance_penalty: float
+    multiplier_rate: float
+    even_gain: bool
+
+    def terms(self, split: Split, outputs: Outputs) -> tuple[Groups, list[Term]]:
+        """The penalty, and the terms without an energy that go last. Sizes count in mean vertices."""
+        copies, mean = split.parts if outputs is Outputs.POTTS else 1, split.sizes.mean()
+        labels = np.tile(np.arange(copies, dtype=np.int32), len(split.sizes))
+        groups = Groups(labels, np.repeat(split.sizes, copies), weight=-self.balance_penalty / mean**2)
+        last: list[Term] = []
+        if self.multiplier_rate:
+            swing = outputs.high - outputs.low
+            goal = outputs.low * split.sizes.sum() + swing * split.share
+            slack = _USED_SLACK * swing * (split.capacity - split.share)
+            last.append(Multipliers(groups, goal, slack, swing * mean, weight=self.multiplier_rate / mean**2))
+        if self.even_gain:
+            last.append(Gains(np.repeat(split.gains(), copies)))
+        return groups, last
+
+
+class Balanced(GraphProblem):
+    imbalance: float = Field(3.0, ge=0, description="By how many percent a part may exceed an even share.")
+    balance_penalty: float | None = Field(
+        None, ge=0, description="a, in units of the mean edge weight. Setting it gives the paper's plain annealing."
+    )
+    multiplier_rate: float | None = Field(
+        None, ge=0, description="How far a part's Lagrange multiplier moves in a step while the part is too large."
+    )
+    even_gain: bool | None = Field(None, description="Divide each vertex's input by its relative degree.")
+
+    default_dynamics = "meanfield"
+
+    @abstractmethod
+    def network(self, split: Split, use: Use, balance: Balance) -> Network: ...
+
+    def instance(self, drawing: Drawing, split: Split, use: Use) -> "Parts":
+        plain = self.balance_penalty is not None
+        usual = Balance(0.0, 0.0, even_gain=False) if plain else _usual_balance(split, use)
+        balance = usual._replace(**self.model_dump(include=set(Balance._fields), exclude_none=True))
+        return Parts(self.network(split, use, balance), drawing, split, use, balance)
+
+
+def _usual_balance(split: Split, use: Use) -> Balance:
+    """The penalty only just cancels the pull towards one part: more overshoots wherever news of the sizes is late."""
+    n = len(split.sizes)
+    penalty = float(max(0, split.couplings.sum()) / n + 1.2 * split.field) / float(split.gains().sum())
+    prompt = use.dynamics == "meanfield" and use.update != "delayed"
+    return Balance(penalty, (0.01 if prompt else 0.0003) * split.field, even_gain=True)
 
 
 @dataclass
@@ -75,7 +75,8 @@ class Parts(GraphInstance):
     network: Network
     drawing: Drawing
     split: Split
-    tuned: Callable[[], Defaults]
+    use: Use
+    balance: Balance
     objective_name: str = "cut"
     constrained: bool = True
 
@@ -83,4 +84,30 @@ class Parts(GraphInstance):
         return self.split.judge(answers)
 
     def defaults(self) -> Defaults:
-        return self.tuned()
+        used = {"problem": self.balance._asdict()}
+        if self.use.dynamics != "meanfield":
+            return used | annealing_defaults(self.network, self.use)
+        split = self.split
+        mode = split.highest_mode(split.gains() if self.balance.even_gain else np.ones(len(split.sizes)))
+        dynamics = self._guided(mode) if self.balance.multiplier_rate else self._plain(mode)
+        return used | {"dynamics": dynamics, "run": {"t_max": 4000 if self.use.update == "delayed" else 2000}}
+
+    def _plain(self, mode: float) -> dict[str, Any]:
+        """Leaving w_ii out adds the penalty to every mode."""
+        mode += self.balance.balance_penalty
+        critical = self.network.site / mode
+        return {"beta": schedule(critical, 30 * critical), "noise": 0.01 * mode}
+
+    def _guided(self, mode: float) -> dict[str, Any]:
+        """γ below 0 keeps vertices mobile early on. Above 0 it decides those whose neighbours are evenly divided.
+
+        Noise makes them decide one at a time, so that the multipliers can remove the last of the imbalance.
+        """
+        states, field, late = self.network.site, self.split.field, self.use.update == "delayed"
+        halves = min(states, 2)  # two Potts states share the field that one spin has to itself
+        start = 1.1 * states / mode
+        return {
+            "beta": schedule(start, max(7 * halves / field, 2 * start)),
+            "noise": schedule((0.16 if late else 0.35) * mode, 0.07 * field / halves),
+            "gamma": schedule(0 if late else -0.25 * field, 0.75 * field),
+        }

@@ -10,17 +10,15 @@ from mfsim.network import Diagonal, Groups, Network, Outputs, Sparse
 from mfsim.network.term import Matrix
 from mfsim.problems.annealing import Spectrum, annealing_defaults, annealing_steps, schedule
 from mfsim.problems.base import Defaults, Instance, Use, Verdict, check_size
-from mfsim.problems.cuts import Edges
+from mfsim.problems.cuts import MOST_LABELS, Edges
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
-
-MOST_COLORS = 2**16 - 1
 
 
 class Coloring(GraphProblem):
     """E = B Σ_edges Σ_a x_ia x_ja, and for binary neurons + A Σ_i (Σ_a x_ia − 1)²/2. Weights and loops are ignored."""
 
     kind: str = "coloring"
-    colors: int = Field(4, ge=1, le=MOST_COLORS, description="K.")
+    colors: int = Field(4, ge=1, le=MOST_LABELS, description="K.")
     edge_penalty: float | None = Field(None, gt=0, description="B: the weight of an edge whose ends share a colour.")
     vertex_penalty: float = Field(1.0, description="A: for binary neurons, the weight of one colour a vertex.")
     self_coupling: float = Field(-0.25, description="For binary neurons, added to w_ii = −A.")

@@ -9,6 +9,8 @@ from scipy import sparse
 from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, where, widen
 from mfsim.network.term import Matrix
 
+MOST_LABELS = 2**16 - 1
+
 
 @dataclass(frozen=True)
 class Edges:

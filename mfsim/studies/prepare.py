@@ -4,7 +4,7 @@ import numpy as np
 
 from mfsim.config import Config
 from mfsim.engine.job import Job, default_initial
-from mfsim.exchange.layout import assign_modules
+from mfsim.exchange.layout import assign_modules, check_count, site_graph
 from mfsim.network import Network
 from mfsim.problems import Instance
 from mfsim.transport import Group
@@ -28,7 +28,13 @@ def prepare(config: Config, world: Group, default_modules: int | None = None, in
 
 
 def _lay_out(config: Config, network: Network, default_count: int) -> np.ndarray:
-    return assign_modules(network, config.modules.layout, config.modules.count, default_count)
+    layout, count = config.modules.layout, config.modules.count
+    if isinstance(layout, str) and layout == "potts":
+        from mfsim.studies.clusters import potts_clusters  # which prepares runs in its turn
+
+        check_count(network, count or default_count)
+        layout = potts_clusters(site_graph(network, layout), count or default_count)
+    return assign_modules(network, layout, count, default_count)
 
 
 def _settled(config: Config, network: Network, modules: int) -> Config:

@@ -1,0 +1,50 @@
+"""The `potts` layout: the network is cut into clusters by mean-field runs of its own, as in Wu, Ban and Wu."""
+
+from math import ceil
+
+import numpy as np
+
+from mfsim.config import Config
+from mfsim.network.term import Matrix
+from mfsim.problems.cuts import Edges
+from mfsim.studies.prepare import prepare
+from mfsim.studies.single import simulate
+from mfsim.transport import Group
+
+_MOST_AT_ONCE = 12  # a run costs vertices × parts, so more clusters are made in stages
+_TRIALS = 16
+
+
+def potts_clusters(graph: Matrix, count: int) -> np.ndarray:
+    """Each vertex's cluster. Their sizes differ by at most one."""
+    return _dealt(_ordered(graph, count), count)
+
+
+def _ordered(graph: Matrix, count: int) -> np.ndarray:
+    """The vertices, cluster after cluster."""
+    size = graph.shape[0]
+    if count == 1 or count >= size or not graph.nnz:
+        return np.arange(size)
+    parts = next((k for k in range(_MOST_AT_ONCE, 1, -1) if count % k == 0), _MOST_AT_ONCE)
+    labels = _annealed(graph, parts)
+    members = (np.flatnonzero(labels == part) for part in range(parts))
+    return np.concatenate([own[_ordered(graph[own][:, own], ceil(count / parts))] for own in members])
+
+
+def _annealed(graph: Matrix, parts: int) -> np.ndarray:
+    """The best trial once each has been evened out, so that it does not matter whether any ended in balance."""
+    tables = {
+        "problem": {"kind": "partition", "file": graph, "parts": parts, "imbalance": 0},
+        "run": {"trials": _TRIALS},
+        "output": {"final_state": True, "traced_trials": 0},
+    }
+    outputs = simulate(prepare(Config.parse(tables), Group())).trials.x
+    chosen = outputs.reshape(_TRIALS, -1, parts).argmax(axis=2)
+    labels = np.column_stack([_dealt(np.argsort(trial, kind="stable"), parts) for trial in chosen])
+    return labels[:, Edges.of(graph).cut(labels).argmin()]
+
+
+def _dealt(order: np.ndarray, count: int) -> np.ndarray:
+    labels = np.empty(len(order), np.int32)
+    labels[order] = np.arange(len(order)) * count // len(order)
+    return labels
