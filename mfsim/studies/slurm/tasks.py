@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mfsim.errors import Interrupted
-from mfsim.results.points import FAILED, Record, Shelf
+from mfsim.results.points import FAILED, Record
+from mfsim.results.shelf import Entry, Shelf
 from mfsim.studies.slurm.commands import requeue_this_task
 from mfsim.studies.slurm.scripts import folder_of
 from mfsim.studies.sweeping import Point, merge, run_point
@@ -41,8 +42,8 @@ def run_task(output: Path, array: str) -> int:
         return os.EX_TEMPFAIL
     except RuntimeError as error:
         record = Record(FAILED, f"{error}, in the log in {folder_of(output)}")
-        if not shelf.record_file(point.key).exists():
-            shelf.put(point.key, record)
+        if point.key not in shelf.contents():
+            shelf.put([Entry(point.key, record)])
     print(f"mfsim: {record.status}", *filter(None, [record.reason]), sep=": ", file=sys.stderr)
     return int(not record.finished)
 
