@@ -1,5 +1,6 @@
 """`mfsim solve`."""
 
+import gc
 import json
 import os
 import sys
@@ -68,6 +69,7 @@ def solve(
             _print_summary(summary)
         if summary["best_objective"] is None:
             typer.echo(f"mfsim: {summary.get('divergence') or 'no trial gave a valid answer'}", err=True)
+    gc.freeze()  # or Python would spend a sixth of a second, past the limit, on tidying up after Numba
     return int(summary["best_objective"] is None)
 
 
@@ -106,6 +108,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
         "solution": " ".join(shown),
         "method": method,
         "time": f"found after {summary['found_after']:.2f} s of {summary['seconds']['total']:.2f} s; {ending}",
+        "note": summary["compiled_for"] and f"{summary['compiled_for']:.1f} s went on compiling, which is done once",
         "file": summary["output"],
     }
     out.print(f"{summary['problem']}: {name} {best:,.15g}", style="bold", soft_wrap=True)

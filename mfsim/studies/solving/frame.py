@@ -153,6 +153,7 @@ def _summary(kind: str, search: Search, group: Group) -> Any:
         "bare_objective": _objective(search, min(bare, default=best.score)),
         **best.details,
         "seconds": {"setup": total - compute, "compute": compute, "exchange": 0.0, "total": total},
+        "compiled_for": search.compiled_for,
         "neuron_steps": sum(tally.neuron_steps for tally in tallies),
         "exchanges": 0,
         "bytes_sent": 0,

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from mfsim.studies.solving.search import Search
 
 _PATIENCE = 0.01  # seconds between looks at the clock
+_WINDING_UP = 8  # steps that take about as long as reading and judging a batch
 UNTRACED = {"sample_every": 1e18, "traced_trials": 0}
 
 
@@ -93,7 +94,8 @@ class Restarts:
         machine.clock = Untraced(**vars(job.clock))
         began, trials = perf_counter(), search.fresh_trials(job.config.run.trials)
         runner = self.crew.begin(trials)
-        runner.run(search.over, _PATIENCE)
+        moving = perf_counter()
+        runner.run(lambda: search.over(_WINDING_UP * (perf_counter() - moving) / runner.batch.step), _PATIENCE)
         if not runner.done:
             machine.clock = replace(machine.clock, end=runner.batch.step)
             runner.observe(search.over)

@@ -21,6 +21,7 @@ from mfsim.transport.signals import StopRequest
 
 DEFAULT_SECONDS = 5.0
 _GRACE = 0.05  # the share of the limit that a search still gets if compiling took all of it
+_EARLIEST = 0.08  # the share of the limit by which a search may stop ahead of it
 _NEWS_EVERY = 0.005  # seconds
 _TRIALS_A_RANK = 2**40
 
@@ -79,7 +80,7 @@ class Search:
         self.sign = -1.0 if strategy.maximize else 1.0
         self.target = strategy.target if limits.target is None else limits.target
         self.time_limit = limits.time_limit or DEFAULT_SECONDS
-        self._deadline, self._news_due = began + self.time_limit, 0.0
+        self._deadline, self._news_due, self.compiled_for = began + self.time_limit, 0.0, 0.0
         self._next_trial = world.rank * _TRIALS_A_RANK
         self._enough = -np.inf if self.target is None else self.sign * self.target + 1e-12 * abs(self.target)
 
@@ -137,9 +138,14 @@ class Search:
         """Seconds until the deadline."""
         return max(0.0, self._deadline - perf_counter())
 
-    def over(self) -> bool:
-        """Whether to stop now. Cheap; ask often, since it also passes news between ranks and to the user."""
+    def over(self, winding_up: float = 0.0) -> bool:
+        """Whether to stop now, if stopping takes `winding_up` seconds.
+
+        Cheap; ask often, since it also passes news between ranks and to the user.
+        """
         now = perf_counter()
+        if now + min(winding_up, _EARLIEST * self.time_limit) > self._deadline:
+            self._deadline = min(self._deadline, now)
         if now >= self._news_due:
             self._news_due = now + _NEWS_EVERY
             self.news.swap(self.tally.score, self.tally.trials)
@@ -155,5 +161,6 @@ class Search:
         before = compiling_seconds()
         yield
         if lost := compiling_seconds() - before:
+            self.compiled_for += lost
             grace = perf_counter() + _GRACE * self.time_limit
             self._deadline = max(self._deadline, grace) if self.limits.time_limit else self._deadline + lost
