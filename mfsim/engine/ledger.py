@@ -73,8 +73,10 @@ class Ledger:
             return np.zeros(len(lanes), bool)
         if success.any():
             book["solved"][rows] = np.fmin(book["solved"][rows], np.where(success, step, np.nan))
-        self._keep_best(view, lanes, rows, np.where(valid | (not self.instance.constrained), objective, np.nan))
-        book["status"][rows] = status = self._status(view, lanes, rows, step, success, wild)
+        acceptable = valid | (not self.instance.constrained)
+        self._keep_best(view, lanes, rows, np.where(acceptable, objective, np.nan))
+        halted = acceptable & (view.sums[STABILITY, lanes] > self._halt)
+        book["status"][rows] = status = self._status(view, lanes, rows, step, success, wild, halted)
         return status != UNFINISHED
 
     def _keep_best(self, view: View, lanes: np.ndarray, rows: np.ndarray, objective: np.ndarray) -> None:
@@ -96,6 +98,7 @@ class Ledger:
         step: int,
         success: np.ndarray,
         wild: np.ndarray,
+        halted: np.ndarray,
     ) -> np.ndarray:
         clock, stop, book = self.machine.clock, self.machine.config.run.stop, self.book
         status = np.full(len(lanes), TIMEOUT if step == clock.end else UNFINISHED, np.int8)
@@ -107,7 +110,7 @@ class Ledger:
             book["path"][rows] = np.where(still, path, 0)
             book["anchor"][rows] = anchor = np.where(still, book["anchor"][rows], step)
             at_rest = (step - anchor >= self._rest) & (step >= clock.scheduled)
-            status[at_rest | (view.sums[STABILITY, lanes] > self._halt)] = SETTLED
+            status[at_rest | halted] = SETTLED
         status[wild] = DIVERGED
         return status
 
