@@ -65,7 +65,7 @@ class Balanced(GraphProblem):
 def _usual_balance(split: Split, use: Use) -> Balance:
     """The penalty only just cancels the pull towards one part: more overshoots wherever news of the sizes is late."""
     n = len(split.sizes)
-    penalty = float(max(0, split.couplings.sum()) / n + 1.2 * split.field) / float(split.gains().sum())
+    penalty = float(max(0, split.couplings.sum()) / n + 1.2 * split.field) / n
     prompt = use.dynamics == "meanfield" and use.update != "delayed"
     return Balance(penalty, (0.01 if prompt else 0.0003) * split.field, even_gain=True)
 
