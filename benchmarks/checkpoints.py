@@ -60,12 +60,12 @@ def stamp(path):
     return path.stat().st_mtime_ns if path.exists() else None
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.01):
     deadline = perf_counter() + PATIENCE
     while not condition():
         if perf_counter() > deadline:
-            raise TimeoutError("the run did not get going")
-        sleep(0.01)
+            raise TimeoutError("waited in vain")
+        sleep(pause)
 
 
 def kills(folder, count, seed):

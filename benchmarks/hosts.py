@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import mfsim
+from benchmarks.checkpoints import wait_until
 from benchmarks.common import table_header, table_row
 from mfsim.transport import libraries
 
@@ -38,9 +39,10 @@ def two_hosts():
         ip("-n", names[0], "link", "add", "name", "wire0", "type", "veth", "peer", "name", "wire0", "netns", names[1])
         for number, name in enumerate(names, 1):
             ip("-n", name, "address", "add", f"10.0.0.{number}/24", "dev", "wire0")
-            ip("-n", name, "link", "set", "dev", "wire0", "addrgenmode", "none")  # IPv6 would not be ready in time
+            ip("-n", name, "link", "set", "dev", "wire0", "addrgenmode", "none")  # IPv6 takes seconds to be usable
             for device in "lo", "wire0":
                 ip("-n", name, "link", "set", "dev", device, "up")
+        wait_until(lambda: all("state UP" in ip("-n", name, "link", "show", "wire0") for name in names))
         yield names
 
 

@@ -21,7 +21,7 @@ trap 'out_of_time=1; kill -USR1 $run' USR1
 trap 'kill -USR1 $run' TERM # from scancel: save, but do not come back
 while wait $run; status=$?; ((status > 128)) && kill -0 $run 2>/dev/null; do :; done # a signal cuts `wait` short
 
-if [[ $status == 75 && $out_of_time ]]; then
+if [[ $out_of_time && ($status == 75 || $status == 138) ]]; then # saved, or told to stop before it had begun
     scontrol requeue "$SLURM_JOB_ID"
 fi
 exit $status

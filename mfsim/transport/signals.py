@@ -1,10 +1,13 @@
 """Requests to stop, noted when they arrive and acted on when all ranks next meet."""
 
+import os
 import signal
+import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from time import monotonic
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1
@@ -39,3 +42,15 @@ def stop_requests(listen: bool = True, on_request: Callable[[], object] | None =
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler or signal.SIG_DFL)
+        if request and os.environ.get("PMI_RANK") == "0":
+            _outlast_this_process()
+
+
+@cache
+def _outlast_this_process() -> object:
+    """Keep its output open for a moment after it has ended.
+
+    Once MPICH 4.0's mpiexec has passed a signal on, it reports status 0 for a rank whose output closes before it exits.
+    """
+    reading, _ = os.pipe()  # the other end closes when this process does
+    return subprocess.Popen(["/bin/sh", "-c", "read -r _; sleep 0.1"], stdin=reading)

@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import mfsim
+from benchmarks.checkpoints import wait_until
 from mfsim.config import parse_assignments
 
 ROOT = Path(__file__).parents[2]
@@ -55,13 +55,6 @@ def output_of(*command):
     return done.stdout.strip()
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.1)
-
-
 @contextmanager
 def slow_run(line):
     """The process, once its run is under way."""
@@ -70,7 +63,7 @@ def slow_run(line):
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(line, text=True, **pipes) as process:
         try:
-            wait_for(lambda: process.poll() is not None or any(Path().glob("running-*")))
+            wait_until(lambda: process.poll() is not None or any(Path().glob("running-*")))
             assert process.poll() is None, process.communicate()
             yield process
         finally:

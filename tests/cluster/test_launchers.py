@@ -11,8 +11,9 @@ import psutil
 import pytest
 
 import mfsim
+from benchmarks.checkpoints import wait_until
 from mfsim.transport import launch_command, libraries
-from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, slow_run, undisturbed, wait_for
+from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, slow_run, undisturbed
 from tests.support import assert_identical, command, mfsim_cli
 
 pytestmark = pytest.mark.alone
@@ -84,7 +85,7 @@ def test_killing_the_command_leaves_no_ranks_behind(launch):
     with slow_run(launch("-n")) as process:
         ranks = [psutil.Process(int(Path(f"pid-{rank}").read_text())) for rank in (0, 1)]
         process.kill()
-        wait_for(lambda: not any(rank.is_running() and rank.status() != "zombie" for rank in ranks), 10)
+        wait_until(lambda: not any(rank.is_running() and rank.status() != "zombie" for rank in ranks))
 
 
 @pytest.mark.parametrize("name", LAUNCHERS)

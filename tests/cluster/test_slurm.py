@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import mfsim
-from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, undisturbed, wait_for
+from benchmarks.checkpoints import wait_until
+from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, undisturbed
 from tests.support import assert_identical, command, mfsim_cli, mfsim_json
 
 pytestmark = [pytest.mark.alone, pytest.mark.usefixtures("slurm")]
@@ -26,7 +27,7 @@ def queue(fields="%i", *options):
 
 
 def drained():
-    wait_for(lambda: not queue(), 90)
+    wait_until(lambda: not queue(), pause=0.2)
 
 
 def statuses(output):
@@ -87,30 +88,31 @@ def test_what_slurm_refuses_leaves_the_old_file_and_no_jobs():
 
 def test_cancelled_jobs_save_and_stay_cancelled():
     Path("slow").touch()
-    settings = BOARD | {"sweep.run.seed": [0]}
+    settings = BOARD | {"sweep.ranks": [1]}
     output_of("sbatch", "--ntasks=2", ROOT / "launch" / "job.sbatch", "-o", "run.h5", *assignments(BOARD))
     jobs = mfsim_json("sweep", "sweep.toml", "--slurm", "-o", "sweep.h5", settings=settings)["jobs"]
-    wait_for(lambda: len(list(Path().glob("running-*"))) == 2)
+    wait_until(lambda: len(list(Path().glob("running-*"))) == 2)
     assert statuses("sweep.h5") == ["running"]
     twice = mfsim_cli("sweep", "sweep.toml", "--slurm", "--resume", "-o", "sweep.h5", settings=settings)
     assert f"scancel {jobs['ranks1']}" in twice.stderr
     output_of("scancel", "--state=RUNNING", "--partition=local")
     drained()
     assert statuses("sweep.h5") == ["missing"]
-    for checkpoint in "run.h5", *Path("sweep.h5.points").glob("*/run.h5"):
-        assert not mfsim.load(checkpoint).complete
+    (point,) = Path("sweep.h5.points").glob("run-*.h5")
+    assert not mfsim.load(point).complete
+    assert not mfsim.load("run.h5").complete
 
 
 def test_jobs_that_reach_their_time_limit_requeue_themselves_and_finish():
     Path("slow").touch()
-    settings = BOARD | {"sweep.run.seed": [0], "slurm.time": 10, "slurm.save_ahead": 120}
-    output_of("sbatch", "--ntasks=2", ROOT / "launch" / "job.sbatch", "-o", "run.h5", *assignments(BOARD))
+    settings = BOARD | {"sweep.ranks": [1], "sweep.timing.repeats": 1, "slurm.time": 10, "slurm.save_ahead": 120}
+    output_of("sbatch", "--ntasks=1", ROOT / "launch" / "job.sbatch", "-o", "run.h5", *assignments(BOARD))
     mfsim_json("sweep", "sweep.toml", "--slurm", "-o", "sweep.h5", settings=settings)
-    wait_for(lambda: len(list(Path().glob("running-*"))) == 2)
+    wait_until(lambda: len(list(Path().glob("running-*"))) == 2)
     running = queue("%i", "--states=RUNNING")
     for job in running:
         output_of("scontrol", "update", f"JobId={job}", "TimeLimit=2")
-    wait_for(lambda: queue("%T") == ["PENDING"] * 3)  # Slurm looks at the clock every 30 seconds
+    wait_until(lambda: queue("%T") == ["PENDING"] * 3, pause=0.2)  # Slurm looks at the clock every 30 seconds
     assert not mfsim.load("run.h5").complete
     Path("slow").unlink()
     for job in running:
