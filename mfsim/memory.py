@@ -10,6 +10,7 @@ from mfsim.errors import InputError
 
 _SURELY_FITS = 2**26
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_SLURM_LIMITS = "MEM_PER_NODE", "MEM_PER_CPU", "CPUS_ON_NODE"
 
 
 def require_memory(needed: float, what: str, advice: str, processes: int = 1) -> None:
@@ -25,7 +26,8 @@ def available_memory(processes: int = 1) -> int:
     limits = [psutil.virtual_memory().available]
     if _CGROUP_LIMIT.is_file() and (limit := _CGROUP_LIMIT.read_text().strip()).isdigit():
         limits.append(int(limit))
-    if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+    node, cpu, cpus = (int(os.environ.get(f"SLURM_{name}", 0)) for name in _SLURM_LIMITS)
+    if megabytes := node or cpu * cpus:
         limits.append(megabytes * 2**20)
     if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(processes * max(0, address_space - psutil.Process().memory_info().vms))

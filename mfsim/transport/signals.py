@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import cache
 from time import monotonic
 
+from mfsim.transport.launcher import launcher
+
 _SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1
 _ECHO = 2.0  # seconds in which a second Ctrl-C may be a launcher's copy of the first
 
@@ -42,8 +44,10 @@ def stop_requests(listen: bool = True, on_request: Callable[[], object] | None =
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler or signal.SIG_DFL)
-        if request and os.environ.get("PMI_RANK") == "0":
-            _outlast_this_process()
+        if request and launcher():
+            signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # a reminder must not cut off the way out
+            if os.environ.get("PMI_RANK") == "0":
+                _outlast_this_process()
 
 
 @cache

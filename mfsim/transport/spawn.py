@@ -19,6 +19,7 @@ from mfsim.transport.signals import stop_requests
 T = TypeVar("T")
 
 _PR_SET_PDEATHSIG = 1
+_REMINDER = 2.0  # seconds
 
 
 def needs_launch(ranks: int | None, comm: Any = None) -> bool:
@@ -42,15 +43,23 @@ def run_ranks(ranks: int, *arguments: str) -> int:
         start_new_session=True,  # out of reach of the terminal's Ctrl-C
         preexec_fn=_ending_with_parent(),
     )
-    with process, stop_requests(on_request=lambda: process.send_signal(signal.SIGUSR1)) as stop:
+    with process, stop_requests(on_request=partial(process.send_signal, signal.SIGUSR1)) as stop:
         try:
-            status = process.wait()
-        except BaseException:
+            while (status := _status_soon(process)) is None:
+                if stop:  # a launcher drops the signals that come before it has started its ranks
+                    process.send_signal(signal.SIGUSR1)
+        finally:
             process.kill()
-            raise
     if stop and status not in (0, 1, 2, os.EX_TEMPFAIL):
         raise Interrupted("stopped on request, with nothing new to save")
     return status if status >= 0 else 128 - status
+
+
+def _status_soon(process: subprocess.Popen[bytes]) -> int | None:
+    try:
+        return process.wait(_REMINDER)
+    except subprocess.TimeoutExpired:
+        return None
 
 
 def _ending_with_parent() -> Callable[[], object] | None:

@@ -21,7 +21,7 @@ def _slurm_daemons():
     need("slurmctld", "slurmd", "munged", "sbatch", root=True)
     script, folder = ROOT / "launch" / "local-slurm.sh", tempfile.mkdtemp()  # short enough for a socket's name
     try:
-        subprocess.run([script, "start", folder, "MaxArraySize=2"], env=os.environ | {"CPUS": "3"}, check=True)
+        subprocess.run([script, "start", folder, "MaxArraySize=2"], env=os.environ | {"CPUS": "4"}, check=True)
         yield f"{folder}/slurm.conf"
     finally:
         subprocess.run([script, "stop", folder], check=True)
@@ -30,7 +30,7 @@ def _slurm_daemons():
 
 @pytest.fixture
 def slurm(_slurm_daemons, _outside_any_job, monkeypatch):
-    """A real Slurm with three CPUs, and arrays of at most two tasks."""
+    """A real Slurm with four CPUs, and arrays of at most two tasks."""
     monkeypatch.setenv("SLURM_CONF", _slurm_daemons)
     yield
     output_of("scancel", "--partition=local")

@@ -81,6 +81,14 @@ def test_a_signal_to_one_rank_stops_them_all(launch):
         assert process.wait(30) == 75
 
 
+def test_a_signal_that_comes_before_the_ranks_is_not_lost(launch):
+    Path("slow").touch()
+    with psutil.Popen(launch("-n"), stdout=subprocess.DEVNULL) as process:
+        wait_until(lambda: process.children() and process.status() == "sleeping", pause=0.001)
+        process.terminate()
+        assert process.wait(30) == 75
+
+
 def test_killing_the_command_leaves_no_ranks_behind(launch):
     with slow_run(launch("-n")) as process:
         ranks = [psutil.Process(int(Path(f"pid-{rank}").read_text())) for rank in (0, 1)]

@@ -8,6 +8,7 @@ import pytest
 
 import mfsim
 from benchmarks.checkpoints import wait_until
+from mfsim.transport import libraries
 from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, undisturbed
 from tests.support import assert_identical, command, mfsim_cli, mfsim_json
 
@@ -36,14 +37,19 @@ def statuses(output):
 
 def test_a_batch_script_runs_on_one_rank_and_says_so_or_with_n_on_the_sites_mpi():
     need("mpirun.openmpi", "mpiexec.mpich")
-    lines = [command("run", "-o", f"{k}.h5", *ranks, settings=BOARD) for k, ranks in enumerate([(), ("-n", 2)])]
+    wheel = libraries.bundled()[0].library
+    lines = [
+        command("run", "-o", "alone.h5", settings=BOARD),
+        command("run", "-o", "site.h5", "-n", 2, settings=BOARD),
+        [f"MPI4PY_LIBMPI={wheel}", *command("run", "-o", "wheel.h5", "-n", 2, settings=BOARD)],
+    ]
     output_of("sbatch", "--ntasks=2", "--output=log", "--wrap", " && ".join(map(shlex.join, lines)))
     drained()
     assert Path("log").read_text().count("To use all, pass -n 2") == 1
-    alone, shared = mfsim.load("0.h5"), mfsim.load("1.h5")
-    assert (alone.ranks, shared.ranks) == (1, 2)
-    assert "(/usr/lib" in shared.provenance["mpi_version"]
-    assert_identical(shared, alone)
+    assert mfsim.load("alone.h5").ranks == 1
+    for name, library in ("site.h5", "(/usr/lib"), ("wheel.h5", str(wheel)):
+        assert library in mfsim.load(name).provenance["mpi_version"]
+        assert_identical(mfsim.load(name), undisturbed())
 
 
 def test_a_sweep_is_cut_into_arrays_and_only_its_failures_are_resubmitted(tmp_path):

@@ -40,11 +40,9 @@ class Submission:
 
     def submit(self, *, resume: bool, force: bool) -> dict[str, str]:
         """All of the jobs or none. Returns their numbers by name."""
+        if waiting := " ".join(sorted({job for job, _, _ in _in_queue(self.output)})):
+            raise InputError(f"jobs of {self.output} are still in the queue. Wait, or run `scancel {waiting}`.")
         with reserved(self.output, replace=resume or force):
-            if waiting := sorted({job for job, _, _ in _in_queue(self.output)}):
-                raise InputError(
-                    f"jobs of {self.output} are still in the queue. Wait, or run `scancel {' '.join(waiting)}`."
-                )
             for script in self.scripts.values():
                 commands.check(script)
             open_output(self.plan, self.output, resume=resume, force=force)

@@ -23,7 +23,10 @@ def _call(*command: str, script: str = "") -> str:
 
 def largest_array() -> int:
     """How many tasks the site allows in one array."""
-    settings = _call("scontrol", "show", "config") if shutil.which("scontrol") else ""
+    try:
+        settings = _call("scontrol", "show", "config")
+    except InputError:  # a dry run needs no Slurm
+        return _USUAL_ARRAY_SIZE
     limits = re.findall(r"(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)", settings, re.MULTILINE)
     if (largest := min(map(int, limits), default=_USUAL_ARRAY_SIZE)) == 0:
         raise InputError("this Slurm has job arrays turned off. Run `mfsim sweep` inside one batch job instead.")
