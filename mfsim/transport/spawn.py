@@ -10,6 +10,8 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from threading import Thread
+from time import sleep
 from typing import Any, TypeVar
 
 from mfsim.errors import InputError, Interrupted
@@ -43,11 +45,9 @@ def run_ranks(ranks: int, *arguments: str) -> int:
         start_new_session=True,  # out of reach of the terminal's Ctrl-C
         preexec_fn=_ending_with_parent(),
     )
-    with process, stop_requests(on_request=partial(process.send_signal, signal.SIGUSR1)) as stop:
+    with process, stop_requests(on_request=Thread(target=_ask_to_stop, args=[process], daemon=True).start) as stop:
         try:
-            while (status := _status_soon(process)) is None:
-                if stop:  # a launcher drops the signals that come before it has started its ranks
-                    process.send_signal(signal.SIGUSR1)
+            status = process.wait()
         finally:
             process.kill()
     if stop and status not in (0, 1, 2, os.EX_TEMPFAIL):
@@ -55,11 +55,11 @@ def run_ranks(ranks: int, *arguments: str) -> int:
     return status if status >= 0 else 128 - status
 
 
-def _status_soon(process: subprocess.Popen[bytes]) -> int | None:
-    try:
-        return process.wait(_REMINDER)
-    except subprocess.TimeoutExpired:
-        return None
+def _ask_to_stop(launcher: subprocess.Popen[bytes]) -> None:
+    """Again and again, since a launcher drops the signals that come before it has started its ranks."""
+    while launcher.returncode is None:
+        launcher.send_signal(signal.SIGUSR1)
+        sleep(_REMINDER)
 
 
 def _ending_with_parent() -> Callable[[], object] | None:
