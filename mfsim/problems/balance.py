@@ -89,14 +89,15 @@ class Parts(GraphInstance):
             return used | annealing_defaults(self.network, self.use)
         split = self.split
         mode = split.highest_mode(split.gains() if self.balance.even_gain else np.ones(len(split.sizes)))
-        dynamics = self._guided(mode) if self.balance.multiplier_rate else self._plain(mode)
-        return used | {"dynamics": dynamics, "run": {"t_max": 4000 if self.use.update == "delayed" else 2000}}
+        guided = bool(self.balance.multiplier_rate)
+        steps = 2000 if self.use.update != "delayed" else 4000 if guided else 12_000
+        return used | {"dynamics": self._guided(mode) if guided else self._plain(mode), "run": {"t_max": steps}}
 
     def _plain(self, mode: float) -> dict[str, Any]:
-        """Leaving w_ii out adds the penalty to every mode."""
+        """Leaving w_ii out adds the penalty to every mode. Noise frees a vertex that the penalty holds undecided."""
         mode += self.balance.balance_penalty
         critical = self.network.site / mode
-        return {"beta": schedule(critical, 30 * critical), "noise": 0.01 * mode}
+        return {"beta": schedule(0.65 * critical, 25 * critical), "noise": schedule(0.11 * mode, 0.045 * mode)}
 
     def _guided(self, mode: float) -> dict[str, Any]:
         """γ below 0 keeps vertices mobile early on. Above 0 it decides those whose neighbours are evenly divided.
@@ -107,7 +108,7 @@ class Parts(GraphInstance):
         halves = min(states, 2)  # two Potts states share the field that one spin has to itself
         start = 1.1 * states / mode
         return {
-            "beta": schedule(start, max(7 * halves / field, 2 * start)),
+            "beta": schedule(start, max(14 * halves / field, 2 * start)),
             "noise": schedule((0.16 if late else 0.35) * mode, 0.07 * field / halves),
             "gamma": schedule(0 if late else -0.25 * field, 0.75 * field),
         }
