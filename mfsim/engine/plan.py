@@ -40,11 +40,18 @@ class Plan:
         rows = network.size * depth // 2
         width = 1 if trials == 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
         across_neurons = trials == 1 and update == "synchronous" and network.outputs is not Outputs.POTTS
-        most = min(_BATCH_TRIALS, max(width, _BATCH_VALUES // rows))
+        most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))
         batches = teams * -(-trials // (most * teams))
         numbers = 8 * network.size + sum(term.footprint() for term in network.terms)
         batch = -(-trials // (batches * width)) * width
         return cls(dtype, width, register if across_neurons else 1, depth, batch, numbers * _SECONDS_A_NUMBER)
+
+
+def _tiles_to_stagger(job: Job, rows: int) -> int:
+    """With one tile, no rank could compute while trials are in transit, or while another rank has its turn."""
+    exchange = job.config.exchange
+    wanted = rows <= _WIDE_UP_TO if exchange.stagger is None else exchange.stagger
+    return min(job.modules, 8 if exchange.order == "sequential" else 2) if wanted else 1
 
 
 def rank_memory(job: Job, plan: Plan, deal: Deal, member: int) -> dict[str, float]:
