@@ -54,7 +54,14 @@ def _drawing(ax: Axes, at: np.ndarray, parts: np.ndarray, edges: np.ndarray, mar
         _lines(ax, at, edges[~marked], color=GREY, linewidth=width * 0.7, alpha=0.5)
         size, rim = min(0.5 * spacing + 0.5, 9) ** 2, 0.6 * (spacing > 8)
         ax.scatter(
-            *at.T, s=size, c=colours, edgecolors="white", linewidths=rim, zorder=3, rasterized=len(at) > _AS_VECTORS
+            at[:, 0],
+            at[:, 1],
+            size,
+            colours,
+            edgecolors="white",
+            linewidths=rim,
+            zorder=3,
+            rasterized=len(at) > _AS_VECTORS,
         )
     else:
         _map(ax, at, colours)

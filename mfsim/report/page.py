@@ -14,8 +14,6 @@ from mfsim.report.look import FORMATS, NothingToDraw, rendered, style
 from mfsim.report.reading import Result, section_of
 from mfsim.report.sections import Plot, Section
 from mfsim.results.files import atomically, claim
-from mfsim.results.run import Run
-from mfsim.results.sweep import Sweep
 from mfsim.version import __version__
 
 
@@ -47,9 +45,8 @@ def write(
         force: Replace files that exist.
     """
     out, formats = Path(out), _checked([formats] if isinstance(formats, str) else formats)
-    sections = [
-        section_of(result) for result in ([results] if isinstance(results, str | Path | Run | Sweep) else results)
-    ]
+    several = isinstance(results, Iterable) and not isinstance(results, str)
+    sections = list(map(section_of, results if several else [results]))  # type: ignore[arg-type]
     if not sections:
         raise InputError("a report needs at least one result")
     if out.is_file() and h5py.is_hdf5(out):

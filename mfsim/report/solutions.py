@@ -38,7 +38,15 @@ def _tour(run: Run, tour: np.ndarray, ax: Axes) -> None:
     places = run.network.get("coordinates", np.column_stack([np.sin(angles), np.cos(angles)]))
     bare(ax).plot(*places[np.r_[tour, tour[0]]].T, color=BLUE, linewidth=np.clip(15 / n**0.5, 0.5, 1.6))
     size = 13 if n <= _NUMBERED else np.clip(40 / n**0.5, 1, 5)
-    ax.scatter(*places.T, s=size**2, c="white" if n <= _NUMBERED else INK, edgecolors=INK, linewidths=0.7, zorder=3)
+    ax.scatter(
+        places[:, 0],
+        places[:, 1],
+        size**2,
+        "white" if n <= _NUMBERED else INK,
+        edgecolors=INK,
+        linewidths=0.7,
+        zorder=3,
+    )
     for city, place in enumerate(places if n <= _NUMBERED else ()):
         ax.text(place[0], place[1], str(city), ha="center", va="center_baseline", fontsize=7, zorder=4)
     ax.margins(0.06)
@@ -57,7 +65,7 @@ def _values(run: Run, values: np.ndarray, ax: Axes) -> None:
 
 
 def _bits(run: Run, bits: np.ndarray, ax: Axes) -> None:
-    """Row by row, so that a variable's index is the sum of its two labels."""
+    """Row by row, in rows of a round length."""
     width = math.isqrt(len(bits) - 1) + 1 if len(bits) > 10 else len(bits)
     width = width if width <= 10 or width**2 == len(bits) else -(-width // 10) * 10
     grid = np.pad((bits > 0).astype(float), (0, -len(bits) % width), constant_values=np.nan).reshape(-1, width)
@@ -68,7 +76,13 @@ def _bits(run: Run, bits: np.ndarray, ax: Axes) -> None:
         )
     else:
         ax.imshow(grid, cmap=colours, vmin=0, vmax=1, interpolation="none")
-    ax.set(xlabel="+ index", ylabel="index", ylim=(len(grid) - 0.5, -0.5), aspect="equal", frame_on=False)
+    ax.set(
+        xlabel="place in the row",
+        ylabel="first index of the row",
+        ylim=(len(grid) - 0.5, -0.5),
+        aspect="equal",
+        frame_on=False,
+    )
     ax.grid(False)
     ax.tick_params(length=0)
     for axis in ax.xaxis, ax.yaxis:
