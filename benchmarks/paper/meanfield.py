@@ -1,0 +1,139 @@
+"""Wu, Ban and Wu, figures 9 to 12: the delayed update beside the asynchronous one."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from benchmarks.paper.bench import Bench, Claim, Finding, mean, panels, point, share, verdict
+from mfsim.report.look import BLUE, INK, RED, legend
+from mfsim.results.run import Run
+
+_UPDATES = {"asynchronous": BLUE, "delayed": RED}
+_SOLUTION = [1.0404, 1.991, -1.2067, 0.9775]  # as the paper prints it
+_SMALL = 1e-6
+_PAPERS_CUT, _GRAPHS = 358.5, 30
+
+
+def linear(bench: Bench) -> Finding:
+    sweep = bench.sweep("linear")
+    weights, bias = (np.array(sweep.config["problem"][key]) for key in ("weights", "bias"))
+    n, exact = len(bias), np.linalg.solve(np.eye(len(bias)) - weights, bias)
+    states = {update: point(sweep, {"dynamics.update": update}).trace.x for update in _UPDATES}
+    states["asynchronous"] = one_by_one(states["asynchronous"])
+    errors = {update: np.linalg.norm(x - exact, axis=2) for update, x in states.items()}
+    figure, (by_time, by_work) = panels(1, 2, sharey=True)
+    for (update, colour), work in zip(_UPDATES.items(), (1, n), strict=True):
+        _band(by_time, np.arange(len(errors[update])), errors[update], colour, update)
+        _band(by_work, work * np.arange(len(errors[update])), errors[update], colour, update)
+    by_time.set(xlabel="time steps, as the paper counts them", xlim=(0, 50), ylabel="error ‖x − x*‖")
+    by_work.set(xlabel="work: updates of single unknowns", xlim=(0, 200), yscale="log", ylim=(1e-13, 10))
+    legend(by_time)
+    slow, fast = ((errors[update] < _SMALL).argmax(axis=0) for update in _UPDATES)
+    off = max(np.abs(x[-1] - _SOLUTION).max() for x in states.values())
+    claims = [
+        Claim(
+            "Both updates reach [1.0404, 1.991, −1.2067, 0.9775].",
+            f"All {len(slow)} trials of each end within {max(e[-1].max() for e in errors.values()):.0e} of "
+            f"[{', '.join(f'{x:.5f}' for x in exact)}].".replace("[-", "[−").replace(" -", " −"),
+            verdict(off < 1e-4),
+        ),
+        Claim(
+            "The delayed update converges in fewer time steps.",
+            f"An error of 10⁻⁶ takes {mean(fast)} steps against {mean(slow)}. A delayed step updates all {n} "
+            f"unknowns, so it takes {n * fast.mean() / slow.mean():.1f} times the work.",
+            verdict(fast.mean() < slow.mean()),
+        ),
+    ]
+    return Finding({"wu-9": figure}, claims)
+
+
+def one_by_one(sweeps: np.ndarray) -> np.ndarray:
+    """The state after each single update, from those after each sweep: (sweeps, trials, neurons)."""
+    revised = np.tri(sweeps.shape[2], dtype=bool)[:, None]
+    steps = np.where(revised, sweeps[1:, None], sweeps[:-1, None])
+    return np.concatenate([sweeps[:1], *steps])
+
+
+def _band(ax: Axes, steps: np.ndarray, errors: np.ndarray, colour: str, label: str) -> None:
+    low, median, high = np.percentile(errors, [2.5, 50, 97.5], axis=1)
+    ax.fill_between(steps, low, high, color=colour, alpha=0.18, linewidth=0)
+    ax.plot(steps, median, color=colour, label=label)
+
+
+def bisection(bench: Bench) -> Finding:
+    sweep = bench.sweep("bisection")
+    runs = {case: point(sweep, {"case": case}) for case in sweep.axes["case"]}
+    cuts = {
+        case: run.trace.objective[-1] for case, run in runs.items()
+    }  # where annealing ended, not its best on the way
+    others = {"sweep": {"problem.seed": list(range(_GRAPHS))}, "output.sample_every": 400}
+    means = np.array([run.trace.objective[-1].mean() for run in bench.sweep("bisection", "graphs", others).points])
+    figures = {
+        "wu-10": _courses(runs, "stability", "stability χ", "temperature", "1/β"),
+        "wu-11": _courses(runs, "objective", "cut", "energy", "free energy"),
+        "wu-12": _histograms(cuts),
+    }
+    halted = [runs[update].trace.stability[-1] > runs[update].config["dynamics"]["halt"] for update in _UPDATES]
+    balanced = {case: share(run.trials.success) for case, run in runs.items()}
+    excess, hurried = cuts["delayed"].mean() / cuts["asynchronous"].mean() - 1, "delayed, at equal work"
+    claims = [
+        Claim(
+            "Annealing brings both updates to χ > 0.99.",
+            f"It does in {share(halted[0])} of asynchronous and {share(halted[1])} of delayed trials; "
+            f"{balanced['asynchronous']} and {balanced['delayed']} end exactly balanced.",
+            verdict(*(own.all() for own in halted)),
+        ),
+        Claim(
+            "The delayed update cuts about as few edges: 361.84 against 358.5, or +0.9%.",
+            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {excess:+.1%}, with 100 times the work. "
+            f"At equal work it cuts {mean(cuts[hurried])}, and only {balanced[hurried]} end balanced.",
+            verdict(excess < 0.02),
+        ),
+        Claim(
+            "The asynchronous mean cut is 358.5.",
+            f"The paper's graph is unpublished. On {_GRAPHS} like it, the mean runs from {means.min():.1f} to "
+            f"{means.max():.1f}.",
+            "consistent" if means.min() <= _PAPERS_CUT <= means.max() else verdict(False),
+        ),
+        Claim(
+            "Updating all at once without delays (equation 10) fails.",
+            f"{balanced['without delays']} of trials end balanced.",
+            verdict(runs["without delays"].success_rate < 0.05),
+        ),
+    ]
+    return Finding(figures, claims)
+
+
+def _courses(runs: dict[str, Run], left: str, left_label: str, right: str, right_label: str) -> Figure:
+    """Two readings of the first trial, in the paper's colours."""
+    figure, axes = panels(1, 2, 3.2, sharey=True)
+    twins = [ax.twinx() for ax in axes]
+    twins[1].sharey(twins[0])
+    for ax, twin, update in zip(axes, twins, _UPDATES, strict=True):
+        run = runs[update]
+        readings = {"temperature": 1 / run.trace.beta[:, None]} | run.trace
+        shown = run.trace.t <= run.trials.t_end[0]
+        steps = run.trace.t[shown] * (run.neurons if update == "asynchronous" else 1)
+        for side, name, colour in (ax, left, BLUE), (twin, right, RED):
+            side.plot(steps, readings[name][shown, 0], color=colour)
+        ax.set(title=update, xlabel="time steps, as the paper counts them", xlim=(0, steps[-1]))
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        twin.spines["right"].set_visible(True)
+        twin.grid(False)
+    axes[0].set_ylabel(left_label, color=BLUE)
+    twins[0].tick_params(labelright=False)
+    twins[1].set_ylabel(right_label, color=RED)
+    return figure
+
+
+def _histograms(cuts: dict[str, np.ndarray]) -> Figure:
+    figure, axes = panels(1, 2, 2.9, sharex=True, sharey=True)
+    for ax, (update, colour) in zip(axes, _UPDATES.items(), strict=True):
+        ax.bar(*np.unique(cuts[update], return_counts=True), color=colour)
+        ax.axvline(cuts[update].mean(), color=INK, linestyle="--", linewidth=1, label=f"mean {cuts[update].mean():.1f}")
+        ax.set(title=update, xlabel="cut", ylabel="trials")
+        ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+        ax.label_outer()
+        legend(ax)
+    return figure

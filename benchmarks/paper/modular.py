@@ -1,0 +1,172 @@
+"""Hayakawa, Sasaki and Nakajima, figures 2, 4 and 6: what stale exchange does to a network's success."""
+
+from itertools import pairwise, takewhile
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from benchmarks.paper.bench import Bench, Claim, Finding, mean, panels, point, share, verdict
+from mfsim import report
+from mfsim.report.look import COLOURS, GREY
+from mfsim.report.words import T_COM
+from mfsim.results.run import Run
+from mfsim.results.statistics import mean_interval
+from mfsim.results.sweep import Sweep
+
+_UNSPLIT = {8: 0.41, 16: 0.29}  # the paper's success rates
+_NEAR = 2  # percentage points, within which two rates count as the same
+_FULL = 0.99  # the success rate that counts as 100%
+
+
+def cycle(bench: Bench) -> Finding:
+    run = bench.run("cycle")
+    t_com, n = run.config["exchange"]["t_com"], run.config["problem"]["n"]
+    watch = {"output.sample_every": t_com, "output.traced_trials": run.trials.success.size}
+    outputs = bench.run("cycle", "boards", watch | {"output.neurons": list(range(n * n))}).trace.x
+    figure = Figure(figsize=(9.2, 4.6))
+    grid = figure.add_gridspec(2, len(outputs) - 1, height_ratios=[1, 2])
+    for k, board in enumerate(outputs[1:, 0]):
+        _board(figure.add_subplot(grid[0, k]), board.reshape(n, n), f"at {(k + 1) * t_com:g} τ")
+    report.modular_energy(run, figure.add_subplot(grid[1, :]))
+
+    def moved(exchanges: int) -> np.ndarray:
+        return np.abs(outputs[-1] - outputs[-1 - exchanges]).max(axis=1) > 0.01
+
+    periodic = moved(1) & ~moved(2)
+    claims = [
+        Claim(
+            "At T_com ≫ τ the network reaches periodic states instead of solutions.",
+            f"At {t_com:g} τ, {share(periodic)} of trials repeat with a period of two exchanges, and "
+            f"{share(run.trials.success)} end on a solution.",
+            verdict(periodic.mean() > 0.95 and run.success_rate < 0.05),
+        ),
+        _descent(run),
+        _minima_stay(bench),
+    ]
+    return Finding({"hayakawa-2": figure}, claims)
+
+
+def _board(ax: Axes, outputs: np.ndarray, title: str) -> None:
+    ax.pcolormesh(outputs[::-1], cmap="Blues", vmin=-0.08, vmax=1.25, edgecolor="white", linewidth=0.5)
+    ax.set_title(title, loc="center", fontsize="small")
+    ax.set_aspect("equal")
+    ax.set_axis_off()
+
+
+def _descent(run: Run) -> Claim:
+    samples = round(run.config["exchange"]["t_com"] / run.config["output"]["sample_every"])
+    energy = run.trace.modular_energy
+    # The sample that falls on an exchange is taken before it, so it closes an interval.
+    rise = max(0, np.diff(energy[1:].reshape(-1, samples, energy.shape[1]), axis=1).max()) / np.ptp(energy)
+    return Claim(
+        "E_mod never rises between exchanges (equation 6).",
+        f"Its greatest rise between samples, in {energy.shape[1]} trials, is {rise:.0e} of its range.",
+        verdict(rise < 1e-5),
+    )
+
+
+def _minima_stay(bench: Bench) -> Claim:
+    unsplit = bench.run("cycle", "unsplit", {T_COM: 0, "output.final_state": True})
+    solutions = unsplit.trials.x[unsplit.trials.success]
+    stayed = bench.run("cycle", "solved", {"run.initial": solutions, "run.trials": len(solutions)}).trials.success
+    ours = f"Started on the unsplit network's solutions, {share(stayed)} of trials end on one."
+    return Claim("Minima stay stationary through exchanges.", ours, verdict(stayed.all()))
+
+
+def hopfield(bench: Bench) -> Finding:
+    sweep = bench.sweep("hopfield-success")
+    near_zero = bench.sweep(
+        "hopfield-success", "near-zero", {"run.initial": [0.001, 0.125], f"sweep.{T_COM}": [0, 0.3]}
+    )
+    figure, ax = panels(1, 1, 3.4)
+    figure.set_figwidth(6)
+    report.success(sweep, ax).set_ylim(-0.02, 0.62)
+    for rate, colour in zip(_UNSPLIT.values(), COLOURS, strict=False):
+        ax.axhline(rate, color=colour, linestyle=":", linewidth=1)
+    ax.plot([], [], color=GREY, linestyle=":", linewidth=1, label="unsplit, in the paper")
+    ax.legend(loc="lower left", fontsize="small", frameon=False)
+    unsplit = {n: _successes(sweep, n, 0) for n in _UNSPLIT}
+    late = {n: _successes(sweep, n, 1.0) for n in _UNSPLIT}
+    small, rise, other = _gains(sweep, 0.02), _gains(sweep, 0.3), _gains(near_zero, 0.3)
+    peaks = {n: max(sweep.axes[T_COM], key=lambda t_com: _successes(sweep, n, t_com).mean()) for n in _UNSPLIT}
+    claims = [
+        Claim(
+            "Unsplit, Hopfield solves 41% of 8-Queens and 29% of 16-Queens.",
+            f"{_both(share, unsplit)}. The parameters were fitted to this.",
+            verdict(*(100 * abs(unsplit[n].mean() - rate) < _NEAR for n, rate in _UNSPLIT.items())),
+        ),
+        Claim(
+            "At T_com ≪ τ success is almost the same.",
+            f"The change at 0.02 τ, in points: {_both(_points, small)}.",
+            verdict(*(np.abs(mean_interval(gain)).max() < _NEAR for gain in small.values())),
+        ),
+        Claim(
+            "Success rises near T_com = 0.3 τ.",
+            f"The change at 0.3 τ, in points: {_both(_points, rise)}. The peaks are at {peaks[8]:g} τ and "
+            f"{peaks[16]:g} τ. From outputs below 0.125 instead: {_both(_points, other)}.",
+            verdict(*(mean_interval(gain)[1] > 0 for gain in rise.values())),
+        ),
+        Claim(
+            "From T_com ≈ τ success is poor.",
+            f"At 1 τ: {_both(share, late)}.",
+            verdict(*(late[n].mean() < unsplit[n].mean() / 2 for n in _UNSPLIT)),
+        ),
+    ]
+    return Finding({"hayakawa-4": figure}, claims)
+
+
+def _successes(sweep: Sweep, n: int, t_com: float) -> np.ndarray:
+    return point(sweep, {"problem.n": n, T_COM: t_com}).trials.success
+
+
+def _gains(sweep: Sweep, t_com: float) -> dict[int, np.ndarray]:
+    """Over the unsplit network, in percentage points. The points share their starts, so trials pair up."""
+    return {n: 100.0 * _successes(sweep, n, t_com) - 100.0 * _successes(sweep, n, 0) for n in _UNSPLIT}
+
+
+def _points(gains: np.ndarray) -> str:
+    return mean(gains, "+.1f")
+
+
+def _both(show, values: dict[int, np.ndarray]) -> str:
+    return " and ".join(f"{show(own)} at n = {n}" for n, own in values.items())
+
+
+def inverse_delayed(bench: Bench) -> Finding:
+    sweep = bench.sweep("id-success")
+    figure, ax = panels(1, 1, 3.4)
+    figure.set_figwidth(6)
+    report.success(sweep, ax)
+    successes = {
+        alpha: {
+            t_com: point(sweep, {"dynamics.alpha": alpha, T_COM: t_com}).trials.success for t_com in sweep.axes[T_COM]
+        }
+        for alpha in sweep.axes["dynamics.alpha"]
+    }
+    full, half = ({alpha: _reach(own, level) for alpha, own in successes.items()} for level in (_FULL, 0.5))
+    best = max(full, key=lambda alpha: full[alpha])
+
+    def listed(reaches: dict[float, float]) -> str:
+        return ", ".join(f"{reach:g} τ" for reach in reaches.values())
+
+    claims = [
+        Claim(
+            "ID keeps 100% success as T_com grows.",
+            f"At α = {best:g}: {share(successes[best][0])} unsplit, {share(successes[best][0.3])} at 0.3 τ, "
+            f"{share(successes[best][0.7])} at 0.7 τ and {share(successes[best][1.0])} at 1 τ.",
+            verdict(full[best] >= 0.1, full[best] >= 0.5),
+        ),
+        Claim(
+            "That range widens with α.",
+            f"For α = {', '.join(f'{alpha:g}' for alpha in full)}, success is at least {_FULL:.0%} up to "
+            f"{listed(full)}, and at least 50% up to {listed(half)}.",
+            verdict(*(all(a < b for a, b in pairwise(reaches.values())) for reaches in (full, half))),
+        ),
+    ]
+    return Finding({"hayakawa-6": figure}, claims)
+
+
+def _reach(successes: dict[float, np.ndarray], level: float) -> float:
+    """The T_com up to which the success rate stays at this level."""
+    return max(takewhile(lambda t_com: successes[t_com].mean() >= level, sorted(successes)), default=0)

@@ -1,0 +1,87 @@
+"""Hayakawa, Sasaki and Nakajima, figures 5 and 7: speed against the number of processors."""
+
+import os
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.common import TCP
+from benchmarks.paper.bench import Bench, Claim, Finding, panels, verdict
+from mfsim import InputError, report
+from mfsim.report.series import chosen
+from mfsim.report.words import RANKS, T_COM
+from mfsim.results.sweep import Sweep
+from mfsim.studies.sweeping.workers import available_cores
+
+_COUPLINGS = {"dense": "the paper's plain matrix", "structured": "our structured form"}
+_NETWORKS = {None: "TCP on one machine", "gigabit": "Gigabit Ethernet, as in the paper"}
+_SIZES = 10, 18
+
+
+def hopfield(bench: Bench) -> Finding:
+    return _speed(bench, "hopfield-speed", "hayakawa-5")
+
+
+def inverse_delayed(bench: Bench) -> Finding:
+    return _speed(bench, "id-speed", "hayakawa-7")
+
+
+def _speed(bench: Bench, config: str, name: str) -> Finding:
+    if available_cores() < 2:
+        raise InputError("the figures of speed need two cores")
+    with patch.dict(os.environ, TCP):  # the paper's ranks spoke over a network, not through shared memory
+        sweep = bench.sweep(config, changes={"sweep.timing.most_ranks": available_cores()})
+    figure, axes = panels(2, 2, 3.3, sharex=True, sharey=True)
+    for row, (coupling, form) in zip(axes, _COUPLINGS.items(), strict=True):
+        for ax, (network, wire) in zip(row, _NETWORKS.items(), strict=True):
+            report.speedup(sweep, ax, network=network, where={"problem.coupling": coupling})
+            ax.set_title(f"{wire}; {form}", fontsize="small")
+            ax.get_legend().set_visible(False)
+            ax.label_outer()
+    legend = axes[0, 0].get_legend()
+    names = [text.get_text().partition(" for ")[0] for text in legend.get_texts()]
+    figure.legend(legend.legend_handles, names, loc="outside upper center", ncols=4, frameon=False, fontsize="small")
+    return Finding({name: figure}, _claims(sweep))
+
+
+def _claims(sweep: Sweep) -> list[Claim]:
+    def ratios(coupling: str, faster: tuple[float, int], slower: tuple[float, int]) -> np.ndarray:
+        """For each size: of the medians, at worst, and at best."""
+        times = [[_times(sweep, coupling, n, *side) for n in _SIZES] for side in (slower, faster)]
+        return np.array(times[0]) / np.array(times[1])[:, [0, 2, 1]]
+
+    def measured(ratios: np.ndarray) -> str:
+        pairs = zip(_SIZES, ratios, strict=True)
+        return " and ".join(f"{mid:.2f}× ({low:.2f} to {high:.2f}) at n = {n}" for n, (mid, low, high) in pairs)
+
+    def predicted(t_com: float) -> str:
+        rows = chosen(sweep.predict("gigabit"), {"problem.coupling": "dense", T_COM: t_com, RANKS: 8})
+        return "Predicted for 8 ranks on Gigabit: " + " and ".join(f"{ratio:.2g}×" for ratio in rows["speedup"])
+
+    normal, gain = ratios("dense", (0, 2), (0, 1)), ratios("dense", (0.3, 2), (0, 2))
+    modular, structured = (ratios(coupling, (0.3, 2), (0.3, 1)) for coupling in _COUPLINGS)
+    return [
+        Claim(
+            "Exchanging at every step, more processors bring no speed.",
+            f"Two ranks against one: {measured(normal)}. {predicted(0)}.",
+            verdict(*(normal[:, 0] < 1)),
+        ),
+        Claim(
+            "T_com = 0.3 τ is much faster than exchanging at every step.",
+            f"On two ranks: {measured(gain)}.",
+            verdict(*(gain[:, 0] > 2)),
+        ),
+        Claim(
+            "At T_com = 0.3 τ, more processors bring speed.",
+            f"Two ranks against one: {measured(modular)}. {predicted(0.3)}. "
+            f"In the structured form, two ranks give {measured(structured)}.",
+            verdict(*(modular[:, 0] > 1)),
+        ),
+    ]
+
+
+def _times(sweep: Sweep, coupling: str, n: int, t_com: float, ranks: int) -> tuple[float, float, float]:
+    rows = chosen(sweep.table, {"problem.coupling": coupling, "problem.n": n, T_COM: t_com, RANKS: ranks})
+    if rows["timing"][0] != "alone":
+        raise InputError(f"{sweep.path}: point {rows['point'][0]} was not timed. {rows['reason'][0]}")
+    return rows[["step_seconds", "step_seconds_low", "step_seconds_high"]].item()
