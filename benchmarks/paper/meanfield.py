@@ -86,7 +86,7 @@ def bisection(bench: Bench) -> Finding:
         ),
         Claim(
             "The delayed update cuts about as few edges: 361.84 against 358.5, or +0.9%.",
-            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {excess:+.1%}, with 100 times the work. "
+            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {excess:+z.1%}, with 100 times the work. "
             f"At equal work it cuts {mean(cuts[hurried])}, and only {balanced[hurried]} end balanced.",
             verdict(excess < 0.02),
         ),

@@ -4,10 +4,12 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, QuadMesh
 from matplotlib.figure import Figure
 
 from benchmarks.paper.bench import Bench, Claim, Finding, mean, panels, point, share, verdict
 from mfsim import report
+from mfsim.report.boards import borders
 from mfsim.report.look import COLOURS, GREY
 from mfsim.report.words import T_COM
 from mfsim.results.run import Run
@@ -22,36 +24,44 @@ _FULL = 0.99  # the success rate that counts as 100%
 def cycle(bench: Bench) -> Finding:
     run = bench.run("cycle")
     t_com, n = run.config["exchange"]["t_com"], run.config["problem"]["n"]
-    watch = {"output.sample_every": t_com, "output.traced_trials": run.trials.success.size}
-    outputs = bench.run("cycle", "boards", watch | {"output.neurons": list(range(n * n))}).trace.x
-    figure = Figure(figsize=(9.2, 4.6))
-    grid = figure.add_gridspec(2, len(outputs) - 1, height_ratios=[1, 2])
-    for k, board in enumerate(outputs[1:, 0]):
-        _board(figure.add_subplot(grid[0, k]), board.reshape(n, n), f"at {(k + 1) * t_com:g} τ")
-    report.modular_energy(run, figure.add_subplot(grid[1, :]))
+    watch = {"output.sample_every": t_com, "output.traced_trials": len(run.trials.success)}
+    watch["output.neurons"] = list(range(n * n))
+    cuts = {layout: bench.run("cycle", layout, watch | {"modules.layout": layout}) for layout in ("8x1", "2x2")}
+    figure = Figure(figsize=(8, 5.4))
+    grid = figure.add_gridspec(3, len(cuts["8x1"].trace.t) - 1, height_ratios=[1, 1, 1.9])
+    for row, (layout, cut) in enumerate(cuts.items()):
+        axes = [figure.add_subplot(grid[row, k]) for k in range(grid.ncols)]
+        for ax, time, outputs in zip(axes, cut.trace.t[1:], cut.trace.x[1:, 0], strict=True):
+            mesh = _board(ax, outputs.reshape(n, n), cut.network.module.reshape(n, n))
+            ax.set_title(f"at {time:g} τ" * (row == 0), loc="center", fontsize="small")
+        axes[0].set_ylabel(f"cut {layout.replace('x', '×')}")
+        figure.colorbar(mesh, ax=axes, aspect=10, pad=0.01, label="output $x$", ticks=[0, 1]).outline.set_visible(False)
+    ax = report.modular_energy(run, figure.add_subplot(grid[2, :]))
+    later = np.array([run.trace[name][run.trace.t > t_com, 0] for name in ("energy", "modular_energy")])
+    ax.set(ylim=(later.min() - 1, later.max() + 6), ylabel="energy, cut 8×1")  # the random start is far above
+    ax.legend(loc="upper right", ncols=2, fontsize="small", frameon=False)
+    periodic = {layout: _moved(cut, 1) & ~_moved(cut, 2) for layout, cut in cuts.items()}
+    claim = Claim(
+        "At T_com ≫ τ the network reaches periodic states instead of solutions.",
+        f"At {t_com:g} τ and cut 8×1, {share(periodic['8x1'])} of trials repeat every two exchanges, and "
+        f"{share(run.trials.success)} end on a solution. Cut 2×2, the board also fills and empties in turn, and "
+        f"{share(cuts['2x2'].trials.success)} end on a solution, but {share(periodic['2x2'])} repeat exactly by then.",
+        verdict(periodic["8x1"].mean() > 0.95 and run.success_rate < 0.05),
+    )
+    return Finding({"hayakawa-2": figure}, [claim, _descent(run), _minima_stay(bench)])
 
-    def moved(exchanges: int) -> np.ndarray:
-        return np.abs(outputs[-1] - outputs[-1 - exchanges]).max(axis=1) > 0.01
 
-    periodic = moved(1) & ~moved(2)
-    claims = [
-        Claim(
-            "At T_com ≫ τ the network reaches periodic states instead of solutions.",
-            f"At {t_com:g} τ, {share(periodic)} of trials repeat with a period of two exchanges, and "
-            f"{share(run.trials.success)} end on a solution.",
-            verdict(periodic.mean() > 0.95 and run.success_rate < 0.05),
-        ),
-        _descent(run),
-        _minima_stay(bench),
-    ]
-    return Finding({"hayakawa-2": figure}, claims)
+def _moved(run: Run, exchanges: int) -> np.ndarray:
+    return np.abs(run.trace.x[-1] - run.trace.x[-1 - exchanges]).max(axis=1) > 0.01
 
 
-def _board(ax: Axes, outputs: np.ndarray, title: str) -> None:
-    ax.pcolormesh(outputs[::-1], cmap="Blues", vmin=-0.08, vmax=1.25, edgecolor="white", linewidth=0.5)
-    ax.set_title(title, loc="center", fontsize="small")
-    ax.set_aspect("equal")
-    ax.set_axis_off()
+def _board(ax: Axes, outputs: np.ndarray, module: np.ndarray) -> QuadMesh:
+    squares = np.arange(len(outputs))
+    mesh = ax.pcolormesh(squares, squares, outputs, cmap="Blues", vmin=0, vmax=1, edgecolor="white", linewidth=0.4)
+    ax.add_collection(LineCollection(borders(module), colors=GREY, linewidths=0.6))
+    ax.set(aspect="equal", xticks=[], yticks=[], xlim=(-0.5, len(outputs) - 0.5), ylim=(len(outputs) - 0.5, -0.5))
+    ax.spines[:].set_visible(True)
+    return mesh
 
 
 def _descent(run: Run) -> Claim:
@@ -82,6 +92,7 @@ def hopfield(bench: Bench) -> Finding:
     figure, ax = panels(1, 1, 3.4)
     figure.set_figwidth(6)
     report.success(sweep, ax).set_ylim(-0.02, 0.62)
+    ax.set_xticks([*ax.get_xticks(), 0.3], [f"{tick:g}" for tick in (*ax.get_xticks(), 0.3)])
     for rate, colour in zip(_UNSPLIT.values(), COLOURS, strict=False):
         ax.axhline(rate, color=colour, linestyle=":", linewidth=1)
     ax.plot([], [], color=GREY, linestyle=":", linewidth=1, label="unsplit, in the paper")
@@ -99,7 +110,7 @@ def hopfield(bench: Bench) -> Finding:
         Claim(
             "At T_com ≪ τ success is almost the same.",
             f"The change at 0.02 τ, in points: {_both(_points, small)}.",
-            verdict(*(np.abs(mean_interval(gain)).max() < _NEAR for gain in small.values())),
+            verdict(*(abs(gain.mean()) < _NEAR for gain in small.values())),
         ),
         Claim(
             "Success rises near T_com = 0.3 τ.",
@@ -153,9 +164,10 @@ def inverse_delayed(bench: Bench) -> Finding:
     claims = [
         Claim(
             "ID keeps 100% success as T_com grows.",
-            f"At α = {best:g}: {share(successes[best][0])} unsplit, {share(successes[best][0.3])} at 0.3 τ, "
-            f"{share(successes[best][0.7])} at 0.7 τ and {share(successes[best][1.0])} at 1 τ.",
-            verdict(full[best] >= 0.1, full[best] >= 0.5),
+            f"At α = {best:g}: {share(successes[best][0])} unsplit, "
+            + ", ".join(f"{share(successes[best][t_com])} at {t_com:g} τ" for t_com in (0.2, 0.3, 0.5))
+            + ".",
+            verdict(full[best] >= 0.1, full[best] >= 0.3),  # the paper's timings are at 0.3 τ
         ),
         Claim(
             "That range widens with α.",

@@ -5,7 +5,6 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.common import TCP
 from benchmarks.paper.bench import Bench, Claim, Finding, panels, verdict
 from mfsim import InputError, report
 from mfsim.report.series import chosen
@@ -13,9 +12,10 @@ from mfsim.report.words import RANKS, T_COM
 from mfsim.results.sweep import Sweep
 from mfsim.studies.sweeping.workers import available_cores
 
-_COUPLINGS = {"dense": "the paper's plain matrix", "structured": "our structured form"}
-_NETWORKS = {None: "TCP on one machine", "gigabit": "Gigabit Ethernet, as in the paper"}
+_COUPLINGS = {"dense": "plain matrix", "structured": "structured form"}
+_NETWORKS = {None: "TCP on one machine", "gigabit": "predicted for Gigabit Ethernet"}
 _SIZES = 10, 18
+_TCP = {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 
 
 def hopfield(bench: Bench) -> Finding:
@@ -29,18 +29,20 @@ def inverse_delayed(bench: Bench) -> Finding:
 def _speed(bench: Bench, config: str, name: str) -> Finding:
     if available_cores() < 2:
         raise InputError("the figures of speed need two cores")
-    with patch.dict(os.environ, TCP):  # the paper's ranks spoke over a network, not through shared memory
+    with patch.dict(os.environ, _TCP):  # the paper's ranks spoke over a network, not through shared memory
         sweep = bench.sweep(config, changes={"sweep.timing.most_ranks": available_cores()})
     figure, axes = panels(2, 2, 3.3, sharex=True, sharey=True)
     for row, (coupling, form) in zip(axes, _COUPLINGS.items(), strict=True):
         for ax, (network, wire) in zip(row, _NETWORKS.items(), strict=True):
             report.speedup(sweep, ax, network=network, where={"problem.coupling": coupling})
-            ax.set_title(f"{wire}; {form}", fontsize="small")
+            ax.set_title(f"{form}: {wire}", fontsize="small")
             ax.get_legend().set_visible(False)
             ax.label_outer()
     legend = axes[0, 0].get_legend()
     names = [text.get_text().partition(" for ")[0] for text in legend.get_texts()]
-    figure.legend(legend.legend_handles, names, loc="outside upper center", ncols=4, frameon=False, fontsize="small")
+    handles = legend.legend_handles  # the ideal goes last, so that each board has a column
+    place = {"loc": "outside upper center", "ncols": 4, "frameon": False, "fontsize": "small"}
+    figure.legend(handles[1:] + handles[:1], names[1:] + names[:1], **place)
     return Finding({name: figure}, _claims(sweep))
 
 
@@ -52,7 +54,7 @@ def _claims(sweep: Sweep) -> list[Claim]:
 
     def measured(ratios: np.ndarray) -> str:
         pairs = zip(_SIZES, ratios, strict=True)
-        return " and ".join(f"{mid:.2f}× ({low:.2f} to {high:.2f}) at n = {n}" for n, (mid, low, high) in pairs)
+        return " and ".join(f"{mid:.3g}× ({low:.3g} to {high:.3g}) at n = {n}" for n, (mid, low, high) in pairs)
 
     def predicted(t_com: float) -> str:
         rows = chosen(sweep.predict("gigabit"), {"problem.coupling": "dense", T_COM: t_com, RANKS: 8})

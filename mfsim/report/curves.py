@@ -76,9 +76,10 @@ def tau_or_steps(sweep: Sweep) -> str:
 
 
 def axis_label(sweep: Sweep, axis: str) -> str:
-    own_tau = any(str(key).lower() == "tau" for key in sweep.config.get("dynamics", ())) or "dynamics.tau" in sweep.axes
+    dynamics = {key.lower(): value for key, value in sweep.config.get("dynamics", {}).items()}
+    own_tau = dynamics.get("tau", 1) != 1 or "dynamics.tau" in sweep.axes
     if axis == RANKS:
-        return {True: "ranks, each with one module", False: "ranks"}[bool(sweep.modules_follow_ranks)]
+        return "ranks, each with one module" if sweep.modules_follow_ranks else "ranks"
     return with_unit(name_of(axis, typeset=True), tau_or_steps(sweep) if axis == T_COM and not own_tau else "")
 
 
@@ -133,11 +134,14 @@ def _scale(ax: Axes, values: np.ndarray) -> None:
             ax.set_xscale("symlog", linthresh=positive[0], linscale=0.35)
         else:
             ax.set_xscale("log")
-        ticks = values if len(values) <= _MOST_TICKS else _round_numbers(values)
+        apart = np.diff(np.log(positive)).min() > 0.07 * np.log(positive[-1] / positive[0])
+        ticks = values if apart and len(values) <= _MOST_TICKS else _round_numbers(values)
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         ax.xaxis.set_minor_locator(NullLocator())
+    elif len(values) <= _MOST_TICKS and (np.diff(values) >= 0.08 * np.ptp(values)).all():
+        ax.set_xticks(values, [f"{value:g}" for value in values])
     elif values.dtype.kind in "iu":
-        ax.set_xticks(values if len(values) <= _MOST_TICKS else MaxNLocator(integer=True).tick_values(*values[[0, -1]]))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
 def _round_numbers(values: np.ndarray) -> list[float]:

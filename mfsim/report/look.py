@@ -21,6 +21,7 @@ COLOURS = BLUE, RED, GREEN, AMBER, PINK, SKY, VIOLET, BROWN = (
     *("#5e3c99", "#8c6d31"),
 )
 MARKERS = "os^Dv<>p"
+FEW = 4  # curves, which are easily told apart
 INK, GREY, FAINT = "#1c2430", "#7b8594", "#e4e7ec"
 
 _STYLE: dict[Any, Any] = {
@@ -79,9 +80,13 @@ def bare(ax: Axes) -> Axes:
 
 
 def legend(ax: Axes, *entries: Any, above: bool = False) -> None:
-    """Of the labelled artists, or of the given handles and labels."""
-    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 4} if above else {"loc": "best"}
-    ax.legend(*entries, fontsize="small", edgecolor="none", framealpha=0.85, columnspacing=1.4, **place)
+    """Of the labelled artists, or of the given handles and labels. A long one goes above, where it hides nothing."""
+    handles, labels = entries or ax.get_legend_handles_labels()
+    place: dict[str, Any] = {"loc": "best"}
+    if above or len(labels) > FEW:
+        longest = max(len(label.replace(r"\mathrm", "").translate(dict.fromkeys(b"${}_"))) for label in labels)
+        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": min(4, max(1, 76 // (longest + 6)))}
+    ax.legend(handles, labels, fontsize="small", edgecolor="none", framealpha=0.85, columnspacing=1.2, **place)
 
 
 def palette(count: int) -> np.ndarray:

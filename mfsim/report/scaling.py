@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from mfsim.errors import InputError
 from mfsim.report.curves import axis_label, is_named, looks, name_ticks, rows_with, tau_or_steps
@@ -55,6 +55,7 @@ def speedup(sweep: Sweep, ax: Axes | None = None, *, network: str | None = None,
     if (np.isnan(measured) & np.isfinite(predicted)).any():
         label = f"predicted for {literal(network_name(network))}"
         handles.append(Line2D([], [], color=GREY, marker="o", markerfacecolor="white", linestyle="--", label=label))
+    ax.axhline(1, color=GREY, linewidth=0.6, zorder=1)
     _log_scales(ax, counts)
     ax.set(xlabel=axis_label(sweep, RANKS), ylabel="speed-up over one rank")
     legend(ax, handles, [handle.get_label() for handle in handles])
@@ -163,7 +164,7 @@ def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
     finite = np.isfinite(times.values)
     grid = np.full((y.max() + 1, x.max() + 1), np.nan)
     grid[y[finite], x[finite]] = times.values[finite]
-    norm = LogNorm(np.nanmin(grid), max(np.nanmax(grid), 2 * np.nanmin(grid)))
+    norm = LogNorm(np.nanmin(grid), max(np.nanmax(grid), 5 * np.nanmin(grid)))
     labelled = grid.shape[1] <= _LABELLED[0] and grid.shape[0] <= _LABELLED[1]
     edges = [np.arange(size + 1) - 0.5 for size in grid.shape[::-1]]
     mesh = ax.pcolormesh(*edges, grid, norm=norm, cmap="YlGnBu", edgecolor="white", linewidth=float(labelled))
@@ -179,7 +180,9 @@ def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
             text = times.text(row) if finite[row] and times.unit == "s" else rounded(value)
             size, colour = min(8.5, 54 / grid.shape[1]), "white" if dark else INK
             ax.text(x[row], y[row], text, ha="center", va="center", fontsize=size, color=colour)
-    bar = ax.figure.colorbar(mesh, ax=ax, aspect=28, pad=0.03, label=with_unit("time to solution", times.unit))
+    ticks = LogLocator(subs=(1, 2, 5) if np.nanmax(grid) < 500 * np.nanmin(grid) else (1,))
+    show = FuncFormatter(lambda value, _: duration(value) if times.unit == "s" else rounded(value))
+    label = with_unit("time to solution", "" if times.unit == "s" else times.unit)
+    bar = ax.figure.colorbar(mesh, ax=ax, aspect=28, pad=0.03, label=label, ticks=ticks, format=show)
     bar.outline.set_visible(False)
-    if norm.vmax > 10 * norm.vmin:  # type: ignore[operator]
-        bar.ax.yaxis.set_minor_formatter(NullFormatter())
+    bar.minorticks_off()

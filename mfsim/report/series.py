@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mfsim.errors import InputError, nearest
-from mfsim.report.look import COLOURS, NothingToDraw
+from mfsim.report.look import FEW, NothingToDraw
 from mfsim.report.words import CASE, RANKS, T_COM, plain
 from mfsim.results.sweep import Sweep
 
@@ -61,7 +61,7 @@ def abscissa(sweep: Sweep, table: np.ndarray, taken: Sequence[str] = ()) -> str:
 def panels(sweep: Sweep, table: np.ndarray, plotted: Sequence[str], curves: bool) -> list[dict[str, Any]]:
     """A `where` for each panel that it takes to show all rows, with or without several curves in one."""
     inner, outer = free_axes(sweep, table, plotted), []
-    while inner and (not curves or (len(inner) > 1 and len(set(keys_of(table, inner))) > len(COLOURS))):
+    while inner and (not curves or (len(inner) > 1 and len(set(keys_of(table, inner))) > FEW)):
         outer.append(inner.pop(0))
     return [values for values, _ in split(table, outer)]
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,15 @@ _CURVES: dict[str, tuple[Callable[..., Any], str, str, str]] = {
 }
 
 
+class Family(NamedTuple):
+    """A figure that may take several panels."""
+
+    plot: Plot
+    rows: np.ndarray
+    plotted: list[str]  # the axes that one panel has
+    options: dict[str, Any]  # of the plot's function
+
+
 def best_point(sweep: Sweep) -> int | None:
     """The one whose solution is shown: of those on the first instance, the one with the best objective."""
     instances = [{key: v for key, v in values.items() if key.startswith("problem.")} for values in sweep.outline.values]
@@ -58,7 +67,7 @@ def sweep_section(sweep: Sweep, title: str, run: Run | None) -> Section:
     """`run` is that of the `best_point`."""
     axes = " × ".join(map(name_of, free_axes(sweep, sweep.table))) or "no setting"
     sentence, notes = f"{counted(len(sweep), 'point')} over {axes}", list(sweep.notes)
-    plots = [plot for figure in _figures(sweep) for plot in _panelled(sweep, notes, *figure)]
+    plots = [plot for family in _families(sweep) for plot in _panelled(sweep, family, notes)]
     settings = settings_of({"sweep": sweep.axes} | sweep.config)
     if run is not None:
         point = best_point(sweep) or 0
@@ -83,35 +92,43 @@ def _varies(sweep: Sweep, setting: str) -> bool:
     return any(f"{name}.".startswith(f"{setting}.") for name in (*sweep.axes, *sweep.outline.automatic))
 
 
-def _figures(sweep: Sweep) -> Iterator[tuple[Plot, np.ndarray, dict[str, Any], list[str]]]:
-    """Each with its rows, the options of its function, and the axes that it plots."""
-    for column, (draw, name, title, caption) in _CURVES.items():
+def _families(sweep: Sweep) -> Iterator[Family]:
+    timed, rated = RANKS in sweep.axes, _has_statistics(sweep)
+    if rated:
+        yield from _curves(sweep, "success_rate")
+    if timed:
+        caption = "Filled marks are medians of timed repeats. Hollow ones, for more ranks than cores, are predictions."
+        yield Family(Plot("speedup", "Speed-up", caption, scaling.speedup), sweep.table, [RANKS], {})
+    if rated:
         with suppress(NothingToDraw):
-            if column != "step_seconds" or RANKS in sweep.axes:
-                x = abscissa(sweep, rows := curves.rows_with(sweep, column))
-                yield Plot(name, f"{title} against {name_of(x)}", caption, draw), rows, {"x": x}, [x]
-        if column == "success_rate":
-            yield from _scaling_figures(sweep)
+            rows = scaling.times_to_solution(sweep).rows
+            caption = f"{_TTS}; ∞ where none succeeded." + " Hatched cells are predictions." * timed
+            plot = Plot("map", "Map of time to solution", caption, scaling.time_to_solution_map)
+            yield Family(plot, rows, scaling.map_axes(sweep, rows), {})
+        yield from _curves(sweep, "tts_tau")
+    if rated or not timed:
+        yield from _curves(sweep, "mean_objective")
+    if timed:
+        yield from _curves(sweep, "step_seconds")
+        caption = "No measurement: the cost model's prediction, from the compute time of one module."
+        plot = Plot("speedup-gigabit", "Speed-up predicted for Gigabit Ethernet", caption, scaling.speedup)
+        yield Family(plot, sweep.table, [RANKS], {"network": "gigabit"})
 
 
-def _scaling_figures(sweep: Sweep) -> Iterator[tuple[Plot, np.ndarray, dict[str, Any], list[str]]]:
-    caption = "Filled marks are medians of timed repeats. Hollow ones, for more ranks than cores, are predictions."
-    yield Plot("speedup", "Speed-up", caption, scaling.speedup), sweep.table, {}, [RANKS]
+def _has_statistics(sweep: Sweep) -> bool:
+    """A sweep of single trials is there to be timed, and its rates say nothing."""
+    return bool((sweep.table["trials"] > 1).any())
+
+
+def _curves(sweep: Sweep, column: str) -> Iterator[Family]:
+    draw, name, title, caption = _CURVES[column]
     with suppress(NothingToDraw):
-        rows = scaling.times_to_solution(sweep).rows
-        caption = f"{_TTS}; ∞ where none succeeded." + " Hatched cells are predictions." * (RANKS in sweep.axes)
-        plot = Plot("map", "Map of time to solution", caption, scaling.time_to_solution_map)
-        yield plot, rows, {}, scaling.map_axes(sweep, rows)
-    caption = "No measurement: the cost model's prediction, from the compute time of one module."
-    plot = Plot("speedup-gigabit", "Speed-up predicted for Gigabit Ethernet", caption, scaling.speedup)
-    yield plot, sweep.table, {"network": "gigabit"}, [RANKS]
+        x = abscissa(sweep, rows := curves.rows_with(sweep, column))
+        yield Family(Plot(name, f"{title} against {name_of(x)}", caption, draw), rows, [x], {"x": x})
 
 
-def _panelled(
-    sweep: Sweep, notes: list[str], plot: Plot, rows: np.ndarray, options: dict[str, Any], plotted: list[str]
-) -> Iterator[Plot]:
-    if plotted == [RANKS] and RANKS not in sweep.axes:
-        return
+def _panelled(sweep: Sweep, family: Family, notes: list[str]) -> Iterator[Plot]:
+    plot, rows, plotted, options = family
     wheres = panels(sweep, rows, plotted, curves=len(plotted) == 1)
     if len(wheres) > _MOST_PANELS:
         notes.append(f"{plot.title}: only the first {_MOST_PANELS} of {len(wheres):,} panels are drawn.")
@@ -128,10 +145,10 @@ def _facts(sweep: Sweep) -> list[Fact]:
     def at(row: np.void) -> str:
         return described({axis: row[axis].item() for axis in axes})
 
-    if not np.isnan(table["success_rate"]).all():
+    if _has_statistics(sweep) and not np.isnan(table["success_rate"]).all():
         row = table[np.nanargmax(table["success_rate"])]
         facts.append(Fact("highest success", percent(row["success_rate"]), at(row)))
-    if (best := times.best(predicted=False)) is not None:
+    if _has_statistics(sweep) and (best := times.best(predicted=False)) is not None:
         facts.append(Fact("shortest time to solution", times.text(best), at(times.rows[best])))
     if len(timed := table[(table[RANKS] > 1) & ~np.isnan(table["speedup"])]):
         row = timed[timed["speedup"].argmax()]

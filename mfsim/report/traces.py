@@ -31,7 +31,7 @@ def modular_energy(run: Run, ax: Axes | None = None, *, trial: int = 0) -> Axes:
     ax = _over_time(run, "energy", ax)
     ax.plot(*thinned(run.trace.t, whole), color=BLUE, label="whole network")
     ax.plot(*thinned(run.trace.t, modular), color=RED, linewidth=1.1, label=r"$E_\mathrm{mod}$, as the modules see it")
-    legend(ax, above=True)
+    legend(ax)
     return ax
 
 
@@ -72,7 +72,7 @@ def success_over_time(run: Run, ax: Axes | None = None) -> Axes:
         ax.plot(times, ever / finished, color=GREY, linestyle="--", label="has found one")
     ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    legend(ax, above=True)
+    legend(ax)
     return ax
 
 
@@ -82,7 +82,7 @@ def neurons(run: Run, ax: Axes | None = None, *, variable: str = "x", trial: int
     ax = _over_time(run, {"x": "output $x$", "u": "potential $u$", "theta_ex": r"$\theta^\mathrm{ex}$"}[variable], ax)
     for neuron, curve, colour in zip(run.config["output"]["neurons"], values.T, COLOURS, strict=False):
         ax.plot(*thinned(run.trace.t, curve), color=colour, linewidth=1.2, label=f"neuron {neuron}")
-    legend(ax, above=True)
+    legend(ax)
     return ax
 
 
@@ -98,7 +98,7 @@ def objective_histogram(run: Run, ax: Axes | None = None) -> Axes:
     ax.margins(x=0.05 if np.ptp(values) else 2)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=_whole(values), min_n_ticks=1))
     ax.yaxis.set_major_locator(MaxNLocator(6, integer=True))
-    legend(ax, above=True)
+    legend(ax)
     return ax
 
 
@@ -128,7 +128,7 @@ def _bundle(run: Run, name: str, label: str, ax: Axes | None) -> Axes:
     median = np.ma.median(np.ma.masked_invalid(values), axis=1).filled(np.nan)
     (middle,) = ax.plot(*thinned(run.trace.t, median), color=INK)
     whose = "their median" if len(shown) == values.shape[1] else f"median of {values.shape[1]:,}"
-    legend(ax, [single, middle], [counted(len(shown), "trial"), whose], above=True)
+    legend(ax, [single, middle], [counted(len(shown), "trial"), whose])
     return ax
 
 
