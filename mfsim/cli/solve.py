@@ -57,7 +57,7 @@ def solve(
     from mfsim.studies import solving
 
     limits: dict[str, Any] = {"time_limit": time_limit, "target": target, "seed": seed, "since": since}
-    settings: dict[str, Any] = {"maximize": maximize or None, "colors": colors, "parts": parts, "imbalance": imbalance}
+    settings: dict[str, Any] = {"maximize": maximize, "colors": colors, "parts": parts, "imbalance": imbalance}
     with _best_so_far() as progress:
         summary = solving.solve(
             file, problem, out=output, force=force, progress=progress, rhs=rhs, **limits | settings

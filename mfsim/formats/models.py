@@ -10,8 +10,12 @@ from mfsim.formats.checks import check_finite
 from mfsim.formats.graph import Graph
 
 
-def graph_of_pairs(weights: Mapping[Any, Any], linear: Mapping[Hashable, Any]) -> Graph:
-    """From {(a, b): weight}, with {a: weight} as its diagonal. Variables keep their order of appearance."""
+def graph_of_pairs(weights: Mapping[Any, Any], linear: Any) -> Graph:
+    """From {(a, b): weight}. Its diagonal is {a: weight} or, as in dimod, a list for the variables 0, 1, ..."""
+    if not isinstance(linear, Mapping):
+        if np.ndim(linear) != 1:
+            raise InputError(f"beside a dictionary of couplings, bias should be a dictionary too, not {linear!r:.60}")
+        linear = dict(enumerate(linear))
     entries = [*(((name, name), weight) for name, weight in linear.items()), *weights.items()]
     for key, _ in entries:
         if not (isinstance(key, tuple) and len(key) == 2):

@@ -94,7 +94,8 @@ def solve(
             group.from_root(lambda: claim(Path(out), replace=force))
         with group.agreed():
             kind = _kind_of(data) if problem is None else str(problem).lower()
-            strategy = strategy_for(kind, data, {key: value for key, value in settings.items() if value is not None})
+            given = {key: value for key, value in settings.items() if value is not None and value is not False}
+            strategy = strategy_for(kind, data, given)
         with stop_requests() as stop:
             search = Search(strategy, limits, group, began, stop, progress)
             with group.agreed():

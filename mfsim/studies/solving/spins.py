@@ -33,8 +33,8 @@ class Recipe(NamedTuple):
     """The defaults were fitted on generated graphs, lattices and QUBOs, with and without weights."""
 
     dt: float = 1.8
-    c0: float = 1.0
-    last_a: float = 0.7
+    c0: float = 1.1
+    last_a: float = 0.65
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:
@@ -89,9 +89,9 @@ class SpinStrategy(Strategy):
         if hasattr(data, "vartype"):
             data, settings = _from_dimod(kind, data, settings)
         elif isinstance(data, Mapping):
-            data = graph_of_pairs(data, settings.pop("bias") if isinstance(settings.get("bias"), Mapping) else {})
-        if kind == "maxcut" and settings.get("maximize"):
-            del settings["maximize"]
+            data = graph_of_pairs(data, {} if kind == "maxcut" else settings.pop("bias", {}))
+        if kind == "maxcut":
+            settings.pop("maximize", None)
         self.problem = cast(SpinProblem, PROBLEMS.parse({"kind": kind, "file": data, **settings}))
         drawing = self.problem.drawing()
         check_size(drawing.graph.size, "the instance")

@@ -1,0 +1,64 @@
+import gzip
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+from tests.support import command, mfsim_cli, mfsim_json
+
+CONTRACT = "trials modules ranks success_rate success_ci best_objective best_solution neuron_steps exchanges bytes_sent"
+
+
+def write_gset(graph):
+    lines = [f"{len(graph)} {graph.size()}", *(f"{a + 1} {b + 1} 1" for a, b in graph.edges)]
+    Path("graph").write_text("\n".join(lines))
+    return graph
+
+
+def test_a_cut_is_printed_and_written():
+    graph = write_gset(nx.petersen_graph())
+    done = mfsim_cli("solve", "graph", "--target", 12, "-o", "sides")
+    assert done.stdout.startswith("maxcut: cut 12\n")
+    assert "final descent" in done.stdout
+    sides = Path("sides").read_text().split()
+    assert nx.cut_size(graph, [vertex for vertex in graph if sides[vertex] == "1"]) == 12
+
+
+def test_a_gzipped_qubo_is_maximised_on_request():
+    Path("q.qubo.gz").write_bytes(gzip.compress(b"p qubo 0 3 2 2\n0 0 3\n2 2 -1\n0 1 2\n0 2 -4\n"))
+    summary = mfsim_json("solve", "q.qubo.gz", "--maximize", "--target", 5)
+    assert summary.keys() >= set(CONTRACT.split())
+    assert summary["seconds"].keys() == {"setup", "compute", "exchange", "total"}
+    assert (summary["best_objective"], summary["best_solution"]) == (5, [1, 1, 0])
+
+
+def test_an_edge_list_needs_its_problem_named_and_keeps_its_names():
+    Path("ties.csv").write_text("source,target\nAda,Bo\nBo,Cy\n")
+    refused = mfsim_cli("solve", "ties.csv")
+    assert refused.returncode == 2
+    assert "--problem" in refused.stderr
+    mfsim_json("solve", "ties.csv", "--problem", "maxcut", "-o", "sides.csv")
+    assert Path("sides.csv").read_text() in ("name,value\nAda,0\nBo,1\nCy,0\n", "name,value\nAda,1\nBo,0\nCy,1\n")
+
+
+@pytest.mark.alone
+def test_ranks_share_the_trials_and_all_stop_at_the_target():
+    graph = write_gset(nx.gnm_random_graph(500, 2000, seed=0))
+    summary = mfsim_json("solve", "graph", "-n", 2, "--target", 1500, "--time-limit", 150)
+    assert (summary["ranks"], summary["stopped_by"]) == (2, "target")
+    assert summary["trials"] >= 2
+    assert summary["best_objective"] == nx.cut_size(graph, [v for v in graph if summary["best_solution"][v]]) >= 1500
+
+
+@pytest.mark.alone
+def test_ctrl_c_ends_all_ranks_with_the_best_so_far():
+    write_gset(nx.petersen_graph())
+    line = command("solve", "graph", "-n", 2, "--time-limit", 150, "--json")
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        next(message for message in process.stderr if "cut 12" in message)
+        process.send_signal(signal.SIGINT)
+        summary = json.loads(process.communicate(timeout=60)[0])
+    assert (summary["best_objective"], summary["stopped_by"], process.returncode) == (12, "signal", 0)

@@ -1,0 +1,99 @@
+import os
+import signal
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import mfsim
+from mfsim.studies.solving.search import Limits, Search
+from mfsim.studies.solving.spins import Annealer, SpinStrategy
+from mfsim.transport import Group
+
+PETERSEN = nx.relabel_nodes(nx.petersen_graph(), lambda vertex: ("v", vertex))  # its largest cut is 12
+LARGE = nx.gnm_random_graph(2000, 8000, seed=0)
+
+
+def test_a_networkx_graph_comes_back_under_its_own_labels():
+    solution = mfsim.solve(PETERSEN, "maxcut", target=12)
+    assert nx.cut_size(PETERSEN, [name for name, side in solution.by_name.items() if side]) == solution.objective == 12
+    assert solution.summary["stopped_by"] == "target"
+    assert solution.summary["descent"]
+    assert solution.summary["bare_objective"] <= 12
+    assert 0 < solution.summary["success_rate"] <= 1
+
+
+def test_a_search_ends_by_itself_once_every_edge_is_cut():
+    summary = mfsim.solve(nx.grid_2d_graph(9, 9), "maxcut", time_limit=200).summary
+    assert (summary["best_objective"], summary["stopped_by"], summary["success_rate"]) == (144, "finished", None)
+
+
+def test_the_shortest_limit_still_gives_a_checked_answer():
+    solution = mfsim.solve(LARGE, "maxcut", time_limit=1e-9)
+    assert solution.summary["stopped_by"] == "time_limit"
+    assert solution.summary["neuron_steps"] == 16 * 2000
+    assert solution.objective == nx.cut_size(LARGE, np.flatnonzero(solution.values))
+
+
+def test_a_seed_fixes_the_answer():
+    first, again, other = (mfsim.solve(LARGE, "maxcut", seed=seed, target=6000, time_limit=200) for seed in (0, 0, 1))
+    assert first.by_name == again.by_name != other.by_name
+
+
+def test_ctrl_c_keeps_and_writes_the_best_so_far():
+    seen = []
+
+    def interrupt(standing):
+        if standing.best and not seen:
+            seen.append(standing.best)
+            os.kill(os.getpid(), signal.SIGINT)
+
+    solution = mfsim.solve(LARGE, "maxcut", time_limit=200, progress=interrupt, out="cut.csv")
+    assert solution.summary["stopped_by"] == "signal"
+    assert solution.objective >= seen[0]
+    np.testing.assert_array_equal(np.loadtxt("cut.csv", delimiter=",", skiprows=1)[:, 1], solution.values)
+
+
+def test_couplings_by_pair_add_up_and_take_fields_by_name_or_number():
+    assert mfsim.solve({("a", "b"): 1, ("b", "a"): 2}, "ising", bias={"a": 1, "c": -1}, offset=10).objective == 5
+    assert mfsim.solve({(2, 1): 1}, "ising", bias=[1, 1, -1]).by_name == {0: -1, 1: -1, 2: 1}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "say which problem"),
+        ({"problem": "max-cut"}, "Did you mean 'maxcut'"),
+        ({"problem": "qubo", "maximise": True}, "Did you mean 'maximize'"),
+        ({"problem": "qubo", "timelimit": 1}, "Did you mean 'time_limit'"),
+        ({"problem": "qubo", "time_limit": 0}, "time_limit should be greater than 0"),
+        ({"problem": "qubo", "target": float("nan")}, "target should be a finite number"),
+        ({"problem": "qubo", "out": "old"}, "already exists"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    Path("old").write_text("kept")
+    with pytest.raises(mfsim.InputError, match=message):
+        mfsim.solve(PETERSEN, **arguments)
+    assert Path("old").read_text() == "kept"
+
+
+def test_a_reused_machine_gives_what_a_fresh_run_gives():
+    strategy = SpinStrategy("maxcut", LARGE)
+    search = Search(strategy, Limits(time_limit=1e18), Group(), 0.0)
+    problem, dynamics = {"kind": "maxcut", "file": LARGE}, {"update": "asynchronous"}
+    engine = search.engine(problem=problem, dynamics=dynamics, run={"trials": 16, "t_max": 7})
+    engine.run()
+    changes = {"t_max": 40, "dt": 0.7, "initial": np.random.default_rng(0).uniform(-1, 1, (16, 2000))}
+    reused = engine.run(run=changes, dynamics={"c0": 0.3})
+    fresh = mfsim.run(problem=problem, dynamics=dynamics | {"c0": 0.3}, run=changes | {"trials": 16})
+    np.testing.assert_array_equal(reused["solution"], fresh.trials.solution)
+
+
+def test_the_answers_of_all_trials_are_joined_on_a_lattice():
+    rng, lattice = np.random.default_rng(0), nx.grid_2d_graph(40, 40, periodic=True)
+    strategy = SpinStrategy("maxcut", {edge: rng.choice([-1, 1]) for edge in lattice.edges})
+    annealer = Annealer(strategy.model, Search(strategy, Limits(time_limit=1e18), Group(), 0.0), steps=100)
+    *_, second, best = np.sort(annealer.improve(annealer.engine.job).objectives)
+    assert best > 1.005 * second
