@@ -39,8 +39,9 @@ def best_known(data):
 
 def our_runs(strategy, steps, _):
     """The seconds that a batch takes with its descent, and the best cut of each. Batches share nothing."""
-    annealer = Annealer(strategy.model, Search(strategy, Limits(time_limit=1e9), Group(), perf_counter()))
-    job, cuts = annealer.job(steps, Recipe()), []
+    search = Search(strategy, Limits(time_limit=1e9), Group(), perf_counter())
+    annealer = Annealer(strategy.model, search, steps, Recipe())
+    job, cuts = annealer.engine.job, []
     annealer.sample(job)
     began = perf_counter()
     while len(cuts) < FEWEST_RUNS or perf_counter() < began + SECONDS_A_LENGTH / 2:

@@ -10,10 +10,11 @@ from pydantic import Field
 
 from mfsim.settings import Section
 from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import TILE, Annealer, SpinStrategy
+from mfsim.studies.solving.spins import TILE, Annealer, Recipe, SpinStrategy
 from mfsim.transport import Group
 
 _BATCH_SPINS = 2**17  # in all the trials of one batch
+_NOISE, _NOISY_UP_TO = 0.7, 256  # without noise, all the trials of a small model can fall into step
 
 
 class Reads(Section):
@@ -70,7 +71,7 @@ def _trials(strategy: SpinStrategy, reads: Reads) -> tuple[np.ndarray, np.ndarra
     if not model.size:
         return np.empty((0, reads.num_reads), np.int8), np.full(reads.num_reads, model.offset)
     search = Search(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group(), perf_counter())
-    annealer = Annealer(model, search, reads.num_steps)
+    annealer = Annealer(model, search, reads.num_steps, Recipe(noise=_NOISE * (model.size <= _NOISY_UP_TO)))
     tiles, most = -(-reads.num_reads // TILE), max(1, _BATCH_SPINS // (TILE * model.size))
     engine, sizes = annealer.engine, (TILE * min(most, tiles - done) for done in range(0, tiles, most))
     batches = [annealer.sample(engine.job if size == TILE else engine.tuned(run={"trials": size})) for size in sizes]

@@ -28,7 +28,9 @@ class Particles:
             self.position[:, i], self.y[:, i] = np.clip(x, -1, 1), np.where(abs(x) > 1, 0, y)
 
     def potential(self, step):
-        return (1 - oracle.value_at(self.settings["a"], step)) * (self.position**2).sum(axis=1) / 2 / self.settings["c0"]
+        return (
+            (1 - oracle.value_at(self.settings["a"], step)) * (self.position**2).sum(axis=1) / 2 / self.settings["c0"]
+        )
 
 
 @pytest.mark.parametrize(("form", "update"), [("ballistic", "asynchronous"), ("discrete", "synchronous")])

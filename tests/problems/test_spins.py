@@ -52,7 +52,7 @@ CASES = {
     "tiny weights": (ring(16, 1e-40), 1e-40 * lowest(ring(16))),
     "huge weights": (ring(16, 1e30), 1e30 * lowest(ring(16))),
     "a QUBO with an offset": (ring(16, vartype="BINARY") + 1000.5, 1000.5 + lowest(ring(16, vartype="BINARY"))),
-    "odd labels, one in no coupling": (dimod.BQM({("a", 1): 0}, {(np.int64(7), (2, 3)): 2}, 0, "SPIN"), -2),
+    "odd labels, one in no coupling": (dimod.BQM({("a", 1): 0}, {(np.int64(7), "b"): 2}, 0, "SPIN"), -2),
 }
 
 

@@ -32,9 +32,10 @@ _STRONGEST_FIELD = 1e6  # in units of a spin's couplings
 class Recipe(NamedTuple):
     """The defaults were fitted on generated graphs, lattices and QUBOs, with and without weights."""
 
-    dt: float = 1.8
-    c0: float = 1.1
-    last_a: float = 0.65
+    dt: float = 1.95
+    c0: float = 1.07
+    last_a: float = 0.62
+    noise: float = 0.0  # at the start; it dies away
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:
@@ -42,7 +43,8 @@ class Recipe(NamedTuple):
 
     def settings(self, steps: float) -> tuple[dict[str, Any], dict[str, Any]]:
         """For the sections [dynamics] and [run]."""
-        return {"a": {"from": 0, "to": self.last_a, "over": steps}, "c0": self.c0}, {"t_max": steps, "dt": self.dt}
+        pump, noise = {"from": 0, "to": self.last_a, "over": steps}, {"from": self.noise, "to": 0, "over": steps}
+        return {"a": pump, "c0": self.c0, "noise": noise if self.noise else 0}, {"t_max": steps, "dt": self.dt}
 
 
 @dataclass
@@ -65,7 +67,7 @@ class Balanced(Instance):
         degree[np.diff(couplings.indptr) == 0] = 1
         mean = degree.mean()
         # √degree makes the field of random spins 1. Hubs do better somewhat hotter, and dense graphs colder.
-        gain = np.sqrt(degree) * (mean / degree) ** 0.22 * (mean / 12) ** 0.2
+        gain = np.sqrt(degree) * (mean / degree) ** 0.28 * (mean / 12) ** 0.2
         matrix = sparse.csr_array((shares * gain[rows], couplings.indices, couplings.indptr), couplings.shape)
         return cls(Network((Sparse(matrix),), bias / total * gain, Outputs.SPIN), model, model.maximize)
 
@@ -104,8 +106,8 @@ class SpinStrategy(Strategy):
         if not model.ising[0].nnz:
             spins = np.where(model.ising[1] > 0, np.int8(1), np.int8(-1))[:, None]
             return search.offer(self.solutions(spins), model.objective(spins))
-        annealer, rng = Annealer(model, search), search.generator()
         champion, steps, longest = Recipe(), float(_FIRST_STEPS), max(1000, 10 * model.size)
+        annealer, rng = Annealer(model, search, _FIRST_STEPS, champion), search.generator()
         while True:
             merits = {}
             for recipe in champion, Recipe.drawn(rng):
@@ -130,14 +132,14 @@ def _from_dimod(kind: str, bqm: Any, settings: dict[str, Any]) -> tuple[Any, dic
 class Annealer:
     """Batches of trials on one model, each with its descent."""
 
-    def __init__(self, model: Model, search: Search, steps: int = _FIRST_STEPS) -> None:
+    def __init__(self, model: Model, search: Search, steps: int, recipe: Recipe) -> None:
         self.model, self.search, self.landscape = model, search, Landscape.of(*model.ising)
-        dynamics, run = Recipe().settings(steps)
+        dynamics, run = recipe.settings(steps)
         self.engine = search.engine(
             Balanced.of(model),
             problem={"kind": "ising"},
             dynamics={"kind": "bifurcation", "update": "asynchronous", **dynamics},
-            run={"trials": TILE, "check_every": 1e18, **run},
+            run={"trials": TILE, "check_every": 1e18, "initial": [-0.7, 0.7], **run},
         )
         self.incumbent: np.ndarray | None = None
 

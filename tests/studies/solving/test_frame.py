@@ -8,7 +8,7 @@ import pytest
 
 import mfsim
 from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import Annealer, SpinStrategy
+from mfsim.studies.solving.spins import Annealer, Recipe, SpinStrategy
 from mfsim.transport import Group
 
 PETERSEN = nx.relabel_nodes(nx.petersen_graph(), lambda vertex: ("v", vertex))  # its largest cut is 12
@@ -94,6 +94,6 @@ def test_a_reused_machine_gives_what_a_fresh_run_gives():
 def test_the_answers_of_all_trials_are_joined_on_a_lattice():
     rng, lattice = np.random.default_rng(0), nx.grid_2d_graph(40, 40, periodic=True)
     strategy = SpinStrategy("maxcut", {edge: rng.choice([-1, 1]) for edge in lattice.edges})
-    annealer = Annealer(strategy.model, Search(strategy, Limits(time_limit=1e18), Group(), 0.0), steps=100)
+    annealer = Annealer(strategy.model, Search(strategy, Limits(time_limit=1e18), Group(), 0.0), 100, Recipe())
     *_, second, best = np.sort(annealer.improve(annealer.engine.job).objectives)
     assert best > 1.005 * second
