@@ -75,7 +75,7 @@ def _suited(dynamics: str, n: int) -> Defaults:
         return {"dynamics": dict(named[:3]), "problem": dict(named[3:]), "run": start | {"t_max": 400}}
     penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0, "bias": 2.0, "bias_spread": 0.0}
     if dynamics == "hopfield":  # at h = 2 a lone queen would feel no field, and fade to ½
-        return {"dynamics": {"beta": max(30, 1.5 * n)}, "problem": penalties | {"bias": 2.2}, "run": start}
+        return {"dynamics": {"beta": max(50, 0.6 * n)}, "problem": penalties | {"bias": 2.2}, "run": start}
     return {"problem": penalties}
 
 
@@ -90,11 +90,11 @@ class Board(Instance):
     def judge(self, answers: np.ndarray) -> Verdict:
         """Conflicts are the pairs of queens that attack each other, plus the queens missing from n."""
         board = in_lanes(answers)
-        counts = aligned_rows((board.shape[1], 6 * self.n, board.shape[2]), np.int32)
-        _count_queens(board, self.n, counts)
-        lines = np.asarray(counts, np.int64)
-        missing = np.maximum(self.n - lines[:, : self.n].sum(axis=1), 0)
-        conflicts = ((lines * (lines - 1)).sum(axis=1) // 2 + missing).ravel()[: answers.shape[1]]
+        _, tiles, width = board.shape
+        counts = aligned_rows((tiles, 2, width), np.int64)
+        _count_conflicts(board, self.n, aligned_rows((6 * self.n, width), np.int32), counts)
+        queens, twice_pairs = np.asarray(counts).transpose(1, 0, 2)
+        conflicts = (twice_pairs // 2 + np.maximum(self.n - queens, 0)).ravel()[: answers.shape[1]]
         return Verdict(conflicts.astype(float), conflicts == 0)
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
@@ -109,10 +109,16 @@ class Board(Instance):
 
 
 @kernel
-def _count_queens(board: Table, n: int, counts: Table) -> None:
-    for row in range(n):
-        for column in range(n):
-            for tile in range(len(counts)):
-                lines, queen = counts[tile], board[row * n + column][tile]
+def _count_conflicts(board: Table, n: int, lines: Table, counts: Table) -> None:
+    """For each tile, the queens and twice the attacking pairs. `lines` is scratch space, left as zeros."""
+    for tile in range(len(counts)):
+        for row in range(n):
+            for column in range(n):
+                queen = board[row * n + column][tile]
                 for line in row, n + column, 2 * n + row + column, 5 * n - 1 - row + column:
                     lines[line] += queen
+        for row in range(n):
+            counts[tile][0] += lines[row]
+        for line in range(len(lines)):
+            counts[tile][1] += lines[line] * (lines[line] - 1)
+            lines[line] = 0
