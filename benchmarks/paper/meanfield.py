@@ -86,8 +86,8 @@ def bisection(bench: Bench) -> Finding:
         ),
         Claim(
             "The delayed update cuts about as few edges: 361.84 against 358.5, or +0.9%.",
-            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {excess:+z.1%}, with 100 times the work. "
-            f"At equal work it cuts {mean(cuts[hurried])}, and only {balanced[hurried]} end balanced.",
+            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {excess:+z.1%}, with 100 times the "
+            f"work. At equal work it cuts {mean(cuts[hurried])}, and only {balanced[hurried]} end balanced.",
             verdict(excess < 0.02),
         ),
         Claim(

@@ -27,7 +27,7 @@ def modular_energy(run: Run, ax: Axes | None = None, *, trial: int = 0) -> Axes:
     """One traced trial's E_mod, which its modules descend between exchanges, beside the whole network's energy."""
     if run.summary["modules"] == 1:
         raise NothingToDraw("the run has one module, so its modular energy is its energy")
-    whole, modular = (_readings(run, name)[:, trial] for name in ("energy", "modular_energy"))
+    whole, modular = (_of_trial(run, name, trial) for name in ("energy", "modular_energy"))
     ax = _over_time(run, "energy", ax)
     ax.plot(*thinned(run.trace.t, whole), color=BLUE, label="whole network")
     ax.plot(*thinned(run.trace.t, modular), color=RED, linewidth=1.1, label=r"$E_\mathrm{mod}$, as the modules see it")
@@ -78,7 +78,7 @@ def success_over_time(run: Run, ax: Axes | None = None) -> Axes:
 
 def neurons(run: Run, ax: Axes | None = None, *, variable: str = "x", trial: int = 0) -> Axes:
     """`x`, `u` or `theta_ex` of the first eight of `output.neurons`, in one traced trial."""
-    values = _readings(run, variable)[:, trial]
+    values = _of_trial(run, variable, trial)
     ax = _over_time(run, {"x": "output $x$", "u": "potential $u$", "theta_ex": r"$\theta^\mathrm{ex}$"}[variable], ax)
     for neuron, curve, colour in zip(run.config["output"]["neurons"], values.T, COLOURS, strict=False):
         ax.plot(*thinned(run.trace.t, curve), color=colour, linewidth=1.2, label=f"neuron {neuron}")
@@ -112,7 +112,7 @@ def _bins(values: np.ndarray) -> np.ndarray:
     if _whole(values):
         width = (high - low) // _MOST_BARS + 1
         return np.arange(low, high + width + 1, width) - 0.5
-    margin = 1e-6 * max(abs(low), abs(high))
+    margin = 1e-6 * max(abs(low), abs(high), 1e-300)
     return np.linspace(low - margin, high + margin, min(_MOST_BARS, 4 + round(len(values) ** 0.5)))
 
 
@@ -138,6 +138,13 @@ def _readings(run: Run, name: str) -> np.ndarray:
     if len(values) < 2 or np.isnan(values).all():
         raise NothingToDraw(f"the run has no trace of {name}; see output.traced_trials and output.neurons")
     return values
+
+
+def _of_trial(run: Run, name: str, trial: int) -> np.ndarray:
+    values = _readings(run, name)
+    if not 0 <= trial < values.shape[1] or np.isnan(values[:, trial]).all():
+        raise NothingToDraw(f"the run has no trace of trial {trial}: it has not ended, or is past output.traced_trials")
+    return values[:, trial]
 
 
 def _over_time(run: Run, label: str, ax: Axes | None) -> Axes:
