@@ -1,0 +1,110 @@
+"""Multilevel partition: anneal a coarsened graph, then melt and refreeze the borders at each finer level."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from mfsim.config import Config
+from mfsim.problems.annealing import schedule
+from mfsim.problems.graphs import Drawing
+from mfsim.problems.partition import Partition
+from mfsim.problems.split import Split
+from mfsim.studies.solving.levels import MOST_VALUES, coarsened, settled, trials_for
+from mfsim.studies.solving.search import Search
+from mfsim.studies.solving.strategy import Strategy
+
+_COARSEST = 30, 10, 100, 1000  # vertices a part, in turn: meshes gain from few, and graphs with hubs from many
+_STEPS = 40, 200  # at each level, in the first cycles and in the last
+
+
+class PartitionStrategy(Strategy):
+    settings = ("parts", "imbalance")
+    objective_name = "cut"
+
+    def __init__(self, kind: str, data: Any, **settings: Any) -> None:
+        self.problem = Partition.parse({"file": data, **settings}, "solve")
+        self.drawing = self.problem.drawing()
+        self.source = self.drawing.graph
+        self.split = Split.of(self.source, self.problem.parts, self.problem.imbalance)
+
+    def pursue(self, search: Search) -> None:
+        """Fresh cycles, each followed by one that coarsens within the parts of the best so far."""
+        split, trials = self.split, trials_for(self.split.parts * len(self.split.sizes))
+        for turn in count():
+            coarsest = _COARSEST[turn // 2 % len(_COARSEST)] * split.parts
+            cycle = Cycle(
+                search, self.problem, self.drawing, coarsest, min(_STEPS[0] * (1 + turn // 2), _STEPS[1]), trials
+            )
+            self._offer(search, cycle.labels(split, search.tally.solution if turn % 2 else None))
+            if search.over() or (search.best == 0 and split.edges.weights.min(initial=0) >= 0):
+                return
+
+    def _offer(self, search: Search, trials: np.ndarray) -> None:
+        for labels in trials:
+            with search.compiling():
+                descended = settled(self.split, labels)
+                verdict = self.split.judge(np.column_stack([labels, descended]).astype(np.uint16))
+            bare, cut = np.where(verdict.valid, verdict.objective, np.nan)
+            why_not = {} if verdict.valid[1] else {"divergence": "no even parts were found; allow more imbalance"}
+            search.offer(descended, cut, bare, **why_not)
+            if search.over():
+                return
+
+
+@dataclass
+class Cycle:
+    """One way down to the coarsest level and up again. Labels have a row for each trial, the best first."""
+
+    search: Search
+    problem: Partition
+    drawing: Drawing
+    coarsest: int
+    steps: int
+    trials: int
+
+    def labels(self, split: Split, start: np.ndarray | None) -> np.ndarray:
+        size = len(split.sizes)
+        if size > self.coarsest and not self.search.over():
+            within = np.zeros(size, int) if start is None else start
+            largest = 1.5 * split.sizes.sum() / self.coarsest
+            with self.search.compiling():
+                coarse, merged = coarsened(split, within, largest, self.search.generator())
+            if len(coarse.sizes) < 0.9 * size:
+                inherited = None if start is None else start[np.unique(merged, return_index=True)[1]]
+                return self._annealed(split, self.labels(coarse, inherited)[:, merged])
+        return self._annealed(split, None if start is None else start[None])
+
+    def _annealed(self, split: Split, labels: np.ndarray | None) -> np.ndarray:
+        search, size = self.search, len(split.sizes)
+        if search.over() or size * split.parts * self.trials > MOST_VALUES:
+            labels = np.arange(size)[None] * split.parts // size if labels is None else labels[:1]
+            return labels if search.over() else settled(split, labels[0])[None]
+        problem = {"kind": "partition"}
+        instance = self.problem.instance(self.drawing, split, Config.parse({"problem": problem}).use())
+        run: dict[str, Any] = {"trials": self.trials, "stop": "never", "check_every": 1e18}
+        dynamics: dict[str, Any] = {}
+        steps = 8 * self.steps
+        if labels is not None:
+            dynamics, steps = _melting(split), self.steps
+            survivors = labels[np.arange(self.trials) // 2 % len(labels)]
+            run["initial"] = (
+                (survivors[..., None] == np.arange(split.parts)).reshape(self.trials, -1).astype(np.float32)
+            )
+        engine = search.engine(replace(instance, constrained=False), problem=problem, dynamics=dynamics, run=run)
+        found = engine.run(run={"t_max": max(1, engine.affordable(3 * steps) // 3)})
+        if labels is not None and search.over():  # stopped while molten
+            return labels
+        return found["solution"][np.argsort(found["objective"], kind="stable")]
+
+
+def _melting(split: Split) -> dict[str, Any]:
+    """Warm enough for borders to move, but not for the parts to dissolve."""
+    field, degree = split.field, max(1, abs(split.couplings).sum() / len(split.sizes))
+    melting = (2 + 1.8 * np.log(max(split.parts, 2) / 2)) / degree  # about the β at which a part's bulk melts
+    return {
+        "beta": schedule(1.9 * melting, 7 * melting),
+        "noise": schedule(0.2 * field, 0.05 * field),
+        "gamma": schedule(-0.1 * field, 0.4 * field),
+    }
