@@ -13,7 +13,8 @@ from mfsim.studies.solving.peeling import Peeling
 from mfsim.studies.solving.search import Search
 from mfsim.studies.solving.strategy import Strategy
 
-Y = dict(first=200, grow=1.4, gain=1.0, decay=0.2)
+_FIRST_STEPS, _GROWTH = 200, 1.4
+_FORGETTING = 0.2  # the share of an edge's extra weight that each run takes back
 
 
 class ColoringStrategy(Strategy):
