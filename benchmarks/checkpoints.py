@@ -16,6 +16,7 @@ import psutil
 
 import mfsim
 from benchmarks.common import table_header, table_row
+from mfsim.config import Output
 from mfsim.engine.archive import Archive
 
 RUN = {
@@ -84,7 +85,7 @@ def kills(folder, count, seed):
 
 
 def cost(folder, n, t_max):
-    """With checkpoints asked for every second, which mfsim spaces out by itself."""
+    """The first checkpoint is asked for after one second."""
     saves, save = [], Archive.save
 
     def timed_save(*arguments):
@@ -95,10 +96,11 @@ def cost(folder, n, t_max):
 
     Archive.save = timed_save
     settings = RUN | {"problem.n": n, "run.trials": 16, "run.t_max": t_max, "output.checkpoint_every": 1}
-    total = mfsim.run(None, settings, out=folder / "run.h5").seconds["total"]
+    mfsim.run(None, settings, out=folder / "run.h5")
+    interval = Output().checkpoint_every
     seconds, sizes = np.transpose(saves[:-1])  # the last is the result
-    table_header("neurons", "checkpoints", "each, MB", "each, s", "run, s", "share of the run")
-    table_row(f"{n * n:,}", len(seconds), sizes.mean() / 1e6, seconds.mean(), total, f"{seconds.sum() / total:.1%}")
+    table_header("neurons", "checkpoints", "each, MB", "each, s", "of the default interval")
+    table_row(f"{n * n:,}", len(seconds), sizes.mean() / 1e6, seconds.mean(), f"{seconds.mean() / interval:.2%}")
 
 
 if __name__ == "__main__":
@@ -107,7 +109,7 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--queens", type=int, default=1000, help="for the cost")
-    parser.add_argument("--t-max", type=float, default=30, help="for the cost")
+    parser.add_argument("--t-max", type=float, default=15, help="for the cost")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=".") as scratch:  # on the disk that results go to
         if options.study == "cost":
