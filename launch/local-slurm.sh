@@ -64,8 +64,8 @@ stop() {
         [[ -z $(squeue --noheader) ]] && break
         sleep 0.2
     done
-    for daemon in slurmd slurmctld munged; do
-        pid=$(<"$folder/$daemon.pid") && kill "$pid" && tail --pid="$pid" --sleep-interval=0.1 -f /dev/null
+    for file in "$folder"/*.pid; do
+        kill -KILL "$(<"$file")" && rm "$file" # they have no state worth saving
     done
 }
 

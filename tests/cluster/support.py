@@ -44,9 +44,16 @@ def undisturbed():
 def need(*programs, root=False):
     """Skip the test without these, unless MFSIM_REQUIRE_CLUSTER forbids it."""
     missing = [name for name in programs if not shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")]
-    if missing := missing + ["root"] * (root and os.geteuid() != 0):
+    if missing := missing + ["root, with the right to mount"] * (root and not _has_roots_powers()):
         give_up = pytest.fail if os.environ.get("MFSIM_REQUIRE_CLUSTER") else pytest.skip
         give_up(f"this cluster test needs {', '.join(missing)}")
+
+
+def _has_roots_powers():
+    """Root in a container often lacks them."""
+    return (
+        shutil.which("unshare") and os.geteuid() == 0 and subprocess.call(["unshare", "--mount", "--net", "true"]) == 0
+    )
 
 
 def output_of(*command):

@@ -4,7 +4,7 @@ import signal
 import pytest
 
 import mfsim
-from tests.support import assert_identical, random_network
+from tests.support import assert_identical, mfsim_cli, random_network
 
 BOARD = {"problem": {"kind": "queens", "n": 7}, "modules": {"count": 4}, "exchange": {"t_com": 0.13}}
 COMMON = {
@@ -89,6 +89,13 @@ def test_a_changed_input_file_is_refused(tmp_path):
     (tmp_path / "w.txt").write_text("0 -2\n-2 0\n")
     with pytest.raises(mfsim.InputError, match=r"problem\.weights"):
         resume(settings)
+
+
+def test_an_unfinished_run_has_a_report(tmp_path):
+    interrupt(BOARD)
+    done = mfsim_cli("report", "run.h5", "-o", "report.html")
+    assert done.returncode == 0, done.stderr
+    assert "unfinished" in (tmp_path / "report.html").read_text()
 
 
 def test_a_second_run_cannot_take_a_name_in_use(tmp_path):
