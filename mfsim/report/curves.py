@@ -9,9 +9,10 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from mfsim.report.look import COLOURS, MARKERS, NothingToDraw, canvas, legend
 from mfsim.report.series import Where, abscissa, chosen, column, free_axes, is_numeric, levels, split
-from mfsim.report.words import CASE, RANKS, T_COM, described, literal, name_of, with_unit
+from mfsim.report.words import CASE, RANKS, T_COM, described, duration, literal, name_of, with_unit
 from mfsim.results.sweep import Sweep
 
+_MOST_CURVES = 32
 _MOST_TICKS = 9
 _MOST_NAMES = 24
 
@@ -43,8 +44,9 @@ def time_to_solution(sweep: Sweep, ax: Axes | None = None, *, x: str | None = No
 def step_time(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The measured wall time of one step of all trials, from the fastest repeat to the slowest."""
     ax = _curves(sweep, "step_seconds", ax, x, where)
-    ax.set(ylabel="time a step (s)")
+    ax.set(ylabel="time a step")
     _logarithmic(ax)
+    ax.yaxis.set_major_formatter(lambda seconds, _: duration(seconds))
     return ax
 
 
@@ -100,7 +102,8 @@ def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Wh
     numeric, ax = is_numeric(column(table, x)) and x != CASE, canvas(ax)
     names, index = levels(table, x)
     place = dict(zip(table["point"], table[x] if numeric else index, strict=True))
-    curves = split(table, free_axes(sweep, table, [x]))
+    every = split(table, free_axes(sweep, table, [x]))
+    curves = every[:: -(-len(every) // _MOST_CURVES)]
     for k, ((values, rows), look) in enumerate(zip(curves, looks(len(curves)), strict=True)):
         at = np.array([place[point] for point in rows["point"]], float)
         at += 0 if numeric else 0.4 * (k - (len(curves) - 1) / 2) / len(curves)
@@ -114,6 +117,8 @@ def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Wh
     ax.set_xlabel(axis_label(sweep, x))
     if len(curves) > 1:
         legend(ax)
+    if len(curves) < len(every):
+        ax.set_xlabel(f"{ax.get_xlabel()}; {len(curves)} of {len(every):,} curves")
     return ax
 
 
@@ -161,4 +166,3 @@ def _logarithmic(ax: Axes) -> None:
         ax.set_yscale("log")
     else:
         ax.set_ylim(0, 1.1 * high)
-        ax.ticklabel_format(axis="y", scilimits=(-3, 5))

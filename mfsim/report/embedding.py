@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 _SMALL, _SMALL_EDGES = 300, 1500  # up to which any graph is legible
 _LARGE_EDGES = 300_000  # past which a layout takes too long
 _PIVOTS = 16
+_SPREAD = 0.15  # the least share of the picture that a mesh fills; a torus collapses into a ring
 _ROUNDS = 150
 
 
@@ -43,7 +44,9 @@ def _by_pivots(graph: sparse.csr_array) -> np.ndarray | None:
         return None
     while len(distances) < _PIVOTS:
         distances.append(dijkstra(graph, indices=np.min(distances, axis=0).argmax()))
-    return _scaled(np.transpose(distances))
+    points = _scaled(np.transpose(distances))
+    cells = ((points - points.min(axis=0)) / np.ptp(points, axis=0).max() * np.sqrt(len(points))).astype(int)
+    return points if len(np.unique(cells @ [len(points), 1])) > _SPREAD * len(points) else None
 
 
 def _scaled(distances: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.ticker import MaxNLocator
 
 from mfsim.report.embedding import embed
 from mfsim.report.look import GREY, INK, RED, bare, legend, palette
@@ -12,7 +13,7 @@ from mfsim.report.words import counted
 from mfsim.results.run import Run
 
 _AS_VECTORS = 3000  # marks, past which they are drawn as pixels
-_MOST_MARKS = 60_000  # past which edges and vertices are too small to tell apart
+_MOST_MARKS = 20_000  # past which edges and vertices are too small to tell apart
 _MAP_PIXELS = 500
 _MATRIX_CELLS = 200
 _MOST_BLOCKS = 32
@@ -105,4 +106,7 @@ def _matrix(ax: Axes, parts: np.ndarray, edges: np.ndarray, marked: np.ndarray, 
         for start, end, frame in zip(np.r_[0, ends[:-1]], ends, palette(len(ends)), strict=True):
             ax.fill([start, end, end, start], [start, start, end, end], fill=False, color=frame, lw=1.6, clip_on=False)
     ax.set(xlim=(0, size), ylim=(size, 0), frame_on=False)
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 2.5, 5]))
+        axis.set_major_formatter("{x:,.0f}")
     ax.grid(False)

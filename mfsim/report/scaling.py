@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.lines import Line2D
@@ -167,14 +168,15 @@ def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
     norm = LogNorm(np.nanmin(grid), max(np.nanmax(grid), 5 * np.nanmin(grid)))
     labelled = grid.shape[1] <= _LABELLED[0] and grid.shape[0] <= _LABELLED[1]
     edges = [np.arange(size + 1) - 0.5 for size in grid.shape[::-1]]
-    mesh = ax.pcolormesh(*edges, grid, norm=norm, cmap="YlGnBu", edgecolor="white", linewidth=float(labelled))
+    colours = colormaps["YlGnBu"].with_extremes(bad=FAINT)
+    mesh = ax.pcolormesh(*edges, grid, norm=norm, cmap=colours, edgecolor="white", linewidth=float(labelled))
+    mesh.set_rasterized(grid.size > 1000)
     ax.grid(False)
-    for row, value in enumerate(times.values):
+    for row in np.flatnonzero(times.predicted | labelled):
+        value = times.values[row]
         dark, corner = finite[row] and norm(value) > 0.5, (x[row] - 0.5, y[row] - 0.5)
-        if not finite[row]:
-            ax.add_patch(Rectangle(corner, 1, 1, facecolor=FAINT, edgecolor="white", linewidth=float(labelled)))
-        elif times.predicted[row]:
-            shade = "#ffffff50" if dark else "#1c243030"
+        if times.predicted[row]:
+            shade = "#ffffff50" if dark else "#1c243045"
             ax.add_patch(Rectangle(corner, 1, 1, fill=False, hatch="///", edgecolor=shade, linewidth=0))
         if labelled:
             text = times.text(row) if finite[row] and times.unit == "s" else rounded(value)

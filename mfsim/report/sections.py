@@ -55,7 +55,7 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     return {name: table for name, table in shown.items() if table}
 
 
-def provenance_of(run: Run) -> dict[str, dict[str, str]]:
+def provenance_of(run: Run, whose: str = "") -> dict[str, dict[str, str]]:
     origin = run.provenance
     versions = {
         "mfsim": origin["mfsim_version"],
@@ -63,7 +63,7 @@ def provenance_of(run: Run) -> dict[str, dict[str, str]]:
         "processor": origin.get("instruction_set"),
         "hosts": ", ".join(dict.fromkeys(origin["hosts"])),
     }
-    return settings_of({"versions": versions, "SHA-256 of the inputs": origin.get("inputs", {})})
+    return settings_of({f"versions{whose}": versions, f"SHA-256 of the inputs{whose}": origin.get("inputs", {})})
 
 
 def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -20,6 +20,7 @@ from mfsim.results.sweep import Sweep
 
 _MOST_PANELS = 6  # of one figure
 _MOST_REASONS = 5
+_MOST_ROWS = 2000
 
 _TTS = "How long trials must be repeated to succeed with probability 0.99"
 _CURVES: dict[str, tuple[Callable[..., Any], str, str, str]] = {
@@ -78,8 +79,8 @@ def sweep_section(sweep: Sweep, title: str, run: Run | None) -> Section:
             for name, table in run.config.items()
             if isinstance(table, dict)
         }
-        settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | provenance_of(run)
-    return Section(title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep))
+        settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | provenance_of(run, f", of point {point}")
+    return Section(title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep, notes))
 
 
 def _is_uniform(sweep: Sweep) -> bool:
@@ -102,7 +103,9 @@ def _families(sweep: Sweep) -> Iterator[Family]:
     if rated:
         with suppress(NothingToDraw):
             rows = scaling.times_to_solution(sweep).rows
-            caption = f"{_TTS}; ∞ where none succeeded." + " Hatched cells are predictions." * timed
+            caption = (
+                f"{_TTS}. A grey cell had no success (∞) or has no result." + " Hatched cells are predictions." * timed
+            )
             plot = Plot("map", "Map of time to solution", caption, scaling.time_to_solution_map)
             yield Family(plot, rows, scaling.map_axes(sweep, rows), {})
         yield from _curves(sweep, "tts_tau")
@@ -169,14 +172,16 @@ def _warnings(sweep: Sweep) -> list[str]:
     return warnings
 
 
-def _points(sweep: Sweep) -> Table:
-    table = sweep.table
+def _points(sweep: Sweep, notes: list[str]) -> Table:
+    table = sweep.table[:_MOST_ROWS]
+    if len(table) < len(sweep):
+        notes.append(f"The table lists the first {_MOST_ROWS:,} points; the file's own table has them all.")
 
     def cells(name: str, show: Callable[[Any], str], bounds: str = "") -> list[str]:
         if not bounds:
             return [show(value) for value in table[name].tolist()]
         rows = table[[name, f"{bounds}_low", f"{bounds}_high"]].tolist()
-        return [show(y) if not low < high else f"{show(y)} ({show(low)} – {show(high)})" for y, low, high in rows]
+        return [show(y) if not low < high else f"{show(y)}\n{show(low)} to {show(high)}" for y, low, high in rows]
 
     columns = {
         "point": cells("point", plain),
