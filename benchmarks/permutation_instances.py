@@ -1,5 +1,6 @@
 """Generated tours and assignments of several characters, with reference values that owe nothing to mfsim."""
 
+import numba
 import numpy as np
 from scipy import sparse
 from scipy.optimize import LinearConstraint, milp
@@ -26,14 +27,14 @@ def assignment(style, n, seed):
         return np.triu(matrix, 1) + np.triu(matrix, 1).T
 
     grid = np.column_stack(np.divmod(np.arange(n), int(np.ceil(n**0.5))))
-    uniform, points = rng.integers(100, size=(2, n, n)), rng.random((n, 2))
+    uniform, sizes = rng.integers(100, size=(2, n, n)), rng.lognormal(0, 1.3, n)
     tree = np.arange(n) == rng.integers(np.arange(n).clip(1))[:, None]
-    heavy_tailed = (10 ** rng.uniform(-3, 4, (n, n))).astype(int)
+    heavy_tailed = (np.outer(sizes, sizes) * rng.lognormal(2, 1.5, (n, n))).astype(int)
     a, b = {
         "uniform": (symmetric(uniform[0]), symmetric(uniform[1])),
         "grid": (symmetric(uniform[0] // 10 * (uniform[1] < 60)), cdist(grid, grid, "cityblock")),
         "tree": (symmetric(tree.T * (1 + uniform[0])), symmetric(uniform[1])),
-        "skewed": (symmetric(heavy_tailed), np.rint(100 * cdist(points, points))),
+        "skewed": (symmetric(heavy_tailed), cities("clustered", n, seed)),
         "asymmetric": (uniform[0], uniform[1] * rng.integers(1, 5, (n, 1))),
     }[style]
     return a.astype(int), b.astype(int)
@@ -56,3 +57,39 @@ def shortest_tour(distances):
             return distances[heads[used], tails[used]].sum()
         inside = (loop_of[heads] == loop_of[tails]) & (loop_of[heads] == np.arange(count)[:, None])
         rules.append(LinearConstraint(inside, ub=np.bincount(loop_of) - 1))
+
+
+def annealed_cost(a, b, restarts=100):
+    """The least cost that plain simulated annealing finds. It is a reference, with no proof."""
+    hot = 2 * a.std() * b.std() * len(a) ** 0.5
+    return min(_anneal(a, b, seed, 200_000, hot, hot * (0.05, 0.003)[seed % 2]) for seed in range(restarts))
+
+
+@numba.njit
+def _anneal(a, b, seed, steps, hot, cold):
+    np.random.seed(seed)
+    n = len(a)
+    p = np.random.permutation(n)
+    least = cost = (a * b[p][:, p]).sum()
+    for step in range(steps):
+        r, s = np.random.randint(n), np.random.randint(n)
+        change = -_share(a, b, p, r, s)
+        p[r], p[s] = p[s], p[r]
+        change += _share(a, b, p, r, s)
+        if change < -hot * (cold / hot) ** (step / steps) * np.log(np.random.random()):
+            cost += change
+            least = min(least, cost)
+        else:
+            p[r], p[s] = p[s], p[r]
+    return least
+
+
+@numba.njit
+def _share(a, b, p, r, s):
+    """The terms of the cost in which item r or s takes part."""
+    total = 0
+    for k in range(len(p)):
+        total += a[r, k] * b[p[r], p[k]] + a[s, k] * b[p[s], p[k]]
+        if k != r and k != s:
+            total += a[k, r] * b[p[k], p[r]] + a[k, s] * b[p[k], p[s]]
+    return total

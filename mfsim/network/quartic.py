@@ -20,21 +20,21 @@ from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
 _BETTER = 1e-5  # the least gain that counts, well above the rounding between two forms of one tour
 _TINY = 1e-12
+_DROP, _MARGIN = 0.3, 0.001  # shares of the least cost
 
 
 @dataclass(frozen=True, eq=False)
 class Quartic(Term):
     """The input is weight · ∂E/∂x, where c is `cost`.
 
-    Unless θ is given, each module of each trial follows the least cost of any permutation that it has seen. θ stays
-    just below that, so that only a better one can hold, until none has turned up for `patience` steps. Then θ
-    moves just above it.
+    Unless θ is given, each module of each trial follows the least cost of any permutation that it has seen. Each better
+    one brings θ down to well below its cost, which drives the network on. Over the next `patience` steps θ creeps back
+    to just above that cost, so the best permutation is the first to become stable, and the last.
     """
 
     cost: Product
     theta: float | None
     patience: int
-    margin: float  # between θ and the least cost, as a share of it
 
     def rows(self, neurons: np.ndarray) -> Matrix:
         raise TypeError("a fourth-order term has no matrix")
@@ -57,7 +57,7 @@ class Quartic(Term):
         own = share.module_of == np.array(share.modules)[:, None]
         heard = share.frozen.claim(np.repeat(modules, n * n))
         memory = share.frame.claim(np.repeat(modules, 2))
-        threshold = Threshold(memory, float(self.theta or 0), float(self.patience), self.margin)
+        threshold = Threshold(memory, float(self.theta or 0), float(self.patience), _DROP, _MARGIN)
         inner = WholeBoard(
             n,
             np.where(own, share.row_of, PADDING),
@@ -90,6 +90,7 @@ class Threshold(NamedTuple):
     memory: int  # two rows a module: 1 / the least cost, and the steps of patience left; both start at 0
     fixed: float  # θ, or 0 if it follows the least cost
     patience: float
+    drop: float
     margin: float
 
 
@@ -98,7 +99,7 @@ def inverse_theta(threshold: Threshold, frame: Table, module: int) -> Lanes:
     inverse_least, left = frame[threshold.memory + 2 * module], frame[threshold.memory + 2 * module + 1]
     if threshold.fixed:
         return 0 * left + 1 / threshold.fixed
-    return where(left > 0, inverse_least / (1 - threshold.margin), inverse_least / (1 + threshold.margin))
+    return inverse_least / (1 + threshold.margin - threshold.drop * left / threshold.patience)
 
 
 @inline

@@ -123,6 +123,11 @@ def ramp(start: float, end: float) -> dict[str, float]:
     return {"from": float(start), "to": float(end)}
 
 
-def analogue_run(n: int, steps: int, dt: float) -> dict[str, Any]:
-    """Defaults that start each line's sum near 1."""
-    return {"t_max": round(steps * dt), "dt": dt, "initial": [0.5 / n, min(1.5 / n, 1.0)]}
+def potts_run(steps: int) -> Defaults:
+    """Checks are frequent, since a trial passes through good permutations while there is still noise."""
+    return {"run": {"t_max": steps, "check_every": 25}, "output": {"sample_every": 50}}
+
+
+def analogue_run(n: int, t_max: float, dt: float) -> Defaults:
+    """Each line's sum starts near 1."""
+    return {"run": {"t_max": t_max, "dt": dt, "initial": [0.5 / n, min(1.5 / n, 1.0)]}}

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from mfsim.errors import InputError
 from mfsim.formats import Assignment, read_qap
-from mfsim.formats.text import narrowed
 from mfsim.lanes import Table, kernel
 from mfsim.network import Outputs
 from mfsim.network.product import Product
@@ -21,6 +20,7 @@ from mfsim.problems.permutation import (
     analogue_run,
     centred,
     in_units,
+    potts_run,
     ramp,
     square_table,
     weights,
@@ -48,15 +48,14 @@ class QuadraticAssignment(PermutationProblem):
         a, b = square_table(self.a, "problem.a"), square_table(self.b, "problem.b")
         if a.shape != b.shape:
             raise InputError(f"problem.a has {len(a)} rows and problem.b has {len(b)}; they should have one size")
-        both = np.array([a, b], float)
-        return Assignment(*(both if np.abs(both[0]).sum() * np.abs(both[1]).max() >= 2**62 else narrowed(both)))
+        return Assignment.of(a, b)
 
     def build(self, use: Use) -> "Assignments":
         outputs, matrices = self.neurons(use), self.matrices()
         n = len(matrices.a)
         check_size(n * n, f"an assignment of {n:,} items")
         cost = _scaled_cost(matrices)
-        tuned = _for_potts(n) if outputs is Outputs.POTTS else _for_analogue(n, use.dynamics)
+        cost, tuned = _for_potts(cost) if outputs is Outputs.POTTS else _for_analogue(cost, n, use.dynamics)
         return Assignments(self.network(outputs, n, cost, tuned), tuned, matrices)
 
 
@@ -91,7 +90,7 @@ def _scaled_cost(matrices: Assignment) -> Cost:
     a, b = centred(a), centred(b)
     strength = np.outer(*(np.sqrt((m * m).sum(axis=0) + (m * m).sum(axis=1)) for m in (a, b))) / np.sqrt(n)
     unit = np.sqrt(np.mean(strength**2 + linear**2))
-    return Cost(Product(in_units(a, unit), b), in_units(linear, unit), 0.5 * in_units(strength, unit))
+    return Cost(Product(in_units(a, unit), b), in_units(linear, unit), in_units(strength, unit))
 
 
 def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
@@ -100,25 +99,32 @@ def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
     return off + np.diag(off.sum(axis=0) + off.sum(axis=1) - off.sum() / (n - 1)) / (n - 2) if n > 2 else off
 
 
-def _for_potts(n: int) -> Defaults:
-    return {
-        "problem": weights(1.5, 1.0, rate=0.02),
+def _for_potts(cost: Cost) -> tuple[Cost, Defaults]:
+    """Where a few flows outweigh the rest, they need stronger noise, a firmer penalty and shorter steps."""
+    skew = float(np.clip((0.8 - np.median(cost.stiffness)) / 0.45, 0, 1))
+
+    def between(even: float, skewed: float) -> float:
+        return even * (skewed / even) ** skew
+
+    return cost._replace(stiffness=between(0.55, 0.4) * cost.stiffness), {
+        "problem": weights(between(1.3, 8.0), 1.0, rate=between(0.065, 0.35)),
         "dynamics": {
             "update": "synchronous",
-            "beta": ramp(1 / 0.3, 1 / 0.03),
-            "gamma": ramp(0, 0.5),
-            "eta": 0.05,
-            "noise": ramp(0.3, 0.03),
+            "beta": ramp(1 / between(0.22, 0.05), 1 / between(0.045, 0.032)),
+            "gamma": ramp(-between(0.5, 0.1), between(0.7, 0.28)),
+            "eta": between(0.35, 0.016),
+            "noise": ramp(between(0.85, 5.0), between(0.15, 0.03)),
         },
-        "run": {"t_max": 6000, "check_every": 25},
-        "output": {"sample_every": 50},
+        **potts_run(round(between(10_000, 24_000))),
     }
 
 
-def _for_analogue(n: int, dynamics: str) -> Defaults:
-    settings: dict[str, Any] = {"beta": 40.0, "alpha": ramp(0.7, 0.3)} if dynamics == "id" else {"beta": ramp(5, 100)}
-    return {
-        "problem": weights(1.0, 0.2, own=-0.05, bias=-0.1),
-        "dynamics": settings,
-        "run": analogue_run(n, 8000, 0.04),
+def _for_analogue(cost: Cost, n: int, dynamics: str) -> tuple[Cost, Defaults]:
+    # An assignment must not gain by leaving an item out, so the cost is weaker where one pull stands out.
+    weight = 0.165 / max(np.max(cost.stiffness), 1.5)
+    own, settings = (0.05, {"alpha": ramp(0.3, 0.05)}) if dynamics == "id" else (0.13, {"noise": ramp(0.04, 0)})
+    return cost._replace(stiffness=0.35 * cost.stiffness), {
+        "problem": weights(1.0, weight, own, bias=-0.25),
+        "dynamics": {"beta": ramp(12, 55), **settings},
+        **analogue_run(n, 200, 0.025),
     }

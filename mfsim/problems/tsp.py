@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
+from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from mfsim.errors import InputError
 from mfsim.formats import Cities, read_tsp
+from mfsim.formats.cities import MAX_CITIES
 from mfsim.formats.text import narrowed
 from mfsim.network import Outputs
 from mfsim.network.product import Product
@@ -22,15 +25,16 @@ from mfsim.problems.permutation import (
     analogue_run,
     centred,
     in_units,
+    potts_run,
     ramp,
     square_table,
     weights,
 )
 from mfsim.settings import Data
 
+_CITIES = 10
 _NEIGHBOURS = 3
 _MOST_QUARTIC_CITIES = 32
-_MARGIN = 0.001
 
 
 class TravellingSalesman(PermutationProblem):
@@ -40,6 +44,8 @@ class TravellingSalesman(PermutationProblem):
     file: Data = Field(None, description="A TSPLIB file, or a table of coordinates.")
     coordinates: Data = Field(None, description="Or a row (x, y) for each city.")
     distances: Data = Field(None, description="Or a square matrix, whose entry (i, j) is the way from i to j.")
+    n: int = Field(_CITIES, ge=1, le=MAX_CITIES, description="Or this many random cities in the unit square,")
+    seed: int = Field(0, ge=0, description="drawn with this seed.")
     energy: Literal["quadratic", "quartic"] = Field(
         "quadratic", description="`quartic`: the fourth-order energy, under which only tours shorter than θ are stable."
     )
@@ -50,8 +56,9 @@ class TravellingSalesman(PermutationProblem):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if sum(source is not None for source in (self.file, self.coordinates, self.distances)) != 1:
-            raise ValueError("give the cities by exactly one of 'file', 'coordinates' and 'distances'")
+        random = (self.n, self.seed) != (_CITIES, 0)  # a recorded config spells out the defaults
+        if random + sum(source is not None for source in (self.file, self.coordinates, self.distances)) > 1:
+            raise ValueError("give the cities by only one of 'file', 'coordinates', 'distances', and 'n' with 'seed'")
         if self.energy == "quadratic" and (self.theta or self.patience):
             raise ValueError("""'theta' and 'patience' need energy = "quartic\"""")
         if self.energy == "quartic" and self.coupling == "dense":
@@ -67,6 +74,8 @@ class TravellingSalesman(PermutationProblem):
             distances = square_table(self.distances, "problem.distances")
             return Cities(narrowed(np.where(np.eye(len(distances)), 0, distances)))
         source = self.coordinates if self.file is None else self.file
+        if source is None:
+            return Cities.from_coordinates(np.random.default_rng(self.seed).random((self.n, 2)))
         if isinstance(source, Path):
             return read_tsp(source)
         return Cities.from_coordinates(array_from(source, "problem.coordinates"), "problem.coordinates")
@@ -91,13 +100,14 @@ class TravellingSalesman(PermutationProblem):
             raise InputError(f"problem.energy = 'quartic' takes at most {_MOST_QUARTIC_CITIES} cities, not {n}")
         if distances.min() < 0:
             raise InputError("problem.energy = 'quartic' needs distances of 0 or more")
-        patience = self.patience or 20_000
+        patience = self.patience or 400 * n * n
+        alpha, dt = 0.35, 0.04  # with C = −α, an active neuron holds just while its cost input is positive
         theta = self.theta and self.theta / (longest or 1.0)
-        term = Quartic(Product(_next_stop(n), in_units(distances, longest)), theta, patience, _MARGIN)
+        term = Quartic(Product(_next_stop(n), in_units(distances, longest)), theta, patience)
         return Cost(term), {
-            "problem": weights(1.0, 0.5, own=-0.1) | {"patience": patience},
-            "dynamics": {"beta": 200.0, "alpha": 0.1},
-            "run": analogue_run(n, 100_000, 0.02),
+            "problem": weights(1.0, 0.3, own=-alpha) | {"patience": patience},
+            "dynamics": {"beta": 1e5, "alpha": alpha, "tau_x": 0.07},
+            **analogue_run(n, 4 * patience * dt, dt),
         }
 
 
@@ -125,36 +135,49 @@ def _next_stop(n: int) -> np.ndarray:
 
 def _in_legs(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Distances in units of a good tour's typical leg, and how far each city is from its nearest neighbours."""
+    n = len(distances)
+    if n < 3:
+        return np.zeros((n, n)), np.zeros(n)
     distances = in_units(distances, np.abs(distances).max())
-    others = np.sort(distances + np.diag(np.full(len(distances), 2.0)), axis=1)[:, :-1]
-    reach = others[:, :_NEIGHBOURS].mean(axis=1) if others.size else np.zeros(1)
-    return in_units(distances, reach.mean()), in_units(reach, reach.mean())
+    ranked = np.sort(distances + np.diag(np.full(n, np.inf)), axis=1)[:, :-1]
+    # A toll on every leg changes no choice, so take off any that would blur the scale.
+    shortest = ranked.min()
+    toll = shortest - np.clip(shortest, 0, ranked[:, : 3 * _NEIGHBOURS][:, -1].mean() - shortest)
+    distances, reach = (distances - toll) * (1 - np.eye(n)), ranked[:, :_NEIGHBOURS].mean(axis=1) - toll
+    # Tight clusters make neighbours near, though the tour has far to go. A spanning tree knows that.
+    tree = minimum_spanning_tree(sparse.csr_array(distances + 1)).sum() - (n - 1)
+    leg = max(reach.mean(), tree / n)
+    return in_units(distances, leg), in_units(reach, leg)
 
 
 def _for_potts(distances: np.ndarray) -> tuple[Cost, Defaults]:
     n = len(distances)
     distances, reach = _in_legs(distances)
-    distances = centred(distances + np.diag(0.7 * reach))
-    critical = 2 * np.linalg.norm(distances, 2) / n
-    return Cost(Product(_next_stop(n), distances), stiffness=0.5 * reach), {
-        "problem": weights(4.8, 1.0, rate=0.12),
+    distances = centred(distances + np.diag(0.4 * reach))
+    critical, cold = 2 * np.linalg.norm(distances, 2) / n, 0.15
+    return Cost(Product(_next_stop(n), distances), stiffness=0.55 * reach), {
+        "problem": weights(4.2, 1.0, rate=0.08),
         "dynamics": {
             "update": "synchronous",
-            "beta": ramp(1 / max(0.3 * critical, 0.12), 1 / 0.12),
-            "gamma": ramp(-0.7, 1.9),
-            "eta": 0.1,
-            "noise": ramp(0.3, 0.2),
+            "beta": ramp(1 / max(0.4 * critical, cold), 1 / cold),
+            "gamma": ramp(-0.7, 1.6),
+            "eta": 0.11,
+            "noise": ramp(0.5, 0.25),
         },
-        "run": {"t_max": 6000, "check_every": 50},
-        "output": {"sample_every": 50},
+        **potts_run(8000),
     }
 
 
 def _for_analogue(distances: np.ndarray, dynamics: str) -> tuple[Cost, Defaults]:
     n = len(distances)
     distances, reach = _in_legs(distances)
-    distances = centred(distances + np.diag(reach))
-    linear = -np.sort(distances + np.diag(np.full(n, np.inf if n > 2 else 0)), axis=1)[:, :2].sum(axis=1)
-    settings: dict[str, Any] = {"beta": ramp(8, 40)} | ({"alpha": ramp(0.2, 0.1)} if dynamics == "id" else {})
-    cost = Cost(Product(_next_stop(n), distances), linear, reach)
-    return cost, {"problem": weights(1.0, 0.05, bias=0.1), "dynamics": settings, "run": analogue_run(n, 8000, 0.03)}
+    # A tour must not gain by leaving a city out, so the cost is weaker where the map is wider.
+    weight = 0.09 / max(distances.mean(), 1.5)
+    distances = centred(distances + np.diag(0.3 * reach))
+    two_nearest = np.sort(distances + np.diag(np.full(n, np.inf if n > 2 else 0)), axis=1)[:, :2].sum(axis=1)
+    own, settings = (0.0, {"alpha": ramp(0.12, 0.05)}) if dynamics == "id" else (0.09, {"noise": ramp(0.025, 0)})
+    return Cost(Product(_next_stop(n), distances), -0.45 * two_nearest, 0.7 * reach), {
+        "problem": weights(1.0, weight, own, bias=0.1),
+        "dynamics": {"beta": ramp(12, 80), **settings},
+        **analogue_run(n, 200, 0.025),
+    }
