@@ -11,7 +11,8 @@ from mfsim.studies.prepare import prepare
 from mfsim.studies.single import simulate
 from mfsim.transport import Group
 
-_MOST_AT_ONCE = 12  # a run costs vertices × parts, so more clusters are made in stages
+# A run costs vertices × parts, so many clusters are made in stages, by the first of these that divides their count.
+_PARTS = *range(12, 1, -1), *range(13, 64)
 _TRIALS = 16
 
 
@@ -25,7 +26,7 @@ def _ordered(graph: Matrix, count: int) -> np.ndarray:
     size = graph.shape[0]
     if count == 1 or count >= size or not graph.nnz:
         return np.arange(size)
-    parts = next((k for k in range(_MOST_AT_ONCE, 1, -1) if count % k == 0), _MOST_AT_ONCE)
+    parts = next((k for k in _PARTS if count % k == 0), _PARTS[0])
     labels = _annealed(graph, parts)
     members = (np.flatnonzero(labels == part) for part in range(parts))
     return np.concatenate([own[_ordered(graph[own][:, own], ceil(count / parts))] for own in members])
