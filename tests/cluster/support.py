@@ -35,10 +35,14 @@ def assignments(settings):
     return [f"--set={key}={value}" for key, value in settings.items()]
 
 
+def run_here(**options):
+    return mfsim.run(None, parse_assignments(f"{key}={value}" for key, value in BOARD.items()), **options)
+
+
 @cache
 def undisturbed():
     """It also fills the kernel cache."""
-    return mfsim.run(None, parse_assignments(f"{key}={value}" for key, value in BOARD.items()))
+    return run_here()
 
 
 def need(*programs, root=False):

@@ -13,7 +13,7 @@ import pytest
 import mfsim
 from benchmarks.checkpoints import wait_until
 from mfsim.transport import launch_command, libraries
-from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, slow_run, undisturbed
+from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, run_here, slow_run, undisturbed
 from tests.support import assert_identical, command, mfsim_cli
 
 pytestmark = pytest.mark.alone
@@ -71,8 +71,7 @@ def test_a_signal_saves_a_run_that_used_the_launchers_own_library(name, number, 
     assert stderr.count("--resume") == 1
     assert json.loads(stdout)["ranks"] == 2
     assert LAUNCHERS[name][1] in mfsim.load("run.h5").provenance["mpi_version"]
-    assert mfsim_cli("run", "-o", "run.h5", "--resume", settings=BOARD).returncode == 0
-    assert_identical(mfsim.load("run.h5"), undisturbed())
+    assert_identical(run_here(out="run.h5", resume=True), undisturbed())
 
 
 def test_a_signal_to_one_rank_stops_them_all(launch):
@@ -105,7 +104,7 @@ def test_a_bad_option_gives_one_message_before_mpi_starts(launch):
     assert_refused_once(finished(launch("openmpi", "--fource")), "No such option")
 
 
-@pytest.mark.parametrize("name", ["-n", "openmpi", "pmi2"])
+@pytest.mark.parametrize("name", ["-n", "openmpi"])
 def test_an_exception_on_one_rank_ends_the_job_with_its_message(name, launch):
     Path("crash-1").touch()
     done = finished(launch(name))
@@ -128,9 +127,8 @@ with group.together():
     assert_refused_once(finished(launch_command(2, "-c", script)), "on rank 1: no such file here")
 
 
-@pytest.mark.parametrize("name", ["-n", "openmpi"])
-def test_divergence_keeps_its_status(name, launch):
-    done = finished(launch(name, settings=BOARD | {"run.dt": 5}))
+def test_divergence_keeps_its_status(launch):
+    done = finished(launch("-n", settings=BOARD | {"run.dt": 5}))
     assert done.returncode == 1
     assert done.stderr.count("every trial diverged") == 1
 

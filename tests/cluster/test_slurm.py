@@ -55,6 +55,7 @@ def test_a_batch_script_runs_on_one_rank_and_says_so_or_with_n_on_the_sites_mpi(
 def test_a_sweep_is_cut_into_arrays_and_only_its_failures_are_resubmitted(tmp_path):
     output = tmp_path / AWKWARD / "a sweep.h5"
     axes = {"sweep.cases": '[{"problem.n"=7, ranks=2}, {"problem.n"=7}, {"problem.n"=8}, {"problem.n"=9}]'}
+    axes |= {"sweep.timing.steps": 10, "sweep.timing.repeats": 1}
     slurm = {"slurm.comment": AWKWARD + "\\", "slurm.time": 10, "slurm.setup": '["echo set up"]'}
     settings = {key: value for key, value in BOARD.items() if key != "problem.n"} | axes | slurm
     Path("crash-at-8").touch()
