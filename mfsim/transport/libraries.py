@@ -101,7 +101,9 @@ def restart_for_renamed_library() -> None:
     """
     if _ALIAS_FOLDER in os.environ:
         load()
-        shutil.rmtree(os.environ.pop(_ALIAS_FOLDER))
+        alias = Path(os.environ.pop(_ALIAS_FOLDER), _MPICH[0])
+        alias.unlink()
+        alias.parent.rmdir()
     elif _is_renamed(library := next(_candidates(), "")):
         folder = tempfile.mkdtemp(prefix="mfsim-mpi-")
         Path(folder, _MPICH[0]).symlink_to(library)
