@@ -52,9 +52,10 @@ def stop_requests(listen: bool = True, on_request: Callable[[], object] | None =
 
 @cache
 def _outlast_this_process() -> object:
-    """Keep its output open for a moment after it has ended.
+    """Close its stdout, and then its stderr, a moment after it has ended.
 
-    Once MPICH 4.0's mpiexec has passed a signal on, it reports status 0 for a rank whose output closes before it exits.
+    Once MPICH 4.0's mpiexec has passed a signal on, it reports status 0 for any rank that it has not reaped by the
+    time that the last pipe closes, and it reaps only when a pipe stirs.
     """
     reading, _ = os.pipe()  # the other end closes when this process does
-    return subprocess.Popen(["/bin/sh", "-c", "read -r _; sleep 0.1"], stdin=reading)
+    return subprocess.Popen(["/bin/sh", "-c", "read -r _; sleep 0.1; exec >&-; sleep 0.1"], stdin=reading)
