@@ -28,6 +28,14 @@ def graph_of_pairs(weights: Mapping[Any, Any], linear: Any) -> Graph:
     return Graph(len(index), heads, tails, values, names=tuple(index), format="pairs")
 
 
+def in_order(values: Mapping[Hashable, Any], graph: Graph) -> list[Any]:
+    """A value for each vertex, with 0 for those that are not named."""
+    names = graph.names or range(graph.size)
+    for name in values.keys() - set(names):
+        raise InputError(f"bias has a value for {name!r}, which is not a variable of the instance")
+    return [values.get(name, 0) for name in names]
+
+
 def unpack_bqm(bqm: Any) -> tuple[str, Graph, dict[str, Any]]:
     """The kind of problem that a dimod model is, its couplings, and the problem's other settings."""
     linear, (heads, tails, weights), offset, names = bqm.to_numpy_vectors(sort_labels=False, return_labels=True)

@@ -8,7 +8,7 @@ from tests.support import EXACT, random_network
 
 
 class Particles:
-    """Equations 3 to 8 of Goto and others, for `oracle.integrate`."""
+    """The equations of Goto and others, for `oracle.integrate`."""
 
     low = -1.0
 

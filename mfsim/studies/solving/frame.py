@@ -83,6 +83,8 @@ def solve(
     Raises:
         InputError: The instance or a setting is wrong.
     """
+    if instance is None:
+        raise InputError("the instance should be a file, an array, a graph or a model, not None")
     since = time() if since is None else since
     limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed}, "solve")
     data = Path(instance).expanduser().absolute() if isinstance(instance, str | PathLike) else instance
@@ -126,7 +128,7 @@ def _kind_of(data: Any) -> str:
 def _summary(kind: str, search: Search, group: Group) -> Any:
     """On the root."""
     tallies: list[Tally] = list(group.stream(search.tally))
-    interrupted = any(group.gather(bool(search.stop)))
+    endings = group.gather("signal" if search.stop else "finished" if search.remaining() else "time_limit")
     if not tallies:
         return None
     best, total = min(tallies, key=lambda tally: tally.score), perf_counter() - search.began
@@ -142,7 +144,7 @@ def _summary(kind: str, search: Search, group: Group) -> Any:
         "seed": search.limits.seed,
         "time_limit": search.time_limit,
         "target": search.target,
-        "stopped_by": "target" if successes else "signal" if interrupted else _why_else(search),
+        "stopped_by": "target" if successes else min(endings, key=("signal", "time_limit", "finished").index),
         "success_rate": successes / trials if rated else None,
         "success_ci": list(wilson_interval(successes, trials)) if rated else None,
         "objective_name": search.strategy.objective_name,
@@ -160,10 +162,6 @@ def _summary(kind: str, search: Search, group: Group) -> Any:
         "bytes_sent": 0,
         "output": None,
     }
-
-
-def _why_else(search: Search) -> str:
-    return "finished" if search.remaining() else "time_limit"
 
 
 def _objective(search: Search, score: float) -> float | None:

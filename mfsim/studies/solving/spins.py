@@ -13,7 +13,7 @@ from scipy import sparse
 
 from mfsim.engine.job import Job
 from mfsim.errors import InputError
-from mfsim.formats.models import graph_of_pairs, unpack_bqm
+from mfsim.formats.models import graph_of_pairs, in_order, unpack_bqm
 from mfsim.lanes import register_width
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import PROBLEMS, Instance, Verdict
@@ -97,6 +97,8 @@ class SpinStrategy(Strategy):
         self.problem = cast(SpinProblem, PROBLEMS.parse({"kind": kind, "file": data, **settings}))
         drawing = self.problem.drawing()
         check_size(drawing.graph.size, "the instance")
+        if isinstance(bias := settings.get("bias"), Mapping):
+            self.problem = self.problem.model_copy(update={"bias": in_order(bias, drawing.graph)})
         self.source, self.model = drawing.graph, self.problem.model(drawing)
         self.objective_name, self.maximize = self.problem.objective_name, self.model.maximize
 

@@ -58,6 +58,7 @@ def test_ctrl_c_keeps_and_writes_the_best_so_far():
 def test_couplings_by_pair_add_up_and_take_fields_by_name_or_number():
     assert mfsim.solve({("a", "b"): 1, ("b", "a"): 2}, "ising", bias={"a": 1, "c": -1}, offset=10).objective == 5
     assert mfsim.solve({(2, 1): 1}, "ising", bias=[1, 1, -1]).by_name == {0: -1, 1: -1, 2: 1}
+    assert mfsim.solve(nx.path_graph("abc"), "ising", bias={"b": 1}).by_name == {"a": 1, "b": -1, "c": 1}
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,7 @@ def test_couplings_by_pair_add_up_and_take_fields_by_name_or_number():
         ({"problem": "qubo", "timelimit": 1}, "Did you mean 'time_limit'"),
         ({"problem": "qubo", "time_limit": 0}, "time_limit should be greater than 0"),
         ({"problem": "qubo", "target": float("nan")}, "target should be a finite number"),
+        ({"problem": "qubo", "bias": {"w": 1}}, "'w', which is not a variable"),
         ({"problem": "qubo", "out": "old"}, "already exists"),
     ],
 )
