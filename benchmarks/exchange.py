@@ -7,6 +7,7 @@ model       the cost model's predictions, against measurements
 """
 
 import argparse
+from dataclasses import replace
 from statistics import median
 from time import perf_counter
 
@@ -88,7 +89,7 @@ def overlap(ranks):
 
 
 def sequential(ranks):
-    yield "network", "trials", "T_com", "one rank, µs a step", "two ranks", "speed-up", "without staggering"
+    yield "network", "trials", "T_com", "one rank, µs a step", "two ranks", "speed-up", "unstaggered", "sharing trials"
     for name, problem, trials, t_com in [
         ("16-Queens", queens(16), 1024, 0.1),
         ("32-Queens", queens(32), 512, 0.1),
@@ -96,8 +97,10 @@ def sequential(ranks):
         ("4,000 sparse", network(4000, 10), 256, 0.1),
     ]:
         job, plain = (job_of(problem, trials, 6, t_com=t_com, order="sequential", stagger=s) for s in (None, False))
-        one, two, unstaggered = whole_runs(ranks, [(job, 1), (job, 2), (plain, 2)], repeats=3)[:, 0] * 1e6
-        yield name, trials, t_com, one, two, one / two, one / unstaggered
+        whole = replace(job, module_of=0 * job.module_of)  # what a second core is worth here, with nothing to exchange
+        runs = [(job, 1), (job, 2), (plain, 2), (whole, 1), (whole, 2)]
+        one, two, unstaggered, alone, sharing = whole_runs(ranks, runs, repeats=3)[:, 0] * 1e6
+        yield name, trials, t_com, one, two, one / two, one / unstaggered, alone / sharing
 
 
 def model(ranks):
@@ -117,8 +120,7 @@ def model(ranks):
         ("4,000 sparse", network(4000, 10), 64, {"t_com": 0.1, "bits": 4}),
     ]:
         job = job_of(problem, trials, **exchange)
-        with first_ranks(ranks, 1) as root:
-            predicted = rehearse(job, 2).on(wire).step_seconds if root else 0
+        predicted = rehearse(job, 2, ranks).on(wire).step_seconds
         measured = median(time_job(job, ranks, site, None, 5).step_seconds)
         settings = ", ".join(f"{key} = {value}" for key, value in exchange.items())
         yield name, trials, settings, measured * 1e6, predicted * 1e6, f"{predicted / measured - 1:+.0%}"

@@ -33,6 +33,7 @@ def _two_hosts(cleanup):
     _run(f"ip link add wire netns {names[0]} type veth peer name wire netns {names[1]}")
     for host, name in enumerate(names, start=1):
         _run(f"ip -n {name} address add 10.77.0.{host}/24 dev wire")
+        _run(f"ip -n {name} link set wire addrgenmode none")
         _run(f"ip -n {name} link set wire up")
         _run(f"ip -n {name} link set lo up")
         _run(f"tc -n {name} qdisc add dev wire root tbf rate 1gbit burst 16kb latency 10ms")

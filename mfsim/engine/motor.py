@@ -4,6 +4,7 @@ On one rank the kernel makes its own exchanges. Across ranks it runs from one ex
 the batch may go in *waves* of tiles, so that one wave computes while another is in transit.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -18,6 +19,7 @@ from mfsim.engine.machine import Machine
 from mfsim.exchange.link import Link
 
 _WORTH_A_WAVE = 1e-4  # seconds of computation between exchanges, below which extra messages cost more than they hide
+_WORTH_A_TURN = 1e-5  # likewise, in sequential order
 _NUDGE_EVERY = 5e-5  # seconds of computation between calls that let MPI progress
 
 
@@ -83,7 +85,7 @@ class Motor:
 @dataclass
 class Wave:
     state: State
-    tiles: list[State]
+    pieces: list[State]  # of a few tiles each, between which MPI gets its chance
     link: Link
 
 
@@ -95,31 +97,34 @@ class TeamMotor(Motor):
         team: Any = machine.team
         self.waiting = waiting
         self._tile_seconds = machine.plan.step_seconds * machine.plan.width / team.size
-        self.waves = []
-        edges = np.linspace(0, len(self.state.frames), self._wave_count() + 1).astype(int)
-        for tag, (first, end) in enumerate(pairwise(edges), start=1):
-            state = _tiles(self.state, first, end)
-            link = Link(team, machine.route, state.box, machine.heard.post.levels, machine.bits, tag)
-            self.waves.append(Wave(state, [], link))
+        tiles = len(self.state.frames)
+        edges = np.linspace(0, tiles, self._wave_count(tiles) + 1).astype(int)
+        self.waves = [self._wave(first, end, tag) for tag, (first, end) in enumerate(pairwise(edges), start=1)]
         self._exact_link = self.waves[0].link
         if machine.bits or len(self.waves) > 1:
             self._exact_link = Link(team, machine.route, self.exact_state.box, machine.exact.post.levels, None, 0)
 
-    def _wave_count(self) -> int:
-        timing, stagger, tiles = (
-            self.machine.timing,
-            self.machine.config.exchange.stagger,
-            len(self.state.frames),
-        )
+    def _wave_count(self, tiles: int) -> int:
+        timing, stagger, ranks = self.machine.timing, self.machine.config.exchange.stagger, self.machine.team.size
         if stagger is False or (timing.delay and not timing.sequential):  # a delay hides the transfer by itself
             return 1
-        affordable = tiles if stagger else int(tiles * self._tile_seconds * timing.interval / _WORTH_A_WAVE)
-        return max(1, min(tiles, affordable, 4 * self.machine.team.size if timing.sequential else 2))
+        stretch = math.inf if stagger else tiles * self._tile_seconds * timing.interval
+        wanted = min(2 * ranks if timing.sequential else 2, stretch / _WORTH_A_WAVE)
+        if timing.sequential:  # up to one a rank, waves put idle ranks to work, which pays much sooner
+            wanted = max(wanted, min(ranks, stretch / _WORTH_A_TURN))
+        return max(1, min(tiles, int(wanted)))
+
+    def _wave(self, first: int, end: int, tag: int) -> Wave:
+        machine, state = self.machine, _tiles(self.state, first, end)
+        team: Any = machine.team
+        size = max(1, int(_NUDGE_EVERY / (self._tile_seconds * machine.timing.interval)))
+        pieces = [_tiles(self.state, tile, min(tile + size, end)) for tile in range(first, end, size)]
+        return Wave(state, pieces, Link(team, machine.route, state.box, machine.heard.post.levels, machine.bits, tag))
 
     def sense(self) -> None:
         machine, step = self.machine, self.batch.step
         machine.exchange_exactly(machine.wiring, machine.exact, self.exact_state, step, True, -1)
-        self._exact_link.finish()
+        self._exact_link.swap()
         machine.exchange_exactly(machine.wiring, machine.exact, self.exact_state, step, False, self.spare)
 
     def close(self) -> None:
@@ -130,7 +135,7 @@ class TeamMotor(Motor):
         self._exchange(self.state, step, True, -1)
         with self.waiting:
             for wave in self.waves:
-                wave.link.finish()
+                wave.link.swap()
         if slot >= 0:
             self._exchange(self.state, step, False, slot)
 
@@ -140,6 +145,8 @@ class TeamMotor(Motor):
             self._in_sequence(start, stop)
         elif timing.delay:
             self._overlapped(start, stop)
+        elif len(self.waves) > 1:
+            self._staggered(start, stop)
         else:
             self._concurrently(start, stop)
 
@@ -149,10 +156,21 @@ class TeamMotor(Motor):
 
     def _concurrently(self, start: int, stop: int) -> None:
         """Figure 1(D) of Hayakawa, Sasaki and Nakajima."""
-        interval, staggered = self.machine.timing.interval, len(self.waves) > 1
+        (wave,), interval = self.waves, self.machine.timing.interval
         if start % interval == 0:
-            self._exchange(self.state, start, True, -1)
-            for wave in self.waves if staggered else ():
+            self._exchange(wave.state, start, True, -1)
+        for begin, end in self._stretches(start, stop):
+            if begin % interval == 0:
+                with self.waiting:
+                    wave.link.swap()
+            self._compute(wave.state, begin, end, True)
+
+    def _staggered(self, start: int, stop: int) -> None:
+        """The same, but each wave's exchange travels while the next wave computes."""
+        interval = self.machine.timing.interval
+        for wave in self.waves if start % interval == 0 else ():
+            self._exchange(wave.state, start, True, -1)
+            with self.waiting:
                 wave.link.start()
         for begin, end in self._stretches(start, stop):
             for wave in self.waves:
@@ -160,7 +178,7 @@ class TeamMotor(Motor):
                     with self.waiting:
                         wave.link.finish()
                 self._compute_nudging(wave, begin, end, True)
-                if staggered and end < stop:
+                if end < stop:
                     with self.waiting:
                         wave.link.start()
 
@@ -182,32 +200,34 @@ class TeamMotor(Motor):
     def _in_sequence(self, start: int, stop: int) -> None:
         """A rank waits only for those that it hears from, and meanwhile works on the next wave."""
         self._hear(start, slot=-1)
+        for wave in self.waves:
+            wave.link.begin_turns()
         for begin, end in self._stretches(start, stop):
             for wave in self.waves:
                 with self.waiting:
-                    wave.link.take_turn(first=begin == start)
+                    wave.link.take_turn()
                 self._compute_nudging(wave, begin, end, True)
                 with self.waiting:
                     wave.link.pass_turn(last=end == stop)
         with self.waiting:
             for wave in self.waves:
-                wave.link.drain()
+                wave.link.take_turn()  # only for the last news to leave
 
     def _compute_nudging(self, wave: Wave, begin: int, end: int, posts: bool) -> None:
         """MPI moves data only while it is being called, so compute in pieces until nothing is in transit."""
-        pending = [other.link for other in self.waves if other.link.under_way]
+        pending = [other.link for other in self.waves if other.link.in_transit]
         if not pending:
             return self._compute(wave.state, begin, end, posts)
-        wave.tiles = wave.tiles or [_tiles(wave.state, t, t + 1) for t in range(len(wave.state.frames))]
-        piece = end - begin if self.machine.timing.sequential else max(1, int(_NUDGE_EVERY / self._tile_seconds))
-        for tile in wave.tiles:
+        steps = end - begin if self.machine.timing.sequential else max(1, int(_NUDGE_EVERY / self._tile_seconds))
+        for piece in wave.pieces:
             step = begin
             while step < end:
-                with self.waiting:
-                    pending = [link for link in pending if not link.nudge()]
-                until = min(end, step + piece) if pending else end
-                self._compute(tile, step, until, posts)
+                until = min(end, step + steps) if pending else end
+                self._compute(piece, step, until, posts)
                 step = until
+                with self.waiting:
+                    while pending and pending[0].nudge():  # a call for one message moves them all
+                        del pending[0]
         return None
 
 

@@ -9,6 +9,7 @@ from mfsim.engine.batch import lanes_of
 from mfsim.engine.machine import Machine
 from mfsim.engine.motor import Motor
 from mfsim.engine.survey import MODULAR_ENERGY, WILD
+from mfsim.exchange.courier import to_leader
 from mfsim.network.share import PADDING
 
 
@@ -32,6 +33,7 @@ class Observer:
         share, chosen = machine.share, np.array(machine.config.output.neurons, int)
         held = np.flatnonzero(share.row_of[chosen] != PADDING)
         self._chosen_rows = share.row_of[chosen[held]]
+        self._others = machine.team.gather((self._sheet.figures.shape[2], self._sheet.answers.shape[1]))[1:]
         if parts := machine.team.gather((share.neurons.astype(np.int32), held)):
             neurons, holders = (np.concatenate(part) for part in zip(*parts, strict=True))
             live = np.flatnonzero(neurons != PADDING)
@@ -53,14 +55,32 @@ class Observer:
                 neurons = np.stack([table[:, self._chosen_rows] for table in tables], axis=1)
         rules = machine.parameters.during(before, before + 1)
         machine.survey(machine.wiring, machine.gauge, rules, state, self._sheet, step, slot)
-        parts = machine.team.gather((np.asarray(self._sheet.figures), np.asarray(self._sheet.answers), neurons))
-        return self._assemble(parts) if parts else None
+        figures, answers = np.asarray(self._sheet.figures), np.asarray(self._sheet.answers)
+        if machine.team.size > 1:
+            figures, answers = self._gather(figures, answers)
+            if neurons is not None and (parts := machine.team.gather(neurons)):
+                neurons = np.concatenate(parts, axis=-2)
+        return self._assemble(figures, answers, neurons) if machine.team.rank == 0 else None
 
-    def _assemble(self, parts: list[Any]) -> View:
-        figures, answers, neurons = (
-            pieces[0] if len(pieces) == 1 or pieces[0] is None else np.concatenate(pieces, axis=-2)
-            for pieces in zip(*parts, strict=True)
-        )
+    def _gather(self, figures: np.ndarray, answers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Binary answers travel eight to a byte."""
+        team, binary = self.machine.team, answers.dtype == np.uint8
+        if team.rank > 0:
+            packed = np.packbits(answers) if binary else answers
+            to_leader(team, np.concatenate([part.ravel().view(np.uint8) for part in (figures, packed)]), ())
+            return figures, answers
+        tiles, _, width = answers.shape
+        cuts = [figures.nbytes // figures.shape[2] * columns for columns, _ in self._others]
+        counts = [tiles * rows * width for _, rows in self._others]
+        sizes = [cut + (-(-n // 8) if binary else n * answers.itemsize) for cut, n in zip(cuts, counts, strict=True)]
+        all_figures, all_answers = [figures], [answers]
+        for report, cut, count in zip(to_leader(team, None, sizes), cuts, counts, strict=True):
+            all_figures.append(report[:cut].view(float).reshape(*figures.shape[:2], -1, width))
+            rest = np.unpackbits(report[cut:], count=count) if binary else report[cut:].view(answers.dtype)
+            all_answers.append(rest.reshape(tiles, -1, width))
+        return np.concatenate(all_figures, axis=2), np.concatenate(all_answers, axis=1)
+
+    def _assemble(self, figures: np.ndarray, answers: np.ndarray, neurons: np.ndarray | None) -> View:
         lanes = len(answers) * answers.shape[-1]
         by_figure = figures.transpose(1, 0, 2, 3)
         sums = by_figure[: MODULAR_ENERGY + 1].sum(axis=2).reshape(-1, lanes)

@@ -10,6 +10,7 @@ from mfsim.engine.ledger import Ledger
 from mfsim.engine.machine import Machine
 from mfsim.engine.motor import Motor, Stopwatch, TeamMotor
 from mfsim.engine.observer import Observer
+from mfsim.exchange.courier import from_leader
 from mfsim.lanes import start_compiler
 from mfsim.problems import Instance
 from mfsim.transport import Group
@@ -51,9 +52,9 @@ class Runner:
                     ledger.note_details(view, lanes, trials)
         if checking:
             batch.state.moved.fill(0)
-        ended, pause = machine.team.broadcast(ledger and (ending.tolist(), should_pause()))
-        if ended:
-            self._end(np.array(ended), detailed)
+        ended, pause = from_leader(machine.team, ending, bool(ledger and should_pause()), len(batch.trial_of))
+        if len(ended):
+            self._end(ended, detailed)
         if ledger and (sampling or self.done):
             ledger.sample()
         return pause

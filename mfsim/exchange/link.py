@@ -1,113 +1,110 @@
 """Moving one mailbox's contents between the ranks of a team."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mfsim.exchange.parcel import Parcel
+from mfsim.exchange.parcel import Copy, Parcel
 from mfsim.exchange.post import Levels, Mailbox
 from mfsim.exchange.route import Route
 
 if TYPE_CHECKING:
     from mfsim.transport.mpi import Messages, MpiGroup
 
+Calls = list[Callable[[], object]]
+
 
 class Channel:
-    """Persistent messages in one direction, and the parcels that they carry."""
+    """Persistent messages in one direction, and the calls that start and finish them, which are planned once."""
 
-    def __init__(self, team: "MpiGroup", parcels: dict[int, Parcel], tag: int, *, sending: bool) -> None:
-        self.parcels, self._sending = list(parcels.values()), sending
+    def __init__(self, team: "MpiGroup", parcels: Mapping[int, Parcel | Copy], tag: int, *, sending: bool) -> None:
         self.messages = team.messages([(rank, p.buffer) for rank, p in parcels.items()], tag, sending=sending)
+        packing = [parcel.pack for parcel in parcels.values() if sending]
+        unpacking = [parcel.unpack for parcel in parcels.values() if not sending]
+        self.starting: Calls = [*packing, self.messages.start] if parcels else []
+        self.finishing: Calls = [self.messages.wait, *unpacking] if parcels else []
 
-    def start(self) -> None:
-        if self._sending:
-            self.messages.wait()  # the buffers may still be in use from the last time
-            for parcel in self.parcels:
-                parcel.pack()
-        self.messages.start()
 
-    def finish(self) -> None:
-        self.messages.wait()
-        if not self._sending:
-            for parcel in self.parcels:
-                parcel.unpack()
+def _do(calls: Calls) -> None:
+    for call in calls:
+        call()
 
 
 class Link:
-    """`start` and `finish` make a concurrent exchange. `take_turn` and `pass_turn` surround a sequential turn."""
+    """`start` and `finish` make a concurrent exchange. The other methods make a rank's turns in sequential order."""
 
     def __init__(self, team: "MpiGroup", route: Route, box: Mailbox, levels: Levels, bits: int | None, tag: int):
         def channel(peers: dict[int, np.ndarray], later: bool, sending: bool) -> Channel:
             chosen = {rank: rows for rank, rows in peers.items() if (rank > team.rank) == later}
             parcels = {rank: Parcel(box.mail, rows, levels, bits) for rank, rows in chosen.items()}
-            return Channel(team, parcels, 2 * tag + 1, sending=sending)
+            return Channel(team, parcels, 2 * tag + 2, sending=sending)
 
-        self._team, self._pools = team, route.totals > 0
-        self._parts, self._totals = np.asarray(box.rank_parts), np.asarray(box.totals)
-        self._from_earlier, self._from_later = (channel(route.incoming, later, False) for later in (False, True))
-        self._to_earlier, self._to_later = (channel(route.outgoing, later, True) for later in (False, True))
-        self._all = self._from_earlier, self._from_later, self._to_earlier, self._to_later
-        self._used = [channel for channel in self._all if channel.parcels]
-        self._reduction: Messages | None = None
-        # In sequential order the totals go round the ranks, each putting in its new part.
-        self._token_in, self._token_out = (
-            team.messages([((team.rank + step) % team.size, self._totals)] * self._pools, 2 * tag + 2, sending=step > 0)
-            for step in (-1, 1)
-        )
-        self.under_way = False  # whether something may be in transit
+        def token(step: int) -> Channel:
+            """In sequential order the totals go round the ranks, each putting in its new part."""
+            parcels = {(team.rank + step) % team.size: Copy(totals)} if route.totals else {}
+            return Channel(team, parcels, 2 * tag + 3, sending=step > 0)
 
-    def start(self, background: bool = True) -> None:
-        for channel in self._used:
-            channel.start()
-        if self._pools and background:
-            self._reduction = self._team.start_adding_up(self._parts, self._totals)
-        elif self._pools:
-            self._team.add_up(self._parts, self._totals)
-        self.under_way = True
+        parts, totals = np.asarray(box.rank_parts), np.asarray(box.totals)
+        from_earlier, from_later = (channel(route.incoming, later, False) for later in (False, True))
+        to_earlier, to_later = (channel(route.outgoing, later, True) for later in (False, True))
+        token_in, token_out = token(-1), token(1)
+        outputs = from_earlier, from_later, to_earlier, to_later
+        self._all = *outputs, token_in, token_out
+        self._starting: Calls = [call for channel in outputs for call in channel.starting]
+        self._finishing = [call for channel in outputs for call in channel.finishing]
+        self._adding: Calls = [partial(team.add_up, parts, totals)] if route.totals else []
+        self._swapping = self._starting + self._adding + self._finishing
+        self._start_adding = partial(team.start_adding_up, parts, totals)
+        self._reductions: list[Messages] = []
+        # A rank's first turn needs news only from earlier ranks, and its last is news only to later ones.
+        self._first_in = [from_earlier] + [token_in] * (team.rank > 0)
+        self._last_out = [to_later] + [token_out] * (team.rank < team.size - 1)
+        self._round = [to_later, to_earlier, token_out, from_earlier, from_later, token_in]
+        self._awaited: list[Channel] = []
+        self.in_transit: list[Messages] = []
+
+    def start(self) -> None:
+        _do(self._starting)
+        self._reductions = [self._start_adding() for _ in self._adding]
+        self.in_transit = self._reductions + [channel.messages for channel in self._all[:4] if channel.starting]
+
+    def finish(self) -> None:
+        for reduction in self._reductions:
+            reduction.wait()
+        _do(self._finishing)
+        self.in_transit = []
+
+    def swap(self) -> None:
+        """Both at once, which MPI does faster."""
+        _do(self._swapping)
 
     def nudge(self) -> bool:
         """Let the transfer progress. Returns whether it needs no more of that."""
-        pending = (
-            [channel.messages for channel in self._used]
-            + [self._token_out]
-            + ([self._reduction] if self._reduction else [])
-        )
-        return all([messages.nudge() for messages in pending])  # noqa: C419 (each must be nudged)
+        while self.in_transit and self.in_transit[-1].nudge():
+            self.in_transit.pop()
+        return not self.in_transit
 
-    def finish(self) -> None:
-        """Complete the exchange, starting it first if need be."""
-        if not self.under_way:
-            self.start(background=False)
-        for channel in self._used:
-            channel.finish()
-        if self._reduction:
-            self._reduction.wait()
-        self._reduction, self.under_way = None, False
+    def begin_turns(self) -> None:
+        self._expect(self._first_in)
 
-    def take_turn(self, first: bool) -> None:
-        """Wait for this round's news from earlier ranks and, unless all is fresh, the last round's from later ones."""
-        for channel in (self._from_earlier,) if first else (self._from_earlier, self._from_later):
-            channel.start()
-            channel.finish()
-        self._token_out.wait()
-        self.under_way = False
-        if self._team.rank > 0 or not first:
-            self._token_in.start()
-            self._token_in.wait()
+    def take_turn(self) -> None:
+        """Wait for this round's news from earlier ranks and the last round's from later ones, and for ours to leave."""
+        for channel in self._awaited:
+            _do(channel.finishing)
+        self.in_transit = []
 
     def pass_turn(self, last: bool) -> None:
-        for channel in (self._to_later,) if last else (self._to_later, self._to_earlier):
-            channel.start()
-        if self._team.rank < self._team.size - 1 or not last:
-            self._token_out.start()
-        self.under_way = True
+        """And listen for the next turn's news at once, since a large message does not leave before that."""
+        self._expect(self._last_out if last else self._round)
 
-    def drain(self) -> None:
-        """Wait until everything sent has left."""
-        for messages in self._to_earlier.messages, self._to_later.messages, self._token_out:
-            messages.wait()
-        self.under_way = False
+    def _expect(self, channels: list[Channel]) -> None:
+        self._awaited = [channel for channel in channels if channel.starting]
+        for channel in self._awaited:
+            _do(channel.starting)
+        self.in_transit = [channel.messages for channel in self._awaited]
 
     def close(self) -> None:
-        for messages in *(channel.messages for channel in self._all), self._token_in, self._token_out:
-            messages.free()
+        for channel in self._all:
+            channel.messages.free()

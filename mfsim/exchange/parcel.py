@@ -1,5 +1,7 @@
 """Mail rows packed for the wire."""
 
+from functools import partial
+
 import numpy as np
 
 from mfsim.exchange.post import Levels, level_of
@@ -14,14 +16,17 @@ class Parcel:
         per_word = max(1, 8 // bits) if bits else 1
         word = mail.dtype if bits is None else np.uint16 if bits > 8 else np.uint8
         self.buffer = aligned_rows((tiles, -(-len(rows) // per_word), width), word)
-        self._arguments = (mail, rows, self.buffer) + ((levels, bits, per_word) if bits else ())
-        self._move = (_move_levels if bits else _move_outputs).compiled_for(*self._arguments, True)
+        arguments = (mail, rows, self.buffer) + ((levels, bits, per_word) if bits else ())
+        move = (_move_levels if bits else _move_outputs).compiled_for(*arguments, True)
+        self.pack, self.unpack = partial(move, *arguments, True), partial(move, *arguments, False)
 
-    def pack(self) -> None:
-        self._move(*self._arguments, True)
 
-    def unpack(self) -> None:
-        self._move(*self._arguments, False)
+class Copy:
+    """The buffer for a whole table."""
+
+    def __init__(self, table: np.ndarray) -> None:
+        self.buffer = np.zeros_like(table)
+        self.pack, self.unpack = partial(np.copyto, self.buffer, table), partial(np.copyto, table, self.buffer)
 
 
 @kernel

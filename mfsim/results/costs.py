@@ -79,7 +79,7 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True)
 class Workload:
-    """What the busiest rank does for one batch of trials. Its seconds are measured, with no other rank running."""
+    """What the busiest rank does for one batch of trials. Its seconds are measured."""
 
     team: int  # ranks that share the network
     batches: float  # that a team works through
@@ -98,7 +98,7 @@ class Workload:
 
     def on(self, wire: Wire) -> Prediction:
         waiting = self._waiting(wire) / self.interval
-        gathering = wire.add_up(self.team, 1) + wire.swap(self.team - 1, self.check_bytes)
+        gathering = wire.swap(self.team - 1, self.check_bytes) + wire.swap(self.team - 1, 0)
         sensing = wire.swap(self.messages, self.message_bytes) + wire.add_up(self.team, self.sum_bytes)
         step = self.compute + self.checking + waiting + self.checks * gathering + self.senses * sensing
         return Prediction(step * self.batches, waiting / step)

@@ -72,9 +72,9 @@ def _run(point: Point, session: Session, group: Group, builder: Builder) -> Entr
 
 
 def _with_speed(record: Record, point: Point, job: Job, group: Group, site: Site) -> Record:
-    with group.agreed(), first_ranks(group, 1) as root:
-        if root:
-            record = replace(record, workload=rehearse(job, point.ranks or 1))
+    with group.agreed(), first_ranks(group, 1 if site.oversubscribed else group.size) as busy:
+        if busy:
+            record = replace(record, workload=rehearse(job, point.ranks or 1, busy))
     if point.ranks != group.size:
         return record
     wire = measure_wire(group) if group.size > 1 and not site.oversubscribed else None

@@ -51,17 +51,21 @@ class StandIns(Group):
         return Silence()
 
 
-def rehearse(job: Job, ranks: int, seconds: float = 0.03) -> Workload:
-    """The engine's own loop runs for the busiest rank, three times for about `seconds`, and sends nothing."""
+def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float = 0.03) -> Workload:
+    """The engine's own loop runs for the busiest rank, three times for about `seconds`, and sends nothing.
+
+    The ranks of `beside` all do so at once, since cores that share a cache and a power supply slow each other.
+    """
     deal = Deal(job.modules, ranks)
     job = _busiest_first(job, deal)
     team = StandIns(deal.team_size, np.flatnonzero(deal.member_of(job.module_of) == 0))
-    track = Track(job, deal, team, Group())
+    track = Track(job, deal, team, beside or Group())
     steps = track.enough_steps(seconds=seconds)
     laps = [track.lap(steps) for _ in range(3)]
     machine, clock = track.crew.machine, job.clock
     lanes = -(-len(track.trials) // machine.plan.width) * machine.plan.width * (team.size > 1)
     heard = sum(map(len, machine.route.incoming.values()))
+    answer_bytes = 1 / 8 if machine.answer_type == np.uint8 else machine.answer_type.itemsize
     checks = 1 / clock.check + 1 / clock.sample - 1 / np.lcm(clock.check, clock.sample)
     return Workload(
         team=team.size,
@@ -76,7 +80,7 @@ def rehearse(job: Job, ranks: int, seconds: float = 0.03) -> Workload:
         message_bytes=lanes * heard * (machine.bits or 8 * machine.plan.dtype.itemsize) / 8,
         sum_bytes=lanes * machine.route.totals * sum_type(machine.share, machine.bits).itemsize,
         checks=float(checks),
-        check_bytes=lanes * machine.size / machine.site * machine.answer_type.itemsize * (1 - 1 / team.size),
+        check_bytes=lanes * machine.size / machine.site * answer_bytes * (1 - 1 / team.size),
         senses=(job.config.output.traced_trials > 0) / clock.sample,
     )
 

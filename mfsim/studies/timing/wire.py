@@ -27,8 +27,8 @@ def _between(pair: Any) -> Wire:
     for size in _SIZES:
         parts, totals = np.zeros((2, size // 4), np.int32)
         both = [pair.messages([(1 - pair.rank, b)], 1, sending=b is parts) for b in (totals, parts)]
-        swapping.append(_seconds(partial(_swap, both), size))
-        adding.append(_seconds(partial(pair.add_up, parts, totals), size))
+        swapping.append(_seconds(partial(_swap, both), parts, totals))
+        adding.append(_seconds(partial(pair.add_up, parts, totals), parts, totals))
         busy = median(_busy_seconds(both) for _ in range(5))
         unattended.append(max(0.0, 1 - busy / swapping[-1]))
         for messages in both:
@@ -43,14 +43,18 @@ def _swap(both: list[Any]) -> None:
         messages.wait()
 
 
-def _seconds(transfer: Callable[[], None], size: int) -> float:
-    """In a row, since the first rank to start one transfer is the last to start the next."""
-    calls, times = max(1, min(20, 2**16 // size)), []
-    for _ in range(_REPEATS if size < 2**18 else 5):
+def _seconds(transfer: Callable[[], None], sent: np.ndarray, received: np.ndarray) -> float:
+    """What a transfer adds to reading one buffer and writing the other, which moves them between the caches."""
+    calls, times = max(1, min(20, 2**16 // sent.nbytes)), []
+    for _ in range(_REPEATS if sent.nbytes < 2**18 else 5):
         began = perf_counter()
         for _ in range(calls):
             transfer()
-        times.append((perf_counter() - began) / calls)
+            np.copyto(sent, received)
+        between = perf_counter()
+        for _ in range(calls):
+            np.copyto(sent, received)
+        times.append((between - began - (perf_counter() - between)) / calls)
     return median(times)
 
 
