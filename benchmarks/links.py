@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 from mfsim.transport import launch_command
@@ -37,6 +38,7 @@ def _two_hosts(cleanup):
         _run(f"ip -n {name} link set wire up")
         _run(f"ip -n {name} link set lo up")
         _run(f"tc -n {name} qdisc add dev wire root tbf rate 1gbit burst 16kb latency 10ms")
+    time.sleep(1.2)
     return names
 
 

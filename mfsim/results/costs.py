@@ -28,6 +28,12 @@ class Wire:
         seconds = latency, latency + 2**20 / bandwidth
         return cls(name, (0, 2**20), seconds, seconds, unattended)
 
+    @classmethod
+    def typical(cls, wires: Sequence[Self]) -> Self:
+        """The median of several measurements."""
+        figures = ([getattr(wire, name) for wire in wires] for name in ("swapping", "adding", "unattended"))
+        return cls(wires[0].name, wires[0].sizes, *(np.median(values, axis=0).tolist() for values in figures))
+
     @property
     def latency(self) -> float:
         return self.swapping[0]

@@ -98,7 +98,8 @@ class Sweep:
     def wires(self) -> dict[str, Wire]:
         """The networks of `predictions`, the most pertinent first. Each has a `latency` and a `bandwidth`."""
         measured = [(r.timing.hosts, r.wire) for r in self.records if r.timing and r.wire]
-        widest = max(measured, key=lambda pair: pair[0])[1] if measured else None
+        most = max((hosts for hosts, _ in measured), default=0)
+        widest = Wire.typical([wire for hosts, wire in measured if hosts == most]) if measured else None
         return {wire.name: wire for wire in (self.given_wire, widest) if wire} | PRESETS
 
     @cached_property

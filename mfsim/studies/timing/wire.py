@@ -11,8 +11,9 @@ import numpy as np
 from mfsim.results.costs import Wire
 from mfsim.transport import Group
 
-_SIZES = tuple(4**k for k in range(2, 11))  # bytes
-_REPEATS = 15
+# In bytes, and closest where MPI changes from one protocol to another.
+_SIZES = 16, 256, 1024, *(4 * round(2 ** (k / 3)) for k in range(27, 43)), 2**17, 2**18, 2**20
+_REPEATS = 7
 _NUDGE_EVERY = 5e-5  # seconds
 
 
@@ -29,11 +30,12 @@ def _between(pair: Any) -> Wire:
         both = [pair.messages([(1 - pair.rank, b)], 1, sending=b is parts) for b in (totals, parts)]
         swapping.append(_seconds(partial(_swap, both), parts, totals))
         adding.append(_seconds(partial(pair.add_up, parts, totals), parts, totals))
-        busy = median(_busy_seconds(both) for _ in range(5))
-        unattended.append(max(0.0, 1 - busy / swapping[-1]))
+        if 2**16 <= size <= 2**18:
+            busy = median(_busy_seconds(both) for _ in range(_REPEATS))
+            unattended.append(max(0.0, 1 - busy / swapping[-1]))
         for messages in both:
             messages.free()
-    return Wire("measured", _SIZES, swapping, adding, median(unattended[-3:]))
+    return Wire("measured", _SIZES, swapping, adding, median(unattended))
 
 
 def _swap(both: list[Any]) -> None:
@@ -46,7 +48,7 @@ def _swap(both: list[Any]) -> None:
 def _seconds(transfer: Callable[[], None], sent: np.ndarray, received: np.ndarray) -> float:
     """What a transfer adds to reading one buffer and writing the other, which moves them between the caches."""
     calls, times = max(1, min(20, 2**16 // sent.nbytes)), []
-    for _ in range(_REPEATS if sent.nbytes < 2**18 else 5):
+    for _ in range(_REPEATS):
         began = perf_counter()
         for _ in range(calls):
             transfer()
