@@ -51,6 +51,14 @@ def whole_runs(ranks, jobs, repeats=5):
     return np.median(times, axis=1)
 
 
+def steady(ranks, job, count=2, steps=1000):
+    """As a sweep times it: the median seconds a step after a warm-up, and those of its exchanges."""
+    with first_ranks(ranks, count) as team:
+        timing = team and time_job(job, team, Site.of(team), steps, 3)
+    timing = ranks.broadcast(timing)
+    return median(timing.step_seconds) * np.array([1, timing.exchange_share])
+
+
 def interval(ranks):
     yield "W", "every step, µs", "T_com = 0.3, µs", "ratio", "bytes", "an exchange, µs", "bare call, µs", "ratio"
     for coupling in "structured", "dense":
@@ -74,16 +82,25 @@ def bare_call(comm, size, reducing):
 
 
 def overlap(ranks):
-    yield "network", "trials", "T_com", "plain, µs a step", "its exchange", "hidden by staggering", "hidden by delay = 1"
+    yield (
+        "network",
+        "trials",
+        "T_com",
+        "plain, µs a step",
+        "its exchange",
+        "hidden by staggering",
+        "hidden by delay = 1",
+    )
     for name, problem, trials, t_com in [
+        ("16-Queens", queens(16), 1024, 0.3),
         ("32-Queens", queens(32), 256, 0.15),
+        ("32-Queens", queens(32), 512, 0.2),
         ("64-Queens", queens(64), 64, 0.1),
-        ("4,000 sparse", network(4000, 10), 64, 0.5),
-        ("18-Queens, dense", queens(18, coupling="dense"), 256, 0.05),
+        ("64-Queens", queens(64), 256, 0.1),
+        ("1,000 sparse", network(1000, 40), 128, 1),
     ]:
         ways = {"stagger": False}, {}, {"delay": 1}
-        jobs = [(job_of(problem, trials, 12, t_com=t_com, **way), 2) for way in ways]
-        (plain, waiting), *others = whole_runs(ranks, jobs, repeats=3)
+        (plain, waiting), *others = (steady(ranks, job_of(problem, trials, t_com=t_com, **way)) for way in ways)
         hidden = (f"{(plain - step) / waiting:.0%}" for step, _ in others)
         yield name, trials, t_com, plain * 1e6, f"{waiting / plain:.0%}", *hidden
 
@@ -94,12 +111,12 @@ def sequential(ranks):
         ("16-Queens", queens(16), 1024, 0.1),
         ("32-Queens", queens(32), 512, 0.1),
         ("32-Queens", queens(32), 512, 0.3),
-        ("4,000 sparse", network(4000, 10), 256, 0.1),
+        ("4,000 sparse", network(4000, 10), 256, 0.3),
     ]:
         job, plain = (job_of(problem, trials, 6, t_com=t_com, order="sequential", stagger=s) for s in (None, False))
         whole = replace(job, module_of=0 * job.module_of)  # what a second core is worth here, with nothing to exchange
         runs = [(job, 1), (job, 2), (plain, 2), (whole, 1), (whole, 2)]
-        one, two, unstaggered, alone, sharing = whole_runs(ranks, runs, repeats=3)[:, 0] * 1e6
+        one, two, unstaggered, alone, sharing = (steady(ranks, *run, steps=600)[0] * 1e6 for run in runs)
         yield name, trials, t_com, one, two, one / two, one / unstaggered, alone / sharing
 
 

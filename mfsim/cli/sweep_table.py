@@ -48,6 +48,10 @@ def success(rate: float, low: float, high: float) -> str:
     return "" if math.isnan(rate) else f"{rate:.1%} ({100 * low:.0f}–{100 * high:.0f})"
 
 
+def network_text(name: str, latency: float, bandwidth: float) -> str:
+    return f"the {name} network ({duration(latency)}, {number(bandwidth / 1e6)} MB/s)"
+
+
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Columns with nothing in them are left out, and no line is wrapped."""
     columns = [(title, *cells) for title, *cells in zip(titles, *rows, strict=True) if any(cells)]
@@ -96,6 +100,6 @@ def _print_predictions(sweep: Sweep) -> None:
     """For the points that could not be measured."""
     wire = next(iter(sweep.wires.values()))
     if rows := [row for row in sweep.predict(wire) if sweep.table["timing"][row["point"]] != "alone"]:
-        speed = f"{duration(wire.latency)}, {number(wire.bandwidth / 1e6)} MB/s"
-        print(f"\nPredicted, not measured, for a core to each rank (network: {wire.name}, {speed}):")
+        network = network_text(wire.name, wire.latency, wire.bandwidth)
+        print(f"\nPredicted, not measured, for a core to each rank and {network}:")
         _print_rows(sweep, rows, _SPEED)

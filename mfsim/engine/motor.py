@@ -1,26 +1,21 @@
 """Advancing a batch, with the exchanges that fall on the way.
 
-On one rank the kernel makes its own exchanges. Across ranks it runs from one exchange to the next, and
-the batch may go in *waves* of tiles, so that one wave computes while another is in transit.
+On one rank the kernel makes its own exchanges. Across ranks it runs from one exchange to the next, wave by wave.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 from time import perf_counter
 from typing import Any
 
-import numpy as np
-
-from mfsim.engine.batch import Batch, map_tables
+from mfsim.engine.batch import Batch
+from mfsim.engine.clock import NEVER
 from mfsim.engine.kernels import State
 from mfsim.engine.machine import Machine
+from mfsim.engine.waves import NUDGE_EVERY, Tryout, Wave, cut_into_waves, tile_seconds, tiles_of, wave_counts
 from mfsim.exchange.link import Link
-
-_WORTH_A_WAVE = 1e-4  # seconds of computation between exchanges, below which extra messages cost more than they hide
-_WORTH_A_TURN = 1e-5  # likewise, in sequential order
-_NUDGE_EVERY = 5e-5  # seconds of computation between calls that let MPI progress
 
 
 @dataclass
@@ -40,7 +35,8 @@ class Motor:
     def __init__(self, machine: Machine, batch: Batch) -> None:
         self.machine, self.batch, self.state = machine, batch, batch.state
         tiles = len(self.state.frames)
-        self.exact_state = self.state._replace(box=machine.new_mailbox(tiles, None)) if machine.bits else self.state
+        exact = self.state._replace(box=machine.new_mailbox(tiles, None)) if machine.bits else self.state
+        self.first_tiles, self._exact_tiles = (cache(partial(tiles_of, state, 0)) for state in (self.state, exact))
 
     def prime(self) -> None:
         """Until the first exchange arrives, θ^ex comes from the initial state."""
@@ -54,10 +50,9 @@ class Motor:
         self._advance(start, stop)
         self.batch.step = stop
 
-    def sense(self) -> None:
-        """Put the field that the other modules truly exert now in the spare slot, for measuring energy."""
-        machine = self.machine
-        machine.exchange_exactly(machine.wiring, machine.exact, self.exact_state, self.batch.step, True, self.spare)
+    def sense(self, tiles: int) -> None:
+        """Put the field that the other modules truly exert now in the first tiles' spare slot, for measuring energy."""
+        self._exchange_exactly(self._exact_tiles(tiles), True, self.spare)
 
     @property
     def spare(self) -> int:
@@ -77,59 +72,46 @@ class Motor:
     def _exchange(self, state: State, step: int, publishing: bool, slot: int) -> None:
         self.machine.exchange(self.machine.wiring, self.machine.heard, state, step, publishing, slot)
 
+    def _exchange_exactly(self, state: State, publishing: bool, slot: int) -> None:
+        machine = self.machine
+        machine.exchange_exactly(machine.wiring, machine.exact, state, self.batch.step, publishing, slot)
+
     def _compute(self, state: State, start: int, stop: int, posts: bool) -> None:
         machine = self.machine
         machine.advance(machine.wiring, machine.heard, machine.timing, self._rules, state, start, stop, posts)
 
 
-@dataclass
-class Wave:
-    state: State
-    pieces: list[State]  # of a few tiles each, between which MPI gets its chance
-    link: Link
-
-
 class TeamMotor(Motor):
     """For a team of several ranks."""
 
-    def __init__(self, machine: Machine, batch: Batch, waiting: Stopwatch) -> None:
+    def __init__(self, machine: Machine, batch: Batch, waiting: Stopwatch, tryout: Tryout) -> None:
         super().__init__(machine, batch)
-        team: Any = machine.team
-        self.waiting = waiting
-        self._tile_seconds = machine.plan.step_seconds * machine.plan.width / team.size
-        tiles = len(self.state.frames)
-        edges = np.linspace(0, tiles, self._wave_count(tiles) + 1).astype(int)
-        self.waves = [self._wave(first, end, tag) for tag, (first, end) in enumerate(pairwise(edges), start=1)]
-        self._exact_link = self.waves[0].link
-        if machine.bits or len(self.waves) > 1:
-            self._exact_link = Link(team, machine.route, self.exact_state.box, machine.exact.post.levels, None, 0)
+        self.waiting, self._tryout = waiting, tryout
+        self._counts = wave_counts(machine, len(self.state.frames))
+        in_turns = machine.timing.sequential and len(machine.share.modules) > 1  # which cannot be cut short
+        self._nudge_steps = NEVER if in_turns else max(1, int(NUDGE_EVERY / tile_seconds(machine)))
+        self._exact_links: dict[int, Link] = {}  # by their number of tiles
+        self.waves: list[Wave] = []
+        self._form_waves()
 
-    def _wave_count(self, tiles: int) -> int:
-        timing, stagger, ranks = self.machine.timing, self.machine.config.exchange.stagger, self.machine.team.size
-        if stagger is False or (timing.delay and not timing.sequential):  # a delay hides the transfer by itself
-            return 1
-        stretch = math.inf if stagger else tiles * self._tile_seconds * timing.interval
-        wanted = min(2 * ranks if timing.sequential else 2, stretch / _WORTH_A_WAVE)
-        if timing.sequential:  # up to one a rank, waves put idle ranks to work, which pays much sooner
-            wanted = max(wanted, min(ranks, stretch / _WORTH_A_TURN))
-        return max(1, min(tiles, int(wanted)))
-
-    def _wave(self, first: int, end: int, tag: int) -> Wave:
-        machine, state = self.machine, _tiles(self.state, first, end)
-        team: Any = machine.team
-        size = max(1, int(_NUDGE_EVERY / (self._tile_seconds * machine.timing.interval)))
-        pieces = [_tiles(self.state, tile, min(tile + size, end)) for tile in range(first, end, size)]
-        return Wave(state, pieces, Link(team, machine.route, state.box, machine.heard.post.levels, machine.bits, tag))
-
-    def sense(self) -> None:
-        machine, step = self.machine, self.batch.step
-        machine.exchange_exactly(machine.wiring, machine.exact, self.exact_state, step, True, -1)
-        self._exact_link.swap()
-        machine.exchange_exactly(machine.wiring, machine.exact, self.exact_state, step, False, self.spare)
+    def sense(self, tiles: int) -> None:
+        machine, state = self.machine, self._exact_tiles(tiles)
+        if tiles not in self._exact_links:
+            team: Any = machine.team
+            self._exact_links[tiles] = Link(team, machine.route, state.box, machine.exact.post.levels, None, 0)
+        self._exchange_exactly(state, True, -1)
+        self._exact_links[tiles].swap()
+        self._exchange_exactly(state, False, self.spare)
 
     def close(self) -> None:
-        for link in {self._exact_link, *(wave.link for wave in self.waves)}:
+        for link in *self._exact_links.values(), *(wave.link for wave in self.waves):
             link.close()
+
+    def _form_waves(self) -> None:
+        if (count := self._tryout.choose(self._counts)) != len(self.waves):
+            for wave in self.waves:
+                wave.link.close()
+            self.waves = cut_into_waves(self.machine, self.state, count)
 
     def _hear(self, step: int, slot: int) -> None:
         self._exchange(self.state, step, True, -1)
@@ -140,7 +122,8 @@ class TeamMotor(Motor):
             self._exchange(self.state, step, False, slot)
 
     def _advance(self, start: int, stop: int) -> None:
-        timing = self.machine.timing
+        self._form_waves()
+        timing, began = self.machine.timing, perf_counter()
         if timing.sequential:
             self._in_sequence(start, stop)
         elif timing.delay:
@@ -149,6 +132,8 @@ class TeamMotor(Motor):
             self._staggered(start, stop)
         else:
             self._concurrently(start, stop)
+        if -start % timing.interval < stop - start:  # an exchange fell on the way
+            self._tryout.note(self._counts, (perf_counter() - began) / (stop - start) / len(self.state.frames))
 
     def _stretches(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         interval = self.machine.timing.interval
@@ -166,14 +151,14 @@ class TeamMotor(Motor):
             self._compute(wave.state, begin, end, True)
 
     def _staggered(self, start: int, stop: int) -> None:
-        """The same, but each wave's exchange travels while the next wave computes."""
+        """The same, but each wave's exchange travels while the others compute."""
         interval = self.machine.timing.interval
-        for wave in self.waves if start % interval == 0 else ():
-            self._exchange(wave.state, start, True, -1)
-            with self.waiting:
-                wave.link.start()
+        # The first exchanges leave one wave ahead, since all at once would queue on the wire.
+        unsent = self.waves[::-1] if start % interval == 0 else []
         for begin, end in self._stretches(start, stop):
-            for wave in self.waves:
+            for k, wave in enumerate(self.waves):
+                while unsent and len(self.waves) - len(unsent) < k + 2:
+                    self._send(unsent.pop(), start)
                 if begin % interval == 0:
                     with self.waiting:
                         wave.link.finish()
@@ -183,19 +168,31 @@ class TeamMotor(Motor):
                         wave.link.start()
 
     def _overlapped(self, start: int, stop: int) -> None:
-        """What is sent now is not needed before the next exchange, so it travels behind the computation."""
-        (wave,), timing = self.waves, self.machine.timing
+        """With a delay, what is sent now is not needed before the next exchange, so it travels meanwhile."""
+        sent = None
         for begin, end in self._stretches(start, stop):
-            if begin % timing.interval:
-                self._compute(wave.state, begin, end, False)
-                continue
-            self._exchange(wave.state, begin, True, -1)
-            with self.waiting:
-                wave.link.start()
-            self._compute_nudging(wave, begin, end, False)
+            exchanging = begin % self.machine.timing.interval == 0
+            for wave in self.waves:
+                self._receive(wave, sent)
+                if exchanging:
+                    self._send(wave, begin)
+                self._compute_nudging(wave, begin, end, False)
+            sent = begin if exchanging else None
+        for wave in self.waves:
+            self._receive(wave, sent)
+
+    def _send(self, wave: Wave, step: int) -> None:
+        self._exchange(wave.state, step, True, -1)
+        with self.waiting:
+            wave.link.start()
+
+    def _receive(self, wave: Wave, sent: int | None) -> None:
+        """Into the slot of the exchange that left at the step `sent`, if one did."""
+        if sent is not None:
             with self.waiting:
                 wave.link.finish()
-            self._exchange(wave.state, begin, False, begin // timing.interval % (timing.delay + 1))
+            timing = self.machine.timing
+            self._exchange(wave.state, sent, False, sent // timing.interval % (timing.delay + 1))
 
     def _in_sequence(self, start: int, stop: int) -> None:
         """A rank waits only for those that it hears from, and meanwhile works on the next wave."""
@@ -218,18 +215,13 @@ class TeamMotor(Motor):
         pending = [other.link for other in self.waves if other.link.in_transit]
         if not pending:
             return self._compute(wave.state, begin, end, posts)
-        steps = end - begin if self.machine.timing.sequential else max(1, int(_NUDGE_EVERY / self._tile_seconds))
         for piece in wave.pieces:
             step = begin
             while step < end:
-                until = min(end, step + steps) if pending else end
-                self._compute(piece, step, until, posts)
+                until = min(end, step + self._nudge_steps) if pending else end
+                self._compute(piece, step, until, posts and (step == begin or until == end))
                 step = until
                 with self.waiting:
                     while pending and pending[0].nudge():  # a call for one message moves them all
                         del pending[0]
         return None
-
-
-def _tiles(state: State, first: int, end: int) -> State:
-    return map_tables(lambda table: table[first:end], state)

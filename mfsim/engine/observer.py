@@ -42,19 +42,23 @@ class Observer:
             self.site_rows = self._row_of[:: machine.site] // machine.site
             self._chosen_order = np.argsort(holders)
 
-    def look(self, motor: Motor, detailed: bool) -> Any:
+    def look(self, motor: Motor, detailed: np.ndarray) -> Any:
+        """Energies and chosen neurons are measured in the tiles up to that of the last `detailed` lane."""
         machine, state, step = self.machine, motor.state, motor.batch.step
         if len(self._sheet.figures) != len(state.frames):
             self._sheet = machine.new_sheet(len(state.frames))
-        slot, neurons, before = -1, None, max(step - 1, 0)
-        if detailed:
-            motor.sense()
+        before, neurons = max(step - 1, 0), None
+        rules = machine.parameters.during(before, before + 1)
+        tiles = int(detailed[-1]) // machine.plan.width + 1 if len(detailed) else 0
+        if tiles < len(state.frames):
+            machine.survey(machine.wiring, machine.gauge, rules, state, self._sheet, step, -1)
+        if tiles:
+            motor.sense(tiles)
             slot = (before // machine.timing.interval + 1) % (machine.timing.delay + 1)
+            machine.survey(machine.wiring, machine.gauge, rules, motor.first_tiles(tiles), self._sheet, step, slot)
             if machine.config.output.neurons:
                 tables = state.frames[:, step % machine.plan.depth], state.variables[0], state.frozen[:, slot]
                 neurons = np.stack([table[:, self._chosen_rows] for table in tables], axis=1)
-        rules = machine.parameters.during(before, before + 1)
-        machine.survey(machine.wiring, machine.gauge, rules, state, self._sheet, step, slot)
         figures, answers = np.asarray(self._sheet.figures), np.asarray(self._sheet.answers)
         if machine.team.size > 1:
             figures, answers = self._gather(figures, answers)

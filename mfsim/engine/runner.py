@@ -10,6 +10,7 @@ from mfsim.engine.ledger import Ledger
 from mfsim.engine.machine import Machine
 from mfsim.engine.motor import Motor, Stopwatch, TeamMotor
 from mfsim.engine.observer import Observer
+from mfsim.engine.waves import Tryout
 from mfsim.exchange.courier import from_leader
 from mfsim.lanes import start_compiler
 from mfsim.problems import Instance
@@ -43,18 +44,19 @@ class Runner:
         checking, sampling = machine.clock.is_check(step), machine.clock.is_sample(step)
         lanes = batch.running
         trials, ending = batch.trial_of[lanes], lanes[:0]
-        detailed = step == machine.clock.end or (sampling and trials.min() < machine.config.output.traced_trials)
+        traced = machine.config.output.traced_trials * sampling
+        detailed = lanes if step == machine.clock.end else lanes[trials < traced]
         if checking or sampling:
             view = self.crew.observer.look(self.motor, detailed)
             if ledger:
                 ending = lanes[ledger.note(view, lanes, trials, step)]
-                if detailed:
-                    ledger.note_details(view, lanes, trials)
+                if len(detailed):
+                    ledger.note_details(view, detailed, batch.trial_of[detailed])
         if checking:
             batch.state.moved.fill(0)
         ended, pause = from_leader(machine.team, ending, bool(ledger and should_pause()), len(batch.trial_of))
         if len(ended):
-            self._end(ended, detailed)
+            self._end(ended, measured=len(detailed) == len(lanes))
         if ledger and (sampling or self.done):
             ledger.sample()
         return pause
@@ -62,7 +64,7 @@ class Runner:
     def _end(self, lanes: np.ndarray, measured: bool) -> None:
         observer, batch, ledger = self.crew.observer, self.batch, self.ledger
         trials = batch.trial_of[lanes]
-        view = None if measured else observer.look(self.motor, detailed=True)
+        view = None if measured else observer.look(self.motor, detailed=lanes)
         outputs = observer.outputs(self.motor, lanes) if self.crew.machine.config.output.final_state else None
         if ledger:
             if view:
@@ -83,7 +85,7 @@ class Crew:
 
     def __init__(self, machine: Machine, instance: Instance) -> None:
         self.machine, self.observer = machine, Observer(machine)
-        self.waiting, self.observing = Stopwatch(), Stopwatch()
+        self.waiting, self.observing, self._tryout = Stopwatch(), Stopwatch(), Tryout(machine)
         self.instance: Any = instance if machine.team.rank == 0 else None
 
     def warm_up(self, world: Group) -> None:
@@ -99,9 +101,9 @@ class Crew:
         world.root_first(compile_all)
 
     def motor_for(self, batch: Batch) -> Motor:
-        return (
-            Motor(self.machine, batch) if self.machine.team.size == 1 else TeamMotor(self.machine, batch, self.waiting)
-        )
+        if self.machine.team.size == 1:
+            return Motor(self.machine, batch)
+        return TeamMotor(self.machine, batch, self.waiting, self._tryout)
 
     def begin(self, trials: range) -> Runner:
         batch = Batch(self.machine, np.arange(trials.start, trials.stop), step=0)

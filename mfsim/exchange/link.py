@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mfsim.exchange.parcel import Copy, Parcel
+from mfsim.exchange.parcel import Copy, Parcel, Sum
 from mfsim.exchange.post import Levels, Mailbox
 from mfsim.exchange.route import Route
 
 if TYPE_CHECKING:
     from mfsim.transport.mpi import Messages, MpiGroup
+
+SWAPPED_SUMS = 2**14  # bytes up to which two ranks just swap their parts, which is quicker than an Allreduce
 
 Calls = list[Callable[[], object]]
 
@@ -19,9 +21,11 @@ Calls = list[Callable[[], object]]
 class Channel:
     """Persistent messages in one direction, and the calls that start and finish them, which are planned once."""
 
-    def __init__(self, team: "MpiGroup", parcels: Mapping[int, Parcel | Copy], tag: int, *, sending: bool) -> None:
+    def __init__(
+        self, team: "MpiGroup", parcels: Mapping[int, Parcel | Copy | Sum], tag: int, *, sending: bool
+    ) -> None:
         self.messages = team.messages([(rank, p.buffer) for rank, p in parcels.items()], tag, sending=sending)
-        packing = [parcel.pack for parcel in parcels.values() if sending]
+        packing = [parcel.pack for parcel in parcels.values() if sending and parcel.pack]
         unpacking = [parcel.unpack for parcel in parcels.values() if not sending]
         self.starting: Calls = [*packing, self.messages.start] if parcels else []
         self.finishing: Calls = [self.messages.wait, *unpacking] if parcels else []
@@ -50,11 +54,17 @@ class Link:
         from_earlier, from_later = (channel(route.incoming, later, False) for later in (False, True))
         to_earlier, to_later = (channel(route.outgoing, later, True) for later in (False, True))
         token_in, token_out = token(-1), token(1)
-        outputs = from_earlier, from_later, to_earlier, to_later
+        paired = team.size == 2 and 0 < parts.nbytes <= SWAPPED_SUMS
+        sums_in, sums_out = (
+            Channel(team, {1 - team.rank: Sum(parts, totals, sending=out)} if paired else {}, 2 * tag + 3, sending=out)
+            for out in (False, True)
+        )
+        outputs = from_earlier, from_later, sums_in, to_earlier, to_later, sums_out
         self._all = *outputs, token_in, token_out
+        self._moving = [channel.messages for channel in outputs if channel.starting]
         self._starting: Calls = [call for channel in outputs for call in channel.starting]
         self._finishing = [call for channel in outputs for call in channel.finishing]
-        self._adding: Calls = [partial(team.add_up, parts, totals)] if route.totals else []
+        self._adding: Calls = [partial(team.add_up, parts, totals)] if route.totals and not paired else []
         self._swapping = self._starting + self._adding + self._finishing
         self._start_adding = partial(team.start_adding_up, parts, totals)
         self._reductions: list[Messages] = []
@@ -68,7 +78,7 @@ class Link:
     def start(self) -> None:
         _do(self._starting)
         self._reductions = [self._start_adding() for _ in self._adding]
-        self.in_transit = self._reductions + [channel.messages for channel in self._all[:4] if channel.starting]
+        self.in_transit = self._reductions + self._moving
 
     def finish(self) -> None:
         for reduction in self._reductions:

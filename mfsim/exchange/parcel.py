@@ -29,6 +29,14 @@ class Copy:
         self.pack, self.unpack = partial(np.copyto, self.buffer, table), partial(np.copyto, table, self.buffer)
 
 
+class Sum:
+    """The buffer for a rank's parts of the totals, or for those of the only other rank."""
+
+    def __init__(self, parts: np.ndarray, totals: np.ndarray, *, sending: bool) -> None:
+        self.buffer = parts if sending else np.zeros_like(parts)
+        self.pack, self.unpack = None, partial(np.add, parts, self.buffer, totals)
+
+
 @kernel
 def _move_outputs(mail: Table, rows: Table, buffer: Table, packing: bool) -> None:
     for tile in range(len(mail)):

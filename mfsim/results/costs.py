@@ -8,8 +8,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mfsim.errors import InputError, nearest
+from mfsim.exchange.link import SWAPPED_SUMS
 
 _EXTRA_MESSAGE = 0.3  # latencies that each further message of one exchange adds
+_A_WAVE = 5e-6  # seconds of Python that each further wave adds to an exchange
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Wire:
     @classmethod
     def given(cls, latency: float, bandwidth: float, name: str = "given", unattended: float = 0.8) -> Self:
         """From seconds, and bytes a second each way."""
+        if not (0 < latency < math.inf and 0 < bandwidth < math.inf):
+            raise InputError(f"a network's latency and bandwidth should be more than 0, not {latency} and {bandwidth}")
         seconds = latency, latency + 2**20 / bandwidth
         return cls(name, (0, 2**20), seconds, seconds, unattended)
 
@@ -51,6 +55,8 @@ class Wire:
 
     def add_up(self, ranks: int, size: float) -> float:
         """Seconds for an Allreduce, by recursive doubling or by Rabenseifner's halving, whichever is faster."""
+        if ranks == 2 and size <= SWAPPED_SUMS:
+            return self.swap(size > 0, size)
         rounds = math.ceil(math.log2(ranks)) if size else 0
         halving = sum(2 * self._interpolate(self.adding, size / 2**k) for k in range(1, rounds + 1))
         return min(rounds * self._interpolate(self.adding, size), halving if rounds > 1 else math.inf)
@@ -92,7 +98,7 @@ class Workload:
     compute: float  # seconds a step
     checking: float  # seconds a step
     interval: int  # steps between exchanges
-    waves: int
+    waves: Sequence[int]  # the counts among which the team takes the fastest
     overlapped: bool  # whether a delay lets the transfer run behind the computation
     sequential: bool
     messages: int  # that an exchange brings
@@ -101,22 +107,28 @@ class Workload:
     checks: float  # a step
     check_bytes: float  # that a check brings to the leader
     senses: float  # exchanges a step that serve only to measure the energy
+    sensed: float  # the share of the trials in those
 
     def on(self, wire: Wire) -> Prediction:
-        waiting = self._waiting(wire) / self.interval
+        waiting = min(self._waiting(wire, waves) for waves in self.waves) / self.interval
         gathering = wire.swap(self.team - 1, self.check_bytes) + wire.swap(self.team - 1, 0)
-        sensing = wire.swap(self.messages, self.message_bytes) + wire.add_up(self.team, self.sum_bytes)
+        sensing = self._transfer(wire, self.sensed)
         step = self.compute + self.checking + waiting + self.checks * gathering + self.senses * sensing
         return Prediction(step * self.batches, waiting / step)
 
-    def _waiting(self, wire: Wire) -> float:
+    def _transfer(self, wire: Wire, share: float) -> float:
+        return wire.swap(self.messages, self.message_bytes * share) + wire.add_up(self.team, self.sum_bytes * share)
+
+    def _waiting(self, wire: Wire, waves: int) -> float:
         """The seconds of one interval in which the rank does not compute."""
-        stretch, waves = self.compute * self.interval, self.waves
-        transfer = wire.swap(self.messages, self.message_bytes / waves)
+        stretch = self.compute * self.interval
         if self.sequential:  # a wave visits the ranks in turn, and the sums go with it
-            transfer += wire.swap(self.sum_bytes > 0, self.sum_bytes / waves)
-            lap = self.team * (stretch / waves + transfer)
-            return max(lap - stretch, waves * transfer * (1 - wire.unattended), waves * transfer - stretch)
-        transfer += wire.add_up(self.team, self.sum_bytes / waves)
+            transfer = wire.swap(self.messages + (self.sum_bytes > 0), (self.message_bytes + self.sum_bytes) / waves)
+            turn = stretch / waves + transfer
+            busy = max(stretch + waves * transfer * (1 - wire.unattended), waves * transfer)
+            # Each check empties the pipeline, and begins with a whole exchange.
+            filling = (self.team - 1) * turn * (waves > 1) + self._transfer(wire, 1)
+            return max(self.team * turn, busy) - stretch + min(1, self.checks * self.interval) * filling
+        transfer = waves * self._transfer(wire, 1 / waves)
         cover = stretch if self.overlapped else stretch * (waves - 1) / waves
-        return waves * (transfer - min(cover, transfer * wire.unattended))
+        return transfer - min(cover, transfer * wire.unattended) + (waves - 1) * _A_WAVE

@@ -117,7 +117,7 @@ class Sweep:
         summaries = []
         for row, record, values in zip(self.table.tolist(), self.records, self.outline.values, strict=True):
             cells = zip(self.table.dtype.names or (), row, strict=True)
-            figures = {name: _finite(value) for name, value in cells if name not in values or name == "ranks"}
+            figures = {name: finite(value) for name, value in cells if name not in values or name == "ranks"}
             summaries.append(record.summary | figures | {"point": values, "output": self.path and str(self.path)})
         return summaries
 
@@ -136,7 +136,8 @@ class Sweep:
         return f"Sweep({len(self)} points over {', '.join(self.axes) or 'no axis'})"
 
 
-def _finite(value: Any) -> Any:
+def finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from mfsim.results.costs import Wire
 from mfsim.results.files import atomically
 from mfsim.results.points import Outline, Record
-from mfsim.results.statistics import time_to_solution
+from mfsim.results.statistics import bounded_time_to_solution
 
 Row = dict[str, Any]
 
@@ -93,9 +93,9 @@ def _to_solution(name: str, record: Record, step_costs: Sequence[float]) -> Row:
     rate = record.summary.get("success_rate")
     if rate is None or record.trial_steps is None or math.isnan(step_costs[0]):
         return _bounded(name, [math.nan] * 3)
-    low, high = record.summary["success_ci"]
-    cases = zip(step_costs, record.trial_steps, (rate, high, low), strict=True)
-    return _bounded(name, [time_to_solution(cost * steps, rate) for cost, steps, rate in cases])
+    return _bounded(
+        name, bounded_time_to_solution(step_costs, record.trial_steps, [rate, *record.summary["success_ci"]])
+    )
 
 
 def _bounded(name: str, values: Sequence[float]) -> Row:

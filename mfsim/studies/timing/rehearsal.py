@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mfsim.engine.job import Job
+from mfsim.engine.waves import wave_counts
 from mfsim.exchange.deal import Deal
 from mfsim.exchange.post import sum_type
 from mfsim.results.costs import Workload
@@ -63,9 +64,11 @@ def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float =
     steps = track.enough_steps(seconds=seconds)
     laps = [track.lap(steps) for _ in range(3)]
     machine, clock = track.crew.machine, job.clock
-    lanes = -(-len(track.trials) // machine.plan.width) * machine.plan.width * (team.size > 1)
+    tiles = -(-len(track.trials) // machine.plan.width)
+    lanes = tiles * machine.plan.width * (team.size > 1)
     heard = sum(map(len, machine.route.incoming.values()))
     answer_bytes = 1 / 8 if machine.answer_type == np.uint8 else machine.answer_type.itemsize
+    traced = job.config.output.traced_trials
     checks = 1 / clock.check + 1 / clock.sample - 1 / np.lcm(clock.check, clock.sample)
     return Workload(
         team=team.size,
@@ -73,7 +76,7 @@ def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float =
         compute=median(lap.total - lap.observing for lap in laps),
         checking=median(lap.observing for lap in laps),
         interval=min(clock.exchange, clock.end),
-        waves=track.waves,
+        waves=wave_counts(machine, tiles),
         overlapped=machine.timing.delay > 0 and not machine.timing.sequential,
         sequential=machine.timing.sequential,
         messages=len(machine.route.incoming),
@@ -81,7 +84,8 @@ def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float =
         sum_bytes=lanes * machine.route.totals * sum_type(machine.share, machine.bits).itemsize,
         checks=float(checks),
         check_bytes=lanes * machine.size / machine.site * answer_bytes * (1 - 1 / team.size),
-        senses=(job.config.output.traced_trials > 0) / clock.sample,
+        senses=(traced > 0) / clock.sample,
+        sensed=min(1, -(-traced // machine.plan.width) / tiles),
     )
 
 

@@ -49,7 +49,6 @@ class Track:
         began = perf_counter()
         runner.run(lambda: False)
         seconds = perf_counter() - began, crew.waiting.seconds, crew.observing.seconds
-        self.waves = len(getattr(runner.motor, "waves", [None]))
         totals, waits, observations = zip(*self.world.allgather([s / runner.batch.step for s in seconds]), strict=True)
         return Lap(max(totals), sum(waits) / len(waits), max(observations))
 
