@@ -1,5 +1,95 @@
 """`mfsim advise`."""
 
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
 
-def advise() -> int:
-    raise NotImplementedError
+import typer
+
+from mfsim.cli.common import Force, Json, Settings, progress_bar
+from mfsim.errors import InputError
+
+_SHOWN = 10  # options, besides the best of each cut
+
+
+def advise(
+    config: Annotated[Path, typer.Argument(help="A TOML file of settings.")],
+    ranks: Annotated[
+        int | None, typer.Option("-n", "--ranks", help="Advise for this many ranks; by default for the cores here.")
+    ] = None,
+    network: Annotated[
+        str | None, typer.Option(help="shared-memory, gigabit or infiniband; by default it is measured here.")
+    ] = None,
+    latency: Annotated[float | None, typer.Option(help="Or the network's latency in seconds,")] = None,
+    bandwidth: Annotated[float | None, typer.Option(help="and its bytes a second.")] = None,
+    time_limit: Annotated[float, typer.Option(help="Seconds for the pilot runs.")] = 40.0,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="The advised config; by default a new file in results/.")
+    ] = None,
+    settings: Settings = None,
+    as_json: Json = False,
+    force: Force = False,
+) -> int:
+    """Recommend the T_com, layout and use of ranks that reach a solution soonest."""
+    from mfsim.config import parse_assignments, plain
+    from mfsim.results.costs import Wire
+    from mfsim.results.files import atomically, claim, fresh_name
+    from mfsim.studies import advice
+    from mfsim.transport import world
+
+    if (latency is None) != (bandwidth is None) or (network and latency is not None):
+        raise InputError("give either --network, or both --latency and --bandwidth")
+    wire = network if latency is None or bandwidth is None else Wire.given(latency, bandwidth)
+    group, path = world(), output or fresh_name(f"{config.stem}-advised", ".toml")
+    if output:
+        group.from_root(lambda: claim(path, replace=force))
+    with progress_bar("seconds of pilot runs") as progress:
+        overrides = parse_assignments(settings or [])
+        result = advice.advise(config, overrides, ranks=ranks, network=wire, time_limit=time_limit, progress=progress)
+    if group.rank > 0:
+        return 0
+    with atomically(path) as temporary:
+        temporary.write_text(result.as_toml(), "utf-8")
+    command = shlex.join(["mfsim", "run", str(path), "-n", str(result.ranks)])
+    if as_json:
+        print(json.dumps(result.summary | {"config": plain(result.config), "output": str(path), "command": command}))
+    else:
+        _print_advice(result.summary, command)
+    return 0
+
+
+def _print_advice(advice: dict[str, Any], command: str) -> None:
+    from mfsim.cli.common import console
+    from mfsim.cli.summary import counted
+    from mfsim.cli.sweep_table import duration, network_text, percent, print_table, success
+
+    def rate(option: dict[str, Any]) -> str:
+        return success(option["success_rate"], *option["success_ci"])
+
+    def time(option: dict[str, Any]) -> str:
+        seconds, low, high = (duration(value or float("inf")) for value in (option["tts_seconds"], *option["tts_ci"]))
+        return f"{seconds} ({low} to {high})" if option["tts_seconds"] else seconds
+
+    console().print(advice["verdict"], style="bold", soft_wrap=True)
+    cut = f" ({advice['layout']}) at T_com = {advice['t_com']:g}" if advice["modules"] > 1 else ""
+    print(f"advice    {counted(advice['modules'], 'module')}{cut} on {counted(advice['ranks'], 'rank')}", end="")
+    print(f", as {advice['teams']} teams that share the trials" if advice["teams"] > 1 else "")
+    print(f"success   {rate(advice)}, from {advice['pilot_trials']:,} trials")
+    print(f"TTS       {time(advice)}, predicted for {network_text(**advice['network'])}")
+    print(f"run       {command}", *advice["notes"], sep="\n")
+    print(f"\nThe best of {len(advice['evidence'])} options, with {advice['confidence']:.0%} intervals:")
+    leaders = {(option["modules"], option["layout"]): k for k, option in reversed(list(enumerate(advice["evidence"])))}
+    shown = [option for k, option in enumerate(advice["evidence"]) if k < _SHOWN or k in leaders.values()]
+    counts = "modules", "layout", "t_com", "ranks", "pilot_trials"
+    rows = (
+        [
+            *(str(o[name]) for name in counts),
+            rate(o),
+            duration(o["step_seconds"]),
+            percent(o["exchange_share"]),
+            time(o),
+        ]
+        for o in shown
+    )
+    print_table([*counts[:-1], "trials", "success", "a step", "exchange", "predicted TTS"], rows)

@@ -1,0 +1,98 @@
+"""Advice on T_com, the layout and the use of ranks, from pilot runs and the cost model."""
+
+from collections.abc import Callable, Mapping
+from time import monotonic
+from typing import Any
+
+from mfsim.config import Config, Source, Tables, read_tables
+from mfsim.errors import InputError
+from mfsim.results.costs import Wire, preset
+from mfsim.studies.advice.options import CONFIDENCE, Option
+from mfsim.studies.advice.search import Search
+from mfsim.studies.advice.verdict import Advice, verdict
+from mfsim.studies.sweeping.workers import available_cores
+from mfsim.studies.timing import Site, first_ranks, measure_wire
+from mfsim.transport import Group, world
+from mfsim.transport.spawn import on_ranks
+
+__all__ = ["Advice", "advise"]
+
+MOST_RANKS = 10**6
+
+
+def advise(
+    config: Source = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    ranks: int | None = None,
+    network: str | Wire | None = None,
+    time_limit: float = 40.0,
+    comm: Any = None,
+    progress: Callable[[tuple[float, int]], None] | None = None,
+    **sections: Any,
+) -> Advice:
+    """Find the T_com, layout and division of ranks that bring a config's trials to a solution soonest.
+
+    The config, `overrides`, `comm` and `sections` are those of `mfsim.run`.
+
+    Args:
+        ranks: How many there will be, here or elsewhere; by default those that are running, or else the cores.
+        network: What joins them: "shared memory", "gigabit", "infiniband" or `Wire.given(latency, bandwidth)`.
+            By default it is measured here.
+        time_limit: Seconds, after which no pilot run goes on.
+        progress: Called on rank 0 with the seconds used and allowed.
+    """
+    began, group = monotonic(), world(comm)
+    ranks = ranks if ranks is not None else group.size if group.size > 1 else available_cores()
+    if not 1 <= ranks <= MOST_RANKS:
+        raise InputError(f"the number of ranks should be from 1 to {MOST_RANKS:,}, not {ranks}")
+    if not time_limit > 0:
+        raise InputError(f"the time limit should be more than 0 seconds, not {time_limit}")
+    tables = {k: v for k, v in read_tables(config, overrides, **sections).items() if k not in ("sweep", "slurm")}
+    Config.parse(tables)
+    wire = network if isinstance(network, Wire) else preset(network) if network else _local_wire(group, ranks)
+
+    def tick() -> None:
+        if progress:
+            progress((monotonic() - began, round(min(time_limit, 1e9))))
+
+    advice = None
+    with group.together(), group.agreed(), first_ranks(group, 1) as root:
+        if root:
+            search = Search(tables, ranks, wire)
+            advice = _advice(search, search.run(began, time_limit, tick), network is None, tables)
+    return group.broadcast(advice)
+
+
+def _local_wire(group: Group, ranks: int) -> Wire:
+    if group.size > 1 and not Site.of(group).oversubscribed:
+        return measure_wire(group)
+    if group.size == 1 and ranks > 1 and available_cores() > 1:
+        return on_ranks(2, _wire_of_world)
+    return preset("shared memory")
+
+
+def _wire_of_world() -> Wire:
+    return measure_wire(world())
+
+
+def _advice(search: Search, winner: Option, assumed: bool, tables: Tables) -> Advice:
+    notes, wire = [], search.wire
+    if search.target is not None:
+        notes.append(f"The config has no problem.target, so success is {search.target:.10g}, which a quarter reached.")
+    if assumed and search.ranks > available_cores():
+        notes.append("The ranks are taken to be joined as they are here. For several hosts, name their --network.")
+    if search.cut_short:
+        notes.append("Time ran out before every T_com and layout had been tried. Raise --time-limit to try more.")
+    if winner.ranks < search.ranks:
+        notes.append(f"Only {winner.ranks} of {search.ranks} ranks are of use. More run.trials would employ the rest.")
+    summary = winner.summary() | {
+        "confidence": CONFIDENCE,
+        "predicted": True,
+        "network": {"name": wire.name, "latency": wire.latency, "bandwidth": wire.bandwidth},
+        "target": search.target,
+        "verdict": verdict(winner, search.options),
+        "notes": notes,
+        "evidence": [option.summary() for option in sorted(search.options, key=Option.merit)],
+    }
+    return Advice(summary, read_tables(tables, search.overrides(winner.cut, winner.t_com)))

@@ -1,0 +1,102 @@
+"""The ways to run a config on some ranks, and what is known of each."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfsim.engine.job import Job
+from mfsim.engine.plan import Plan
+from mfsim.results.costs import Prediction
+from mfsim.results.statistics import Bounded, bounded_time_to_solution, mean_interval, wilson_interval
+from mfsim.results.sweep import finite
+
+CONFIDENCE = 0.99  # wide, since advice is the best of many estimates
+MODEL_ERROR = 0.2  # of a predicted step's time
+
+_MOST_COUNTS = 5
+
+
+class Cut(NamedTuple):
+    modules: int
+    layout: Any
+
+
+@dataclass
+class Option:
+    """One cut at one T_com, with the trials of its pilot runs."""
+
+    cut: Cut
+    t_com: float
+    ranks: int
+    trials: int  # of the run that is advised on
+    speed: Prediction
+    successes: list[bool] = field(default_factory=list)
+    steps: list[int] = field(default_factory=list)
+
+    @property
+    def success(self) -> Bounded:
+        count, total = sum(self.successes), len(self.successes)
+        return count / total, *wilson_interval(count, total, CONFIDENCE)
+
+    def to_solution(self, error: float = 0.0) -> Bounded:
+        """In seconds, allowing for this relative error of the cost model."""
+        costs = self.speed.step_seconds / self.trials * np.array([1, 1 - error, 1 + error])
+        return bounded_time_to_solution(costs.tolist(), mean_interval(np.array(self.steps), CONFIDENCE), self.success)
+
+    def merit(self) -> tuple[float, ...]:
+        """Less is better. Among options that never succeeded, the plainest."""
+        return self.to_solution()[0], self.cut.modules, self.t_com
+
+    def summary(self) -> dict[str, Any]:
+        rate, *rates = self.success
+        seconds, *bounds = map(finite, self.to_solution(MODEL_ERROR))
+        return {
+            "t_com": self.t_com,
+            "modules": self.cut.modules,
+            "layout": self.cut.layout if isinstance(self.cut.layout, str) else "as given",
+            "ranks": self.ranks,
+            "teams": max(1, self.ranks // self.cut.modules),
+            "pilot_trials": len(self.successes),
+            "success_rate": rate,
+            "success_ci": rates,
+            "step_seconds": self.speed.step_seconds,
+            "exchange_share": self.speed.exchange_share,
+            "tts_seconds": seconds,
+            "tts_ci": bounds,
+        }
+
+
+def cuts(given: Job, ranks: int) -> list[Cut]:
+    """The config's own, and then others for module counts that use all the ranks. Some may not fit the network."""
+    divisors = [count for count in range(2, ranks + 1) if ranks % count == 0] or [2]
+    spread = sorted({divisors[round(k)] for k in np.linspace(0, len(divisors) - 1, _MOST_COUNTS)})
+    own = Cut(given.modules, given.config.modules.layout)
+    layouts = {count: list(_layouts(given, count)) for count in spread}
+    others = [Cut(count, some[k]) for k in range(2) for count, some in layouts.items() if k < len(some)]
+    return [own] * (own.modules > 1) + [cut for cut in others if not (isinstance(own.layout, str) and cut == own)]
+
+
+def _layouts(job: Job, count: int) -> Iterator[str]:
+    """The likeliest first."""
+    network = job.instance.network
+    if not network.board and network.links() is not None:
+        yield "metis"
+    yield "blocks"
+    if network.board:
+        down = max(side for side in range(1, math.isqrt(count) + 1) if count % side == 0)
+        yield f"{count // down}x{down}"
+
+
+def intervals(job: Job) -> list[float]:
+    """T_com from every step up, in whole steps."""
+    ladder = [1, 2, 3, 5, 7, *(steps * 10**power for power in range(5) for steps in (10, 15, 20, 30, 50, 70))]
+    return [0.0, *(round(steps * job.clock.tick, 12) for steps in ladder[1:] if steps <= job.clock.end / 2)]
+
+
+def useful_ranks(job: Job, ranks: int) -> int:
+    """As many as can be used: in whole teams, none of which is left without trials."""
+    teams = max(1, ranks // job.modules)
+    return min(ranks, job.modules * min(teams, -(-job.config.run.trials // Plan.of(job, teams).batch)))

@@ -1,0 +1,171 @@
+"""Finding the best option within a time limit: climb T_com for each cut, race the leaders, and confirm the winner."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import zip_longest
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from mfsim.config import Tables, read_tables
+from mfsim.engine.job import Job
+from mfsim.engine.session import Session
+from mfsim.engine.simulation import Simulation
+from mfsim.errors import InputError
+from mfsim.results.costs import Wire
+from mfsim.studies.advice.options import MODEL_ERROR, Cut, Option, cuts, intervals, useful_ranks
+from mfsim.studies.sweeping.planning import Builder
+from mfsim.studies.timing import rehearse
+from mfsim.transport import Group
+from mfsim.transport.signals import StopRequest
+
+_FIRST_TRIALS = 64
+_MOST_TRIALS = 4096
+_CONFIRMING_TRIALS = 512
+_SHARES = 0.5, 0.8, 1.0  # of the time limit, by which the three stages end
+_HOPELESS = 2.0  # times the best time to solution of its cut, at which a climb ends
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Deadline(StopRequest):
+    def __init__(self, when: float, tick: Callable[[], None]) -> None:
+        self.when, self._tick = when, tick
+
+    def __bool__(self) -> bool:
+        self._tick()
+        return monotonic() > self.when
+
+
+class Search:
+    def __init__(self, tables: Tables, ranks: int, wire: Wire) -> None:
+        self.tables, self.ranks, self.wire = tables, ranks, wire
+        self.options: list[Option] = []
+        self.target: float | None = None  # chosen here, where the problem has no success of its own
+        self.cut_short = False  # whether time ran out before every cut had been tried
+        self._builder = Builder()
+        self.given = self._builder.job(tables, None, Group())
+        self._last: tuple[Cut, Job] | None = None
+
+    def run(self, began: float, seconds: float, tick: Callable[[], None]) -> Option:
+        climbing, racing, confirming = (Deadline(began + share * seconds, tick) for share in _SHARES)
+        try:
+            self._try_whole(confirming)
+        except OutOfTime:
+            raise InputError(
+                f"one pilot run takes more than {seconds:g} s. Raise --time-limit, or lower run.t_max."
+            ) from None
+        try:
+            for _ in zip_longest(*(self._climb(cut, climbing) for cut in cuts(self.given, self.ranks))):
+                pass
+        except OutOfTime:
+            self.cut_short = True
+        with suppress(OutOfTime):
+            self._race(racing)
+        return self._confirmed(min(self.options, key=Option.merit), confirming)
+
+    def overrides(self, cut: Cut, t_com: float) -> dict[str, Any]:
+        settings = {"modules.count": cut.modules, "modules.layout": cut.layout, "exchange.t_com": t_com}
+        return settings if self.target is None else settings | {"problem.target": self.target}
+
+    def _job(self, cut: Cut, t_com: float) -> Job:
+        if self._last is None or self._last[0] is not cut:
+            self._last = cut, self._builder.job(read_tables(self.tables, self.overrides(cut, 0)), None, Group())
+        return replace(self._last[1], config=self._last[1].config.changed("exchange", t_com=t_com))
+
+    def _try_whole(self, deadline: Deadline) -> None:
+        whole, instance = Cut(1, "blocks"), self.given.instance
+        if not instance.defines_success and self.given.config.problem.target is None:
+            objectives = _pilot(self._job(whole, 0), _FIRST_TRIALS, 0, deadline).objective
+            if np.isnan(objectives).all():
+                raise InputError("no pilot trial found a valid answer, so there is nothing to go by. Try `mfsim run`.")
+            self.target = float(np.nanquantile(objectives, 0.75 if instance.maximize else 0.25, method="nearest"))
+            self._last = None
+        self._try(whole, 0.0, deadline)
+
+    def _try(self, cut: Cut, t_com: float, deadline: Deadline) -> Option:
+        job = self._job(cut, t_com)
+        ranks = useful_ranks(job, self.ranks)
+        option = Option(cut, t_com, ranks, job.config.run.trials, rehearse(job, ranks, seconds=0.01).on(self.wire))
+        self._extend(option, _FIRST_TRIALS, deadline)
+        self.options.append(option)
+        return option
+
+    def _climb(self, cut: Cut, deadline: Deadline) -> Iterator[None]:
+        """In long strides until success fails, and then between the best stride and its neighbours."""
+        try:
+            ladder, tried = intervals(self._job(cut, 0)), {}
+        except InputError:  # the network cannot be cut this way
+            return
+
+        def attempt(rung: int) -> bool:
+            if deadline:
+                raise OutOfTime
+            tried[rung] = self._try(cut, ladder[rung], deadline)
+            best = min(option.to_solution()[0] for option in tried.values())
+            return tried[rung].to_solution()[1] < _HOPELESS * best
+
+        for rung in range(0, len(ladder), 2):
+            hopeful = attempt(rung)
+            yield
+            if not hopeful or (rung > 4 and not any(any(option.successes) for option in tried.values())):
+                break
+        best = min(tried, key=lambda rung: tried[rung].merit())
+        for rung in {best - 1, best + 1} & set(range(len(ladder))):
+            attempt(rung)
+            yield
+
+    def _race(self, deadline: Deadline) -> None:
+        """Double the trials of the least known option that could yet be best, until the leader is clear."""
+        retimed: list[Option] = []
+        while not deadline:
+            leader = min(self.options, key=Option.merit)
+            bar = leader.to_solution()[0]
+            rivals = [option for option in self.options if option.to_solution(MODEL_ERROR / 2)[1] < bar]
+            if math.isinf(bar):  # no success yet, so look for the first where it is likeliest
+                rivals = self.options[:1]
+            elif len(rivals) == 1:
+                return
+            if not (rivals := [option for option in rivals if len(option.successes) < _MOST_TRIALS]):
+                return
+            option = min(rivals, key=lambda option: len(option.successes))
+            self._extend(option, len(option.successes), deadline)
+            if len(option.successes) > 2 * _FIRST_TRIALS and option not in retimed:
+                retimed.append(option)
+                self._retime(option)
+
+    def _retime(self, option: Option) -> None:
+        option.speed = rehearse(self._job(option.cut, option.t_com), option.ranks).on(self.wire)
+
+    def _confirmed(self, winner: Option, deadline: Deadline) -> Option:
+        """With figures from new trials, since the winner of a race was probably lucky in it."""
+        fresh = replace(winner, successes=[], steps=[])
+        with suppress(OutOfTime):
+            while len(fresh.successes) < _CONFIRMING_TRIALS and not deadline:
+                self._extend(fresh, max(_FIRST_TRIALS, len(fresh.successes)), deadline, _MOST_TRIALS)
+        if not deadline:
+            self._retime(fresh)
+        return fresh if any(fresh.successes) else winner
+
+    def _extend(self, option: Option, trials: int, deadline: Deadline, offset: int = 0) -> None:
+        """Options share their seeds, which sharpens comparisons."""
+        found = _pilot(self._job(option.cut, option.t_com), trials, offset + len(option.successes) + 1, deadline)
+        option.successes += found.success.tolist()
+        option.steps += found.steps.tolist()
+
+
+def _pilot(job: Job, trials: int, seed: int, deadline: Deadline) -> Any:
+    run = job.config.run
+    initial = run.initial if isinstance(job.initial, tuple) else np.resize(job.initial, (trials, job.network.size))
+    config = job.config.changed("run", trials=trials, seed=run.seed + seed, initial=initial)
+    config = config.changed("output", traced_trials=0, neurons=(), final_state=False)
+    with ExitStack() as cleanup:
+        result = Simulation(replace(job, config=config), Group(), Session(stop=deadline), cleanup).run()
+    if not result.summary["complete"]:  # the trials that ended first are no fair sample
+        raise OutOfTime
+    return result.trials

@@ -1,0 +1,78 @@
+"""Advice, in figures, in words and as a config."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+from mfsim.config import Config, Tables
+from mfsim.settings import Section
+from mfsim.studies.advice.options import Option
+
+
+@dataclass(repr=False)
+class Advice:
+    """The summary's entries are attributes too: `mfsim.run(advice.config, ranks=advice.ranks)` follows it.
+
+    t_com, modules, layout, ranks: what to run. The ranks form `teams`, which share the trials.
+    success_rate, success_ci: from `pilot_trials` new trials, with the Wilson interval at `confidence`.
+    step_seconds, exchange_share, tts_seconds, tts_ci: as in a sweep's table, but predicted, for `network`.
+    target: the objective that was taken as a success, if the config had none.
+    verdict, notes: the same in sentences.
+    evidence: these figures for each option that was tried, the best first.
+    """
+
+    summary: dict[str, Any]
+    config: Tables
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("summary", ()):
+            raise AttributeError(name)
+        return self.summary[name]
+
+    def __repr__(self) -> str:
+        return f"Advice({self.verdict!r})"
+
+    def as_toml(self) -> str:
+        """The config, with absolute paths. Arrays that stood in for files are only described."""
+        config = Config.parse(self.config)
+        tables = config.as_tables()
+        lines = [f"# Advised for {self.ranks} ranks."] + [f"plugins = {_toml(tables['plugins'])}"] * bool(
+            config.plugins
+        )
+        for name in (field.name for field in fields(config)):
+            if isinstance(section := getattr(config, name), Section) and section.model_fields_set:
+                lines += [
+                    "",
+                    f"[{name}]",
+                    *_pairs({k: v for k, v in tables[name].items() if k in section.model_fields_set}),
+                ]
+        return "\n".join(lines) + "\n"
+
+
+def _pairs(table: dict[str, Any]) -> list[str]:
+    return [f"{key} = {_toml(value)}" for key, value in table.items() if value is not None]
+
+
+def _toml(value: Any) -> str:
+    return f"{{{', '.join(_pairs(value))}}}" if isinstance(value, dict) else json.dumps(value, ensure_ascii=False)
+
+
+def verdict(winner: Option, options: list[Option]) -> str:
+    """Each side's best is taken from the same race, so that they compare fairly."""
+    if not any(winner.successes):
+        return "No pilot trial succeeded, so T_com cannot be chosen. Leave the network whole, and tune its dynamics."
+    whole = options[0]
+    split = min(options[1:], key=Option.merit, default=None)
+    if split is None:
+        return "Leave the network whole and share out the trials; no way of splitting it was tried."
+    cut = f"{split.cut.modules} modules at T_com = {split.t_com:g}"
+    if winner.cut.modules > 1:
+        return f"Split the network into {cut}. Left whole, it {_compared(whole, split)}."
+    lead = "Sharing out the trials beats splitting the network" if whole.ranks > 1 else "Leave the network whole"
+    return f"{lead}. The best split, {cut}, {_compared(split, whole)}."
+
+
+def _compared(loser: Option, winner: Option) -> str:
+    if not any(loser.successes):
+        return "found no solution"
+    return f"takes {loser.to_solution()[0] / winner.to_solution()[0]:.2f} times as long to a solution"
