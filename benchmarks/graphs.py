@@ -17,7 +17,7 @@ def cut_and_excess(adjacency, labels, parts):
     """The cut, and by how many percent the largest part exceeds an even share. Counted here, not by mfsim."""
     entries, labels = adjacency.tocoo(), np.asarray(labels)
     cut = int(np.count_nonzero(labels[entries.row] != labels[entries.col])) // 2
-    return cut, 100 * (np.bincount(labels).max() / -(-len(labels) // parts) - 1)
+    return cut, round(100 * (np.bincount(labels).max() / -(-len(labels) // parts) - 1), 9)
 
 
 def metis_cut(adjacency, parts, imbalance):
@@ -29,7 +29,7 @@ def metis_cut(adjacency, parts, imbalance):
     ]
     found = [cut_and_excess(adjacency, pymetis.part_graph(parts, graph, **how).vertex_part, parts) for how in attempts]
     allowed = max(imbalance, 0.1, min(excess for _, excess in found))
-    return min(cut for cut, excess in found if excess <= allowed + 1e-9)
+    return min(cut for cut, excess in found if excess <= allowed)
 
 
 def partitions(data, arguments):
@@ -40,7 +40,7 @@ def partitions(data, arguments):
         for parts in arguments.parts:
             solution = mfsim.solve(path, parts=parts, imbalance=arguments.imbalance, time_limit=arguments.time_limit)
             cut, excess = cut_and_excess(adjacency, solution.values, parts)
-            assert cut == solution.objective and excess <= arguments.imbalance + 1e-9
+            assert cut == solution.objective and excess <= arguments.imbalance
             cells.append(f"{cut}, {metis_cut(adjacency, parts, arguments.imbalance)}")
         table_row(path.stem, *cells)
 

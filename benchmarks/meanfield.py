@@ -1,4 +1,4 @@
-"""Mean-field annealing with default settings: cuts beside METIS, colourings, step costs beside NumPy, and the hybrid."""
+"""Mean-field annealing by default: cuts beside METIS, colourings, the cost of a step beside NumPy, and the hybrid."""
 
 import argparse
 import resource

@@ -80,8 +80,9 @@ def _analogue(spectrum: Spectrum, field: float, use: Use) -> Defaults:
     """A gain that saturates the outputs, but under which Euler's method follows the stiffest mode at dt = 0.01."""
     unit = max(min(field, spectrum.highest) if spectrum.highest > 0 else field, -spectrum.lowest / 10)
     if use.dynamics == "hopfield":
-        return {"dynamics": {"beta": 10 / unit}}
-    return {"dynamics": {"beta": 10 / unit, "alpha": 0.5 * unit, "tau_x": 0.02 * unit}}
+        return {"dynamics": {"beta": 5 / unit}}
+    # α is just past the onset of negative damping: without a negative w_ii, more of it only makes neurons stick.
+    return {"dynamics": {"beta": 10 / unit, "alpha": 0.25 * unit, "tau_x": 0.02 * unit}}
 
 
 def _bifurcation(spectrum: Spectrum, field: float) -> Defaults:

@@ -1,6 +1,7 @@
 """Graph colouring: a Potts neuron for each vertex, or a binary neuron for each vertex and colour."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -21,7 +22,7 @@ class Coloring(GraphProblem):
     colors: int = Field(4, ge=1, le=MOST_LABELS, description="K.")
     edge_penalty: float | None = Field(None, gt=0, description="B: the weight of an edge whose ends share a colour.")
     vertex_penalty: float = Field(1.0, description="A: for binary neurons, the weight of one colour a vertex.")
-    self_coupling: float = Field(-0.25, description="For binary neurons, added to w_ii = −A.")
+    self_coupling: float = Field(-0.05, description="For binary neurons, added to w_ii = −A.")
 
     default_dynamics = "meanfield"
 
@@ -34,7 +35,7 @@ class Coloring(GraphProblem):
             penalty = self.edge_penalty or 1.0
             network = potts_network(links * penalty, k)
         else:
-            penalty = self.edge_penalty or 0.4 / critical
+            penalty = self.edge_penalty or 0.37 / critical
             network = use.binary(self._one_hot_network(links * penalty))
         return Colors(network, drawing, Edges.of(links), use, penalty, critical)
 
@@ -98,8 +99,11 @@ class Colors(GraphInstance):
             return used | self._potts_defaults()
         if self.use.dynamics not in ("id", "hopfield"):
             return used | annealing_defaults(self.network, self.use)
-        dynamics = {"beta": 20.0, "noise": schedule(0.2, 0)} | ({"alpha": 0.2} if self.use.dynamics == "id" else {})
-        run = {"dt": 0.045, "t_max": 1350, "stop": "solved", "initial": [0.001, min(0.999, 2 / self.network.site)]}
+        dynamics: dict[str, Any] = {"beta": 20.0, "noise": schedule(0.25, 0)}
+        if self.use.dynamics == "id":
+            dynamics |= {"alpha": 0.135, "tau_x": 0.004}
+        initial = [1e-3 / self.network.site, min(0.999, 2 / self.network.site)]
+        run = {"dt": 0.045, "t_max": 2700, "check_every": 5, "stop": "solved", "initial": initial}
         return used | {"dynamics": dynamics, "run": run}
 
     def _potts_defaults(self) -> Defaults:
