@@ -23,7 +23,7 @@ def advise(
     ] = None,
     latency: Annotated[float | None, typer.Option(help="Or the network's latency in seconds,")] = None,
     bandwidth: Annotated[float | None, typer.Option(help="and its bytes a second.")] = None,
-    time_limit: Annotated[float, typer.Option(help="Seconds for the pilot runs.")] = 40.0,
+    time_limit: Annotated[float, typer.Option(help="Seconds for the pilot runs.")] = 45.0,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", help="The advised config; by default a new file in results/.")
     ] = None,

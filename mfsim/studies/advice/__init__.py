@@ -26,7 +26,7 @@ def advise(
     *,
     ranks: int | None = None,
     network: str | Wire | None = None,
-    time_limit: float = 40.0,
+    time_limit: float = 45.0,
     comm: Any = None,
     progress: Callable[[tuple[float, int]], None] | None = None,
     **sections: Any,

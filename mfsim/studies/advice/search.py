@@ -22,10 +22,10 @@ from mfsim.studies.timing import rehearse
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
 
-_FIRST_TRIALS = 64
+_FIRST_TRIALS = 32
 _MOST_TRIALS = 4096
 _CONFIRMING_TRIALS = 512
-_SHARES = 0.5, 0.8, 1.0  # of the time limit, by which the three stages end
+_SHARES = 0.65, 0.85, 1.0  # of the time limit, by which the three stages end
 _HOPELESS = 2.0  # times the best time to solution of its cut, at which a climb ends
 
 
@@ -81,7 +81,7 @@ class Search:
     def _try_whole(self, deadline: Deadline) -> None:
         whole, instance = Cut(1, "blocks"), self.given.instance
         if not instance.defines_success and self.given.config.problem.target is None:
-            objectives = _pilot(self._job(whole, 0), _FIRST_TRIALS, 0, deadline).objective
+            objectives = _pilot(self._job(whole, 0), 2 * _FIRST_TRIALS, 0, deadline).objective
             if np.isnan(objectives).all():
                 raise InputError("no pilot trial found a valid answer, so there is nothing to go by. Try `mfsim run`.")
             self.target = float(np.nanquantile(objectives, 0.75 if instance.maximize else 0.25, method="nearest"))

@@ -36,7 +36,7 @@ class Advice:
         """The config, with absolute paths. Arrays that stood in for files are only described."""
         config = Config.parse(self.config)
         tables = config.as_tables()
-        lines = [f"# Advised for {self.ranks} ranks."] + [f"plugins = {_toml(tables['plugins'])}"] * bool(
+        lines = [f"# Advised for mfsim run -n {self.ranks}"] + [f"plugins = {_toml(tables['plugins'])}"] * bool(
             config.plugins
         )
         for name in (field.name for field in fields(config)):
@@ -64,7 +64,7 @@ def verdict(winner: Option, options: list[Option]) -> str:
     whole = options[0]
     split = min(options[1:], key=Option.merit, default=None)
     if split is None:
-        return "Leave the network whole and share out the trials; no way of splitting it was tried."
+        return "Leave the network whole: no way of splitting it was tried."
     cut = f"{split.cut.modules} modules at T_com = {split.t_com:g}"
     if winner.cut.modules > 1:
         return f"Split the network into {cut}. Left whole, it {_compared(whole, split)}."

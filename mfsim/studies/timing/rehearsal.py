@@ -73,8 +73,8 @@ def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float =
     return Workload(
         team=team.size,
         batches=track.batches,
-        compute=median(lap.total - lap.observing for lap in laps),
-        checking=median(lap.observing for lap in laps),
+        compute=median(lap.running * (1 - lap.observing / lap.total) for lap in laps),
+        checking=median(lap.running * lap.observing / lap.total for lap in laps),
         interval=min(clock.exchange, clock.end),
         waves=wave_counts(machine, tiles),
         overlapped=machine.timing.delay > 0 and not machine.timing.sequential,

@@ -3,8 +3,10 @@
 import math
 from dataclasses import replace
 from statistics import median
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import NamedTuple
+
+import numpy as np
 
 from mfsim.engine.job import Job
 from mfsim.engine.machine import Machine
@@ -25,6 +27,7 @@ class Lap(NamedTuple):
     total: float
     waiting: float
     observing: float
+    running: float  # on the processor, which other programs may have taken for the rest
 
 
 class Track:
@@ -46,11 +49,11 @@ class Track:
         runner = crew.begin(self.trials)
         self.world.allgather(None)
         crew.waiting.seconds = crew.observing.seconds = 0.0
-        began = perf_counter()
+        began, used = perf_counter(), thread_time()
         runner.run(lambda: False)
-        seconds = perf_counter() - began, crew.waiting.seconds, crew.observing.seconds
-        totals, waits, observations = zip(*self.world.allgather([s / runner.batch.step for s in seconds]), strict=True)
-        return Lap(max(totals), sum(waits) / len(waits), max(observations))
+        seconds = perf_counter() - began, crew.waiting.seconds, crew.observing.seconds, thread_time() - used
+        by_rank = np.array(self.world.allgather(seconds)) / runner.batch.step
+        return Lap(*by_rank.max(axis=0).tolist())._replace(waiting=float(by_rank[:, 1].mean()))
 
     def enough_steps(self, hurry: bool = False, seconds: float = _LAP_SECONDS) -> int:
         """Whole intervals between exchanges, which last long enough to time and span several checks."""
