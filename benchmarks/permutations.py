@@ -4,7 +4,7 @@ import argparse
 import csv
 from itertools import permutations
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -91,28 +91,28 @@ def bare(options):
 
 
 def scipy_costs(case, seconds):
-    """The best of random restarts in this time, for each of SciPy's methods."""
+    """The best of random restarts in this much processor time, for each of SciPy's methods."""
     rng, shift = np.random.default_rng(0), np.roll(np.eye(case.size), 1, axis=1)
     a, b = case.matrices if case.problem["kind"] == "qap" else (shift, *case.matrices)
     for method, start in ("faq", {"P0": "randomized"}), ("2opt", {}):
         if method == "2opt" and case.size > 52:  # a single start takes longer than the limit
             yield None
             continue
-        deadline, least = perf_counter() + seconds, np.inf
-        while perf_counter() < deadline and least > case.best:
+        deadline, least = process_time() + seconds, np.inf
+        while process_time() < deadline and least > case.best:
             least = min(least, quadratic_assignment(a, b, method, {"rng": rng, **start}).fun)
         yield least
 
 
 def solve(options):
-    """Gaps in %. Each side stops early once it has the best known value."""
-    table_header("instance", "before the descent", "`solve`", "found after, s", "SciPy FAQ", "SciPy 2opt")
+    """Gaps in % after equal times."""
+    table_header("instance", "before the descent", "`solve`", "SciPy FAQ", "SciPy 2opt")
     for case in cases(options):
         kind, data = case.problem["kind"], case.matrices
         data = data[0] if kind == "tsp" else data
         mfsim.solve(data, kind, time_limit=0.01)  # compiles
-        found = mfsim.solve(data, kind, time_limit=options.seconds, target=case.best, seed=options.seed).summary
-        ours = case.gap(found["bare_objective"]), case.gap(found["best_objective"]), f"{found['found_after']:.2f}"
+        found = mfsim.solve(data, kind, time_limit=options.seconds, seed=options.seed).summary
+        ours = case.gap(found["bare_objective"]), case.gap(found["best_objective"])
         table_row(case.name, *ours, *map(case.gap, [] if options.alone else scipy_costs(case, options.seconds)))
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from mfsim.errors import InputError
 from mfsim.network import Diagonal, Groups, Multipliers, Network, Outputs, Term
+from mfsim.network.product import Product
 from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict
 from mfsim.problems.inputs import array_from
 
@@ -25,6 +26,12 @@ class Cost(NamedTuple):
     term: Term
     linear: np.ndarray | float = 0.0
     stiffness: np.ndarray | float = 0.0
+
+    @classmethod
+    def of(cls, a: np.ndarray, b: np.ndarray, linear: np.ndarray | float, stiffness: np.ndarray) -> "Cost":
+        """Where all permutations cost the same, a network would never decide, so one of them is favoured."""
+        flat = not (a.any() and b.any()) and not np.any(linear)
+        return cls(Product(a, b), -np.eye(len(a)) if flat else linear, stiffness)
 
 
 class PermutationProblem(Problem):

@@ -11,7 +11,6 @@ from mfsim.errors import InputError
 from mfsim.formats import Assignment, read_qap
 from mfsim.lanes import Table, kernel
 from mfsim.network import Outputs
-from mfsim.network.product import Product
 from mfsim.problems.base import Defaults, Use, check_size
 from mfsim.problems.permutation import (
     Cost,
@@ -90,7 +89,7 @@ def _scaled_cost(matrices: Assignment) -> Cost:
     a, b = centred(a), centred(b)
     strength = np.outer(*(np.sqrt((m * m).sum(axis=0) + (m * m).sum(axis=1)) for m in (a, b))) / np.sqrt(n)
     unit = np.sqrt(np.mean(strength**2 + linear**2))
-    return Cost(Product(in_units(a, unit), b), in_units(linear, unit), in_units(strength, unit))
+    return Cost.of(in_units(a, unit), b, in_units(linear, unit), in_units(strength, unit))
 
 
 def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
@@ -122,7 +121,7 @@ def _for_potts(cost: Cost) -> tuple[Cost, Defaults]:
 def _for_analogue(cost: Cost, n: int, dynamics: str) -> tuple[Cost, Defaults]:
     # An assignment must not gain by leaving an item out, so the cost is weaker where one pull stands out.
     weight = 0.165 / max(np.max(cost.stiffness), 1.5)
-    own, settings = (0.05, {"alpha": ramp(0.3, 0.05)}) if dynamics == "id" else (0.13, {"noise": ramp(0.04, 0)})
+    own, settings = (0.1, {"alpha": ramp(0.22, 0.02)}) if dynamics == "id" else (0.13, {"noise": ramp(0.04, 0)})
     return cost._replace(stiffness=0.35 * cost.stiffness), {
         "problem": weights(1.0, weight, own, bias=-0.25),
         "dynamics": {"beta": ramp(12, 55), **settings},

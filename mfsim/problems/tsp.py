@@ -6,7 +6,6 @@ from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
-from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from mfsim.errors import InputError
@@ -138,16 +137,27 @@ def _in_legs(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = len(distances)
     if n < 3:
         return np.zeros((n, n)), np.zeros(n)
-    distances = in_units(distances, np.abs(distances).max())
-    ranked = np.sort(distances + np.diag(np.full(n, np.inf)), axis=1)[:, :-1]
-    # A toll on every leg changes no choice, so take off any that would blur the scale.
-    shortest = ranked.min()
-    toll = shortest - np.clip(shortest, 0, ranked[:, : 3 * _NEIGHBOURS][:, -1].mean() - shortest)
-    distances, reach = (distances - toll) * (1 - np.eye(n)), ranked[:, :_NEIGHBOURS].mean(axis=1) - toll
-    # Tight clusters make neighbours near, though the tour has far to go. A spanning tree knows that.
-    tree = minimum_spanning_tree(sparse.csr_array(distances + 1)).sum() - (n - 1)
-    leg = max(reach.mean(), tree / n)
+    distances = _without_tolls(in_units(distances, np.abs(distances).max()))
+    ranked, tree = _ranked(distances), minimum_spanning_tree(distances + 3).sum() - 3 * (n - 1)  # 0 is no edge
+    # On a map no way is longer than the spanning tree. A huge one stands for a closed road, and long will do.
+    distances = np.minimum(distances, max(tree, 8 * np.quantile(ranked, 0.25)) or 1.0)
+    reach = np.maximum(_ranked(distances)[:, :_NEIGHBOURS].mean(axis=1), 0)
+    leg = max(reach.mean(), tree / n)  # tight clusters make neighbours near, though the tour has far to go
     return in_units(distances, leg), in_units(reach, leg)
+
+
+def _without_tolls(distances: np.ndarray) -> np.ndarray:
+    """What every tour pays changes no choice but blurs the scale: a toll on all legs, or on a remote city's."""
+    ranked = _ranked(distances)
+    shortest, wide = ranked.min(), np.median(ranked[:, : 3 * _NEIGHBOURS][:, -1])
+    everywhere = shortest - np.clip(shortest, 0, wide - shortest)
+    remote = np.maximum(_ranked(np.minimum(distances, distances.T))[:, 0] - wide, 0)
+    return (distances - everywhere - np.add.outer(remote, remote)) * (1 - np.eye(len(distances)))
+
+
+def _ranked(distances: np.ndarray) -> np.ndarray:
+    """From each city to the others, the nearest first."""
+    return np.sort(distances + np.diag(np.full(len(distances), np.inf)), axis=1)[:, :-1]
 
 
 def _for_potts(distances: np.ndarray) -> tuple[Cost, Defaults]:
@@ -155,7 +165,7 @@ def _for_potts(distances: np.ndarray) -> tuple[Cost, Defaults]:
     distances, reach = _in_legs(distances)
     distances = centred(distances + np.diag(0.4 * reach))
     critical, cold = 2 * np.linalg.norm(distances, 2) / n, 0.15
-    return Cost(Product(_next_stop(n), distances), stiffness=0.55 * reach), {
+    return Cost.of(_next_stop(n), distances, 0.0, 0.55 * reach), {
         "problem": weights(4.2, 1.0, rate=0.08),
         "dynamics": {
             "update": "synchronous",
@@ -174,9 +184,9 @@ def _for_analogue(distances: np.ndarray, dynamics: str) -> tuple[Cost, Defaults]
     # A tour must not gain by leaving a city out, so the cost is weaker where the map is wider.
     weight = 0.09 / max(distances.mean(), 1.5)
     distances = centred(distances + np.diag(0.3 * reach))
-    two_nearest = np.sort(distances + np.diag(np.full(n, np.inf if n > 2 else 0)), axis=1)[:, :2].sum(axis=1)
+    two_nearest = _ranked(distances)[:, :2].sum(axis=1)
     own, settings = (0.0, {"alpha": ramp(0.12, 0.05)}) if dynamics == "id" else (0.09, {"noise": ramp(0.025, 0)})
-    return Cost(Product(_next_stop(n), distances), -0.45 * two_nearest, 0.7 * reach), {
+    return Cost.of(_next_stop(n), distances, -0.45 * two_nearest, 0.7 * reach), {
         "problem": weights(1.0, weight, own, bias=0.1),
         "dynamics": {"beta": ramp(12, 80), **settings},
         **analogue_run(n, 200, 0.025),

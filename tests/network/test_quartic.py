@@ -57,7 +57,7 @@ def test_modules_follow_the_gradient_at_their_own_and_the_frozen_outputs(layout)
     np.testing.assert_allclose(run.trials.energy, true_energy, atol=1e-10)
 
 
-@pytest.mark.parametrize("allowed", [1, 4])
+@pytest.mark.parametrize("allowed", [1, 3])
 def test_just_the_tours_shorter_than_theta_are_stable(allowed):
     points = np.random.default_rng(5).random((6, 2))
     tours, lengths = all_tours(points)

@@ -134,7 +134,7 @@ def test_a_tour_comes_with_its_cities():
         ({"kind": "tsp", "coordinates": POINTS, "n": 5}, "only one of"),
         ({"kind": "tsp", "distances": POINTS}, "square"),
         ({"kind": "tsp", "coordinates": [[0, np.nan], [1, 1]]}, "problem.coordinates"),
-        ({"kind": "tsp", "n": 10**6}, "cities"),
+        ({"kind": "tsp", "n": 10**6}, "problem.n"),
         ({"kind": "qap", "a": A}, "both"),
         ({"kind": "qap", "a": A, "b": B[:3, :3]}, "one size"),
     ],

@@ -1,7 +1,8 @@
 """Tours and assignments: Potts annealing from many starts, each followed by a descent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from mfsim.errors import InputError
 from mfsim.problems.inputs import array_from
 from mfsim.problems.qap import Assignments
 from mfsim.problems.tsp import Tours
-from mfsim.studies.solving.restarts import doubling
 from mfsim.studies.solving.search import Search
 from mfsim.studies.solving.strategy import Strategy
 from mfsim.studies.solving.swaps import exchange_places, shorten
 
 _ROUNDING = 1e-14
+_SMALL = 1000  # neurons, up to which a batch of few trials would spend its time on checks
+_SHORTEST, _LONGEST = 50, 3200  # steps
 
 
 class PermutationStrategy(Strategy):
@@ -32,22 +34,28 @@ class PermutationStrategy(Strategy):
         self.source = instance.cities if kind == "tsp" else instance.matrices
 
     def pursue(self, search: Search) -> None:
-        instance = self.instance
-        engine = search.engine(instance, problem=self._problem, run={"trials": 16}, output={"final_state": True})
+        instance, size = self.instance, self.instance.network.size
+        batch = {"trials": 64 if size <= _SMALL else 16}
+        engine = search.engine(instance, problem=self._problem, run=batch, output={"final_state": True})
         improve = _descent(instance)
         with search.compiling():
             improve(np.zeros((0, 1), np.int32), np.zeros(0, bool))
-        for steps in doubling(100, 1000):
+        for steps in _run_lengths():
             found = engine.run(run={"t_max": engine.affordable(steps)})
             permutations, busy = _completed(found), np.ones(len(found["x"]), bool)
-            while busy.any():
+            improve(permutations, busy)
+            while busy.any() and not search.over():
                 improve(permutations, busy)
-                if search.over():
-                    break
             permutations = instance.in_order(permutations)
             search.offer(permutations, instance.costs(permutations).astype(float), bare=found["objective"])
             if search.over():
                 return
+
+
+def _run_lengths() -> Iterator[int]:
+    """Slow annealing ends lower, but fast annealing ends in more places. Each length gets about the same time."""
+    for run in count(1):
+        yield min(_SHORTEST * (run & -run), _LONGEST)
 
 
 def _as_settings(kind: str, data: Any) -> dict[str, Any]:
