@@ -11,16 +11,7 @@ from time import perf_counter
 def mfsim_run(settings, *arguments, **options):
     """The JSON summary of `mfsim run` with these settings."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [
-            sys.executable,
-            "-m",
-            "mfsim",
-            "run",
-            "--json",
-            "-o",
-            Path(folder, "run.h5"),
-            *map(str, arguments),
-        ]
+        command = [sys.executable, "-m", "mfsim", "run", "--json", "-o", Path(folder, "run.h5"), *map(str, arguments)]
         for key, value in settings.items():
             command += ["--set", f"{key}={value}"]
         return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout)
@@ -47,9 +38,4 @@ def table_header(*titles):
 
 def table_row(*cells):
     """One row of a Markdown table, printed as soon as it is known."""
-    print(
-        "|",
-        " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
+    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)

@@ -3,7 +3,7 @@
 import inspect
 import json
 
-from mfsim.config import SECTIONS
+from mfsim.config import SECTIONS, plain
 from mfsim.dynamics import DYNAMICS, Dynamics, Schedule
 from mfsim.problems import PROBLEMS, Problem
 from mfsim.problems.graphs import GraphProblem
@@ -13,9 +13,9 @@ INTRODUCTION = """\
 
 <!-- Written by make_config.py from the settings; edit those, not this page. -->
 
-A config is a TOML file in which only `problem.kind` is required. `--set SECTION.KEY=VALUE` changes one setting, and takes
-a TOML value or a bare word. Letter case in names does not matter. Paths in a config are relative to the config.
-`plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md).
+A config is a TOML file in which only `problem.kind` is required. `--set SECTION.KEY=VALUE` changes one setting, and
+takes a TOML value or a bare word. Letter case in names does not matter. Paths in a config are relative to the
+config. `plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md).
 
 The defaults below are the general ones. A problem replaces those of the dynamics and of `[run]` with ones that suit
 the instance, though never by T_com or the modules. A result file records every value used. Discrete dynamics
@@ -28,7 +28,8 @@ def table(section, *bases):
     for name, field in section.model_fields.items():
         inherited = any(name in base.model_fields for base in bases if issubclass(section, base))
         if name != "kind" and not inherited:
-            default = "required" if field.is_required() else "" if field.default is None else json.dumps(field.default)
+            value = None if field.is_required() else plain(field.get_default(call_default_factory=True))
+            default = "required" if field.is_required() else "" if value is None else f"`{json.dumps(value)}`"
             choices = [f"`{choice}`" for choice in choices_of(field.annotation)]
             meaning = " ".join([f"{', '.join(choices)}." * bool(choices), field.description or ""]).strip()
             rows.append(f"| `{field.alias or name}` | {default} | {meaning.replace('|', '&#124;')} |")

@@ -35,7 +35,9 @@ def test_an_existing_output_is_replaced_only_by_force():
     done = mfsim_cli("run", "-o", "run.h5", settings=BOARD)
     assert (done.returncode, Path("run.h5").read_text()) == (2, "precious")
     assert "--force" in done.stderr
-    assert mfsim_json("run", "-o", "run.h5", "--force", settings=BOARD)["trials"] == len(mfsim.load("run.h5").trials.energy)
+    assert mfsim_json("run", "-o", "run.h5", "--force", settings=BOARD)["trials"] == len(
+        mfsim.load("run.h5").trials.energy
+    )
 
 
 @pytest.mark.alone

@@ -72,7 +72,9 @@ def test_a_network_that_cycles_is_not_settled_even_in_step_with_the_checks(check
 @pytest.mark.parametrize("kind", ["hopfield", "id"])
 def test_stopping_when_settled_gives_the_success_of_running_on(kind):
     settings = {"problem": BOARD, "dynamics": {"kind": kind}, "modules": {"count": 8}, "exchange": {"t_com": 0.2}}
-    early, late = (mfsim.run(settings, run={"trials": 400, "t_max": 100, "stop": stop}) for stop in ("settled", "never"))
+    early, late = (
+        mfsim.run(settings, run={"trials": 400, "t_max": 100, "stop": stop}) for stop in ("settled", "never")
+    )
     assert abs(early.success_rate - late.success_rate) <= 0.005
     assert early.neuron_steps < late.neuron_steps / 2
 
