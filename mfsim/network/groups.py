@@ -22,6 +22,7 @@ class Groups(Term):
 
     labels: np.ndarray
     sizes: np.ndarray | None = None
+    relayed: bool = False  # whether outputs travel between modules, and not their sums
 
     @cached_property
     def _members(self) -> Matrix:
@@ -61,13 +62,13 @@ class Groups(Term):
         start = share.frame.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
         inner = GroupSums(start + share.bounds(owners), ROW(start) + members, sizes, float(self.weight))
 
-        shared = self._shared(share, groups)
+        shared = self.shared(share.module_of)
         if not shared.any():
             return GroupParts(inner, Nothing(), owners, start, None)
         heard = share.mail.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
         outer = GroupSums(np.zeros_like(inner.bounds), ROW(heard) + members, sizes, inner.weight)
         everywhere = np.bincount(self.labels, self.sizes)
-        if share.bits and _outputs_are_smaller(share.bits, len(self.labels), everywhere[shared]):
+        if self.relayed:
             return GroupParts(inner, self._relay(share, owners, labels, heard, outer), owners, start, heard)
         pooled = np.flatnonzero(shared[labels])
         here = np.bincount(part_of_row, None if sizes is None else sizes[share.live])
@@ -84,11 +85,12 @@ class Groups(Term):
         )
         return GroupParts(inner, outer, owners, start, heard)
 
-    def _shared(self, share: Share, groups: int) -> np.ndarray:
+    def shared(self, module_of: np.ndarray) -> np.ndarray:
         """Which groups have members in more than one module."""
-        some_module = np.zeros(groups, share.module_of.dtype)
-        some_module[self.labels] = share.module_of
-        return np.bincount(self.labels, some_module[self.labels] != share.module_of, groups) > 0
+        groups = int(self.labels.max(initial=0)) + 1
+        some_module = np.zeros(groups, module_of.dtype)
+        some_module[self.labels] = module_of
+        return np.bincount(self.labels, some_module[self.labels] != module_of, groups) > 0
 
     def _relay(self, share: Share, owners: np.ndarray, labels: np.ndarray, heard: int, outer: Operator) -> Operator:
         entries = self._members[labels].tocoo()
@@ -106,10 +108,12 @@ class GroupParts(NamedTuple):
     mail_row: int | None  # of the first sum over other modules
 
 
-def _outputs_are_smaller(bits: int, neurons: int, totals: np.ndarray) -> bool:
-    """Whether sending every packed output to each other module takes fewer bytes than reducing the sums."""
-    largest = int(totals.max()) * (2**bits - 1)
-    return neurons * bits / 8 < 2 * len(totals) * np.min_scalar_type(largest).itemsize
+def outputs_are_smaller(terms: list[Groups], module_of: np.ndarray, bits: int) -> bool:
+    """Whether sending every packed output to each other module takes fewer bytes than reducing all these sums."""
+    totals = [size for term in terms for size in np.bincount(term.labels, term.sizes)[term.shared(module_of)]]
+    largest = int(max(totals, default=0)) * (2**bits - 1)
+    sum_bytes = 4 if largest >= 2**16 else np.min_scalar_type(largest).itemsize
+    return len(module_of) * bits / 8 < 2 * len(totals) * sum_bytes
 
 
 def _padded(part_of_row: np.ndarray, share: Share) -> np.ndarray:

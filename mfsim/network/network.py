@@ -8,6 +8,8 @@ import numpy as np
 
 from mfsim.network.dense import Dense, Explicit
 from mfsim.network.diagonal import Diagonal
+from mfsim.network.groups import Groups, outputs_are_smaller
+from mfsim.network.multipliers import Multipliers
 from mfsim.network.term import Matrix, Term
 
 
@@ -54,6 +56,13 @@ class Network:
         weights = Explicit(tuple(term for term in self.terms if term.has_energy), self.size)
         return replace(self, terms=(weights, *(term for term in self.terms if not term.has_energy)))
 
+    def for_bits(self, bits: int, module_of: np.ndarray) -> Self:
+        """Packed outputs that travel serve every group, so all groups choose together between them and sums."""
+        parts = (term.groups if isinstance(term, Multipliers) else term for term in self.terms)
+        if not outputs_are_smaller([part for part in parts if isinstance(part, Groups)], module_of, bits):
+            return self
+        return replace(self, terms=tuple(map(_relayed, self.terms)))
+
     def without_diagonal(self) -> Self:
         """With no self-couplings, and the same energy at the corners up to a constant."""
         others = tuple(term for term in self.terms if not isinstance(term, Diagonal))
@@ -71,3 +80,9 @@ class Network:
         bias = slope * (self.bias + self.multiply(np.full(self.size, shift)))
         terms = tuple(replace(term, weight=term.weight * slope**2) for term in self.terms)
         return replace(self, terms=terms, bias=bias, outputs=outputs)
+
+
+def _relayed(term: Term) -> Term:
+    if isinstance(term, Multipliers):
+        return replace(term, groups=replace(term.groups, relayed=True))
+    return replace(term, relayed=True) if isinstance(term, Groups) else term

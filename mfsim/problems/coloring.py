@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from mfsim.errors import InputError
 from mfsim.network import Diagonal, Groups, Network, Outputs, Sparse
 from mfsim.network.term import Matrix
 from mfsim.problems.annealing import Spectrum, annealing_defaults, annealing_steps, schedule
@@ -25,6 +26,12 @@ class Coloring(GraphProblem):
     self_coupling: float = Field(-0.05, description="For binary neurons, added to w_ii = −A.")
 
     default_dynamics = "meanfield"
+
+    def drawing(self) -> Drawing:
+        drawing = super().drawing()
+        if not drawing.graph.size:
+            raise InputError("the graph has no vertices to colour")
+        return drawing
 
     def build(self, use: Use) -> Instance:
         drawing, k = self.drawing(), self.colors

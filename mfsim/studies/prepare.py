@@ -22,6 +22,8 @@ def prepare(config: Config, world: Group, default_modules: int | None = None, in
     module_of = world.from_root(lambda: _lay_out(config, instance.network, default_modules or world.size))
     with world.agreed():
         config = config.with_defaults(defaults).with_defaults(config.dynamics.defaults)
+        if config.exchange.bits:
+            network = network.for_bits(config.exchange.bits, module_of)
         job = Job(_settled(config, network, int(module_of.max()) + 1), instance, network, module_of)
         job.check()
     return job

@@ -46,3 +46,8 @@ def test_weights_and_loops_are_ignored():
 @pytest.mark.parametrize("colors", [1, 3])
 def test_a_graph_without_edges(colors):
     assert color(file=np.zeros((4, 4)), colors=colors).success_rate == 1
+
+
+def test_a_graph_without_vertices_is_refused():
+    with pytest.raises(mfsim.InputError, match="no vertices"):
+        color(file=np.zeros((0, 0)))
