@@ -25,6 +25,7 @@ EXPERIMENTS: dict[str, tuple[str, Callable[[Bench], Finding]]] = {
     "id-speed": ("H 7", speed.inverse_delayed),
     "linear": ("W 9", meanfield.linear),
     "bisection": ("W 10–12", meanfield.bisection),
+    "hybrid": ("W 13–14", meanfield.hybrid),
 }
 
 _TABLE = re.compile(r"^\| figure \|.*?\n\n", re.MULTILINE | re.DOTALL)
@@ -49,7 +50,7 @@ def main(arguments: list[str] | None = None) -> None:
     if options.docs:
         page = PROJECT / "docs" / "papers.md"
         page.write_text(renewed(page.read_text("utf-8"), table), "utf-8")
-    results = [file for name in options.experiments or EXPERIMENTS if (file := bench.folder / f"{name}.h5").exists()]
+    results = [bench.folder / f"{name}.h5" for name in options.experiments or EXPERIMENTS]
     report.write(results, bench.folder / "report.html", force=True)
     print(f"{table}\nThe figures, claims.md and report.html are in {bench.folder}")
 

@@ -1,4 +1,6 @@
-"""Wu, Ban and Wu, figures 9 to 12: the delayed update beside the asynchronous one."""
+"""Wu, Ban and Wu, figures 9 to 12 and the hybrid: the delayed update beside the asynchronous one."""
+
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,12 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from benchmarks.paper.bench import Bench, Claim, Finding, mean, panels, point, share, verdict
+from mfsim import report
 from mfsim.report.look import BLUE, INK, RED, legend
 from mfsim.results.run import Run
 
 _UPDATES = {"asynchronous": BLUE, "delayed": RED}
 _SOLUTION = [1.0404, 1.991, -1.2067, 0.9775]  # as the paper prints it
 _SMALL = 1e-6
+_CLOSE = 0.02  # the excess up to which a cut counts as no worse
 _PAPERS_CUT, _GRAPHS = 358.5, 30
 
 
@@ -55,8 +59,8 @@ def one_by_one(sweeps: np.ndarray) -> np.ndarray:
     return np.concatenate([sweeps[:1], *steps])
 
 
-def _band(ax: Axes, steps: np.ndarray, errors: np.ndarray, colour: str, label: str) -> None:
-    low, median, high = np.percentile(errors, [2.5, 50, 97.5], axis=1)
+def _band(ax: Axes, steps: np.ndarray, values: np.ndarray, colour: str, label: str) -> None:
+    low, median, high = np.percentile(values, [2.5, 50, 97.5], axis=1)
     ax.fill_between(steps, low, high, color=colour, alpha=0.18, linewidth=0)
     ax.plot(steps, median, color=colour, label=label)
 
@@ -86,9 +90,9 @@ def bisection(bench: Bench) -> Finding:
         ),
         Claim(
             "The delayed update cuts about as few edges: 361.84 against 358.5, or +0.9%.",
-            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {excess:+z.1%}, with 100 times the "
+            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {_signed(excess)}, with 100 times the "
             f"work. At equal work it cuts {mean(cuts[hurried])}, and only {balanced[hurried]} end balanced.",
-            verdict(excess < 0.02),
+            verdict(excess < _CLOSE),
         ),
         Claim(
             "The asynchronous mean cut is 358.5.",
@@ -137,3 +141,40 @@ def _histograms(cuts: dict[str, np.ndarray]) -> Figure:
         ax.label_outer()
         legend(ax)
     return figure
+
+
+def hybrid(bench: Bench) -> Finding:
+    trials = {"run.trials": 50, "output.traced_trials": 50}
+    run = bench.run("hybrid", changes=trials)
+    same = {name: run.config[name] for name in ("problem", "dynamics", "run")}  # defaults follow the update
+    unsplit = {"modules": {"count": 1}, "dynamics.update": "asynchronous"}
+    whole = bench.run("hybrid", "unsplit", same | trials | unsplit)
+    figure, (matrix, course) = panels(1, 2)
+    clusters = replace(run, summary=run.summary | {"best_solution": run.network.module})
+    report.solution(clusters, matrix).set_xlabel("vertices, sorted by cluster")
+    for own, colour, label in (whole, BLUE, "asynchronous, unsplit"), (run, RED, "hybrid"):
+        _band(course, own.trace.t[1:], own.trace.objective[1:], colour, label)
+    course.set(xlabel="updates of each neuron", ylabel="cut", xlim=(0, None))
+    legend(course)
+    inside = np.equal(*run.network.module[run.network.edges.T]).mean()
+    cut, reference = (own.trials.objective[np.isfinite(own.trials.objective)] for own in (run, whole))
+    excess = cut.mean() / reference.mean() - 1
+    claims = [
+        Claim(
+            "A Potts partition gives dense clusters with few links between them.",
+            f"The {run.modules} clusters of a random graph of {run.neurons:,} vertices hold {inside:.0%} of its edges; "
+            f"random clusters would hold {1 / run.modules:.1%}.",
+            verdict(inside > 5 / run.modules, inside > 0.5),
+        ),
+        Claim(
+            "The hybrid tracks mean-field dynamics (the paper gives no figures).",
+            f"Its best balanced cut averages {mean(cut, ',.0f')} against {mean(reference, ',.0f')} for the unsplit "
+            f"asynchronous update, or {_signed(excess)}, on the same schedule; {share(run.trials.success)} end balanced.",
+            verdict(run.success_rate > 0.9, excess < _CLOSE),
+        ),
+    ]
+    return Finding({"wu-hybrid": figure}, claims)
+
+
+def _signed(change: float) -> str:
+    return f"{change:+z.1%}".replace("-", "−")

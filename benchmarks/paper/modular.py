@@ -45,7 +45,7 @@ def cycle(bench: Bench) -> Finding:
         "At T_com ≫ τ the network reaches periodic states instead of solutions.",
         f"At {t_com:g} τ and cut 8×1, {share(periodic['8x1'])} of trials repeat every two exchanges, and "
         f"{share(run.trials.success)} end on a solution. Cut 2×2, the board also fills and empties in turn, and "
-        f"{share(cuts['2x2'].trials.success)} end on a solution, but {share(periodic['2x2'])} repeat exactly by then.",
+        f"{share(cuts['2x2'].trials.success)} end on a solution, though {share(periodic['2x2'])} repeat exactly.",
         verdict(periodic["8x1"].mean() > 0.95 and run.success_rate < 0.05),
     )
     return Finding({"hayakawa-2": figure}, [claim, _descent(run), _minima_stay(bench)])
