@@ -169,7 +169,8 @@ def hybrid(bench: Bench) -> Finding:
         Claim(
             "The hybrid tracks mean-field dynamics (the paper gives no figures).",
             f"Its best balanced cut averages {mean(cut, ',.0f')} against {mean(reference, ',.0f')} for the unsplit "
-            f"asynchronous update, or {_signed(excess)}, on the same schedule; {share(run.trials.success)} end balanced.",
+            f"asynchronous update, or {_signed(excess)}, on the same schedule; "
+            f"{share(run.trials.success)} end balanced.",
             verdict(run.success_rate > 0.9, excess < _CLOSE),
         ),
     ]
