@@ -87,7 +87,7 @@ class TeamMotor(Motor):
     def __init__(self, machine: Machine, batch: Batch, waiting: Stopwatch, tryout: Tryout) -> None:
         super().__init__(machine, batch)
         self.waiting, self._tryout = waiting, tryout
-        self._counts = wave_counts(machine, len(self.state.frames))
+        self._counts = wave_counts(machine, len(self.state.frames), machine.config.exchange.stagger)
         in_turns = machine.timing.sequential and len(machine.share.modules) > 1  # which cannot be cut short
         self._nudge_steps = NEVER if in_turns else max(1, int(NUDGE_EVERY / tile_seconds(machine)))
         self._exact_links: dict[int, Link] = {}  # by their number of tiles

@@ -48,9 +48,9 @@ def cut_into_waves(machine: Machine, state: State, count: int) -> list[Wave]:
     return waves
 
 
-def wave_counts(machine: Machine, tiles: int) -> tuple[int, ...]:
+def wave_counts(machine: Machine, tiles: int, stagger: bool | None) -> tuple[int, ...]:
     """The counts that may be best, from the most to the fewest."""
-    stagger, ranks = machine.config.exchange.stagger, machine.team.size
+    ranks = machine.team.size
     if stagger is False or ranks == 1:
         return (1,)
     stretch = math.inf if stagger else tiles * tile_seconds(machine) * machine.timing.interval

@@ -10,4 +10,4 @@ from mfsim.results.sweep import read_sweep
 def load(path: str | Path) -> Any:
     """The `Run` or `Sweep` in a result file, finished or not."""
     with opening(Path(path)) as file:
-        return read_sweep(file) if file.attrs["kind"] == "sweep" else read_run(file)
+        return read_run(file) if file.attrs["kind"] == "run" else read_sweep(file)

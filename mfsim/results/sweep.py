@@ -118,7 +118,8 @@ class Sweep:
         for row, record, values in zip(self.table.tolist(), self.records, self.outline.values, strict=True):
             cells = zip(self.table.dtype.names or (), row, strict=True)
             figures = {name: finite(value) for name, value in cells if name not in values or name == "ranks"}
-            summaries.append(record.summary | figures | {"point": values, "output": self.path and str(self.path)})
+            place = {"point": values, "output": self.path and str(self.path)}
+            summaries.append(figures | record.summary | place | ({"ranks": figures["ranks"]} if record.timing else {}))
         return summaries
 
     def to_csv(self, path: str | Path, *, force: bool = False) -> None:
@@ -155,6 +156,8 @@ def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | No
             sweep.locations[key] = location
     if arrays:
         runs = {key: read_run(group) for key, group in _runs(sweep)}
+        for run in runs.values():
+            run.path, run.summary["output"] = path, str(path)
         sweep.points = [runs.get(key) for key in sweep.outline.keys]
     return sweep
 

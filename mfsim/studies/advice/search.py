@@ -97,7 +97,7 @@ class Search:
         return option
 
     def _climb(self, cut: Cut, deadline: Deadline) -> Iterator[None]:
-        """In long strides until success fails, and then between the best stride and its neighbours."""
+        """In long strides until success fails, and then the rungs between, since success can rise and fall sharply."""
         try:
             ladder, tried = intervals(self._job(cut, 0)), {}
         except InputError:  # the network cannot be cut this way
@@ -116,7 +116,10 @@ class Search:
             if not hopeful or (rung > 4 and not any(any(option.successes) for option in tried.values())):
                 break
         best = min(tried, key=lambda rung: tried[rung].merit())
-        for rung in {best - 1, best + 1} & set(range(len(ladder))):
+        for rung in sorted(range(1, max(tried), 2), key=lambda rung: abs(rung - best)):
+            leading = min(option.to_solution()[0] for option in self.options)
+            if abs(rung - best) > 1 and tried[best].to_solution()[0] > _HOPELESS * leading:
+                break
             attempt(rung)
             yield
 

@@ -80,7 +80,8 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None) -> Plan:
         points.append(point)
         used.append(dict(flattened(settings, depth=1)))
         known = dict(flattened(settings)) | used[-1] | {"ranks": point.ranks}
-        values.append({name: known.get(name) if _is_open(given.get(name)) else plain(given[name]) for name in names})
+        shown = {name: plain(value) for name, value in given.items() if name == "case" or not _is_open(value)}
+        values.append({name: shown.get(name, known.get(name)) for name in names})
     return Plan(points, _outline(base, points, values, used), grid.timing)
 
 

@@ -31,14 +31,14 @@ class Round:
         entries: list[Entry] = []
         try:
             for point in self.points:
-                if any(group.allgather(bool(stop))):
-                    raise Interrupted("the sweep stopped early")
+                heed(stop, group)
                 if group.broadcast(self.careful or not point.quick or monotonic() > due):
                     group.from_root(lambda: self._shelve(entries))
                     due = monotonic() + _BUNDLE_SECONDS
                     tick()
                 if group.from_root(partial(self._claim, point)):
                     entries.append(attempt(point, self.shelf, group, stop, builder))
+            heed(stop, group)
         finally:
             if group.rank == 0:
                 self._shelve(entries)
@@ -65,6 +65,12 @@ class Round:
         shelved, claimed = self.shelf.contents(), {claim.name for claim in self.claims.iterdir()}
         left = [point for point in self.points if point.key not in shelved]
         return [p for p in left if p.key in claimed], [p for p in left if p.key not in claimed]
+
+
+def heed(stop: StopRequest, group: Group) -> None:
+    """Collective. Stop on all ranks if any was told to."""
+    if any(group.allgather(bool(stop))):
+        raise Interrupted("the sweep stopped early")
 
 
 @contextmanager

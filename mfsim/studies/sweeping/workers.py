@@ -11,13 +11,13 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
-from mfsim.errors import Interrupted
+from mfsim.errors import InputError, Interrupted
 from mfsim.lanes import start_compiler
 from mfsim.memory import available_memory
 from mfsim.results.points import FAILED, Record
 from mfsim.results.shelf import Entry
 from mfsim.studies.sweeping.planning import Point
-from mfsim.studies.sweeping.rounds import Round, by_ranks, new_round
+from mfsim.studies.sweeping.rounds import Round, by_ranks, heed, new_round
 from mfsim.studies.timing import first_ranks
 from mfsim.transport import Group, usable_cores
 from mfsim.transport.signals import stop_requests
@@ -33,7 +33,7 @@ def run_here(points: list[Point], output: Path, workers: int | None, tick: Calla
     with _signals_interrupting():
         if shared:
             count = min(workers or cores, len(shared))
-            if count > 1 and _allocation_is_elsewhere():
+            if _allocation_is_elsewhere():
                 _until_done(shared, output, partial(_launch, count, False))
             else:
                 fitting = int(available_memory() // max(point.memory for point in shared))
@@ -54,8 +54,7 @@ def run_on(group: Group, points: list[Point], output: Path, tick: Callable[[], N
                 with group.agreed(), first_ranks(group, ranks or group.size) as team, suppress(Interrupted):
                     if team:
                         current.work(team if ranks else Group(), stop, tick)
-            if any(group.allgather(bool(stop))):
-                raise Interrupted("the sweep stopped early")
+            heed(stop, group)
 
 
 def available_cores() -> int:
@@ -112,6 +111,8 @@ def _serve(current: Round) -> None:
         current.serve(together=False)
     except (Interrupted, KeyboardInterrupt):
         raise SystemExit(os.EX_TEMPFAIL) from None
+    except InputError as error:  # the shelf cannot be written
+        raise SystemExit(f"mfsim: {error}") from None
 
 
 def _end_with_parent() -> None:

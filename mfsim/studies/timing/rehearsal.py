@@ -58,7 +58,9 @@ def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float =
     The ranks of `beside` all do so at once, since cores that share a cache and a power supply slow each other.
     """
     deal = Deal(job.modules, ranks)
-    job = _busiest_first(job, deal)
+    job, exchange = _busiest_first(job, deal), job.config.exchange
+    if exchange.order == "concurrent":  # where the model adds the cost of waves, if they pay
+        job = replace(job, config=job.config.changed("exchange", stagger=False))
     team = StandIns(deal.team_size, np.flatnonzero(deal.member_of(job.module_of) == 0))
     track = Track(job, deal, team, beside or Group())
     steps = track.enough_steps(seconds=seconds)
@@ -76,7 +78,7 @@ def rehearse(job: Job, ranks: int, beside: Group | None = None, seconds: float =
         compute=median(lap.running * (1 - lap.observing / lap.total) for lap in laps),
         checking=median(lap.running * lap.observing / lap.total for lap in laps),
         interval=min(clock.exchange, clock.end),
-        waves=wave_counts(machine, tiles),
+        waves=wave_counts(machine, tiles, exchange.stagger),
         overlapped=machine.timing.delay > 0 and not machine.timing.sequential,
         sequential=machine.timing.sequential,
         messages=len(machine.route.incoming),
