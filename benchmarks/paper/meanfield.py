@@ -78,20 +78,18 @@ def bisection(bench: Bench) -> Finding:
         "wu-11": _courses(runs, "objective", "cut", "energy", "free energy"),
         "wu-12": _histograms(cuts),
     }
-    halted = [runs[update].trace.stability[-1] > runs[update].config["dynamics"]["halt"] for update in _UPDATES]
-    balanced = {case: share(run.trials.success) for case, run in runs.items()}
+    halted = [(runs[update].trace.stability[-1] > 0.99) & runs[update].trials.success for update in _UPDATES]
     excess, hurried = cuts["delayed"].mean() / cuts["asynchronous"].mean() - 1, "delayed, at equal work"
     claims = [
         Claim(
             "Annealing brings both updates to χ > 0.99.",
-            f"It does in {share(halted[0])} of asynchronous and {share(halted[1])} of delayed trials; "
-            f"{balanced['asynchronous']} and {balanced['delayed']} end exactly balanced.",
+            f"It does in {share(halted[0])} of asynchronous and {share(halted[1])} of delayed trials, with equal halves.",
             verdict(*(own.all() for own in halted)),
         ),
         Claim(
             "The delayed update cuts about as few edges: 361.84 against 358.5, or +0.9%.",
             f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {_signed(excess)}, with 100 times the "
-            f"work. At equal work it cuts {mean(cuts[hurried])}, and only {balanced[hurried]} end balanced.",
+            f"work. At equal work it cuts {mean(cuts[hurried])}.",
             verdict(excess < _CLOSE),
         ),
         Claim(
@@ -102,7 +100,7 @@ def bisection(bench: Bench) -> Finding:
         ),
         Claim(
             "Updating all at once without delays (equation 10) fails.",
-            f"{balanced['without delays']} of trials end balanced.",
+            f"{share(runs['without delays'].trials.success)} of trials end balanced.",
             verdict(runs["without delays"].success_rate < 0.05),
         ),
     ]

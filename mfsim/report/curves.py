@@ -9,7 +9,8 @@ from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
 
 from mfsim.report.look import COLOURS, MARKERS, NothingToDraw, canvas, legend
 from mfsim.report.series import Where, abscissa, chosen, column, free_axes, is_numeric, levels, split
-from mfsim.report.words import CASE, RANKS, T_COM, described, duration, literal, name_of, with_unit
+from mfsim.report.words import CASE, RANKS, T_COM, described, literal, name_of, with_unit
+from mfsim.results.numbers import duration
 from mfsim.results.sweep import Sweep
 
 _MOST_CURVES = 32

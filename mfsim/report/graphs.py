@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mfsim.report.embedding import embed
 from mfsim.report.look import GREY, INK, RED, bare, legend, palette
-from mfsim.report.words import counted
+from mfsim.results.numbers import counted
 from mfsim.results.run import Run
 
 _AS_VECTORS = 3000  # marks, past which they are drawn as pixels

@@ -5,7 +5,8 @@ from functools import partial
 from mfsim.report import traces
 from mfsim.report.sections import Fact, Plot, Section, provenance_of, settings_of
 from mfsim.report.solutions import solution
-from mfsim.report.words import T_COM, amount, counted, described, duration, percent, rounded
+from mfsim.report.words import T_COM, described
+from mfsim.results.numbers import amount, counted, duration, percent, rounded
 from mfsim.results.run import Run
 
 _SOLUTIONS = {

@@ -14,7 +14,8 @@ from mfsim.errors import InputError
 from mfsim.report.curves import axis_label, is_named, looks, name_ticks, rows_with, tau_or_steps
 from mfsim.report.look import FAINT, GREY, INK, RED, NothingToDraw, canvas, legend
 from mfsim.report.series import Where, abscissa, chosen, free_axes, levels, split
-from mfsim.report.words import RANKS, T_COM, described, duration, literal, rounded, with_unit
+from mfsim.report.words import RANKS, T_COM, described, literal, with_unit
+from mfsim.results.numbers import duration, rounded
 from mfsim.results.sweep import Sweep
 
 _NETWORKS = {

@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from mfsim.report.words import NONE
+from mfsim.results.numbers import NONE
 from mfsim.results.run import Run
 
 _LONGEST_VALUE = 300  # characters; a config may hold a whole matrix

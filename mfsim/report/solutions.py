@@ -12,7 +12,7 @@ from mfsim.report.boards import assignment, queens
 from mfsim.report.graphs import graph
 from mfsim.report.look import BLUE, FAINT, GREY, INK, NothingToDraw, bare, canvas, legend
 from mfsim.report.traces import thinned
-from mfsim.report.words import amount
+from mfsim.results.numbers import amount
 from mfsim.results.run import Run
 
 _NUMBERED = 30  # the most cities that get their numbers

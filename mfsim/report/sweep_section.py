@@ -13,7 +13,8 @@ from mfsim.report.look import NothingToDraw
 from mfsim.report.run_section import solution_plot
 from mfsim.report.sections import Fact, Plot, Section, Table, provenance_of, settings_of
 from mfsim.report.series import abscissa, free_axes, panels
-from mfsim.report.words import NONE, RANKS, amount, counted, described, duration, name_of, percent, plain, rounded
+from mfsim.report.words import RANKS, described, name_of, plain
+from mfsim.results.numbers import NONE, amount, counted, duration, percent, rounded
 from mfsim.results.points import DIVERGED, FAILED, MISSING
 from mfsim.results.run import Run
 from mfsim.results.sweep import Sweep

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mfsim.report.look import BLUE, COLOURS, GREY, INK, RED, NothingToDraw, canvas, legend
-from mfsim.report.words import amount, counted, literal, time_unit, with_unit
+from mfsim.report.words import literal, time_unit, with_unit
+from mfsim.results.numbers import amount, counted
 from mfsim.results.run import Run
 from mfsim.results.statistics import wilson_interval
 

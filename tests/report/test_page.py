@@ -13,7 +13,8 @@ from matplotlib.cbook import is_math_text
 
 import mfsim
 from mfsim import report
-from mfsim.report.words import duration, literal, percent
+from mfsim.report.words import literal
+from mfsim.results.numbers import duration, percent
 from mfsim.results.points import Record
 from mfsim.results.run import Arrays
 from tests.report.made import record, sweep

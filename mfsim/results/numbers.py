@@ -1,0 +1,40 @@
+"""Numbers as a reader should see them."""
+
+import math
+
+NONE = "–"
+
+_PREFIXES = {-3: "ns", -2: "µs", -1: "ms", 0: "s"}
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def amount(value: float | None) -> str:
+    """An objective: whole numbers in full."""
+    if value is None or math.isnan(value):
+        return NONE
+    return (f"{value:,.0f}" if float(value).is_integer() and abs(value) < 1e15 else f"{value:,.7g}").replace("-", "−")
+
+
+def rounded(value: float) -> str:
+    """To three figures, or to a whole number."""
+    if not math.isfinite(value):
+        return NONE if math.isnan(value) else "∞"
+    return f"{value:,.0f}" if 999 < value < 1e6 else f"{value:.3g}"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for what is neither."""
+    if math.isnan(share):
+        return NONE
+    nearest_end = min(share, 1 - share)
+    return f"{share:.{max(1, math.ceil(-math.log10(nearest_end)) - 2) if nearest_end > 0 else 0}%}"
+
+
+def duration(seconds: float) -> str:
+    if not 0 < seconds < math.inf:
+        return rounded(seconds)
+    power = min(0, max(-3, math.floor(math.log10(seconds * 1.0005) / 3)))
+    return f"{rounded(seconds / 1000**power)}\N{NO-BREAK SPACE}{_PREFIXES[power]}"
