@@ -83,7 +83,7 @@ def bisection(bench: Bench) -> Finding:
     claims = [
         Claim(
             "Annealing brings both updates to χ > 0.99.",
-            f"It does in {share(halted[0])} of asynchronous and {share(halted[1])} of delayed trials, with equal halves.",
+            f"It does in {share(halted[0])} of asynchronous and {share(halted[1])} of delayed trials, balanced.",
             verdict(*(own.all() for own in halted)),
         ),
         Claim(

@@ -173,7 +173,7 @@ def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
     mesh = ax.pcolormesh(*edges, grid, norm=norm, cmap=colours, edgecolor="white", linewidth=float(labelled))
     mesh.set_rasterized(grid.size > 1000)
     ax.grid(False)
-    for row in np.flatnonzero(times.predicted | labelled):
+    for row in np.flatnonzero(times.predicted | labelled).tolist():
         value = times.values[row]
         dark, corner = finite[row] and norm(value) > 0.5, (x[row] - 0.5, y[row] - 0.5)
         if times.predicted[row]:

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 
-from mfsim.results.costs import Workload
+from mfsim.results.costs import Prediction
 from mfsim.results.points import Outline, Record, Timing
 from mfsim.results.run import Arrays
 from mfsim.results.statistics import wilson_interval
@@ -29,9 +30,8 @@ def record(run, successes, seconds=None, ranks=1, cores=2):
     if seconds is None:
         return done
     timing = Timing(100, [0.9 * seconds, seconds, 1.2 * seconds], 0.1, 1, ranks > cores)
-    idle = dict.fromkeys(Workload.__dataclass_fields__, 0)
-    work = {"team": ranks, "batches": 1, "compute": 1e-3 / ranks, "interval": 1, "waves": 1}
-    return replace(done, timing=timing, workload=Workload(**idle | work))
+    perfect = SimpleNamespace(on=lambda wire: Prediction(1e-3 / ranks, 0))
+    return replace(done, timing=timing, workload=perfect)
 
 
 def sweep(run, axes, result, cases=({},), follow=None):

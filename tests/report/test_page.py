@@ -87,11 +87,11 @@ def test_a_run_in_which_every_trial_diverged_says_why():
 
 
 def test_an_unfinished_run_says_so():
-    endless = {"t_max": 1e6, "stop": "never"}
+    endless = {"t_max": 1e5, "stop": "never", "trials": 40}
     with pytest.raises(mfsim.Interrupted):
         mfsim.run(BOARD, run=endless, out="early.h5", progress=lambda _: signal.raise_signal(signal.SIGUSR1))
     page = Page(report.write("early.h5", "page.html"))
-    assert "64 of 64 trials still to end" in page.text
+    assert "40 of 40 trials still to end" in page.text
     assert not page.figures
 
 
