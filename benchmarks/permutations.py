@@ -14,6 +14,7 @@ import mfsim
 from benchmarks.common import table_header, table_row
 from benchmarks.permutation_instances import annealed_cost, assignment, cities, shortest_tour
 from mfsim.formats import read_qap, read_tsp
+from mfsim.network.quartic import MARGIN
 
 DYNAMICS = "meanfield", "id", "hopfield"
 TOUR_STYLES = "uniform", "clustered", "town"
@@ -139,7 +140,7 @@ def quartic(options):
             run = mfsim.run(problem=problem, output=QUIET | {"traced_trials": 64})
             last = np.where(run.trials.status == "settled", run.trace.objective[-1], np.nan)
             rests.append([np.mean(last == lengths.min()), np.mean(last > lengths.min())])
-            thetas = 1.001 * run.best_objective, 1e30  # where the run itself left θ, and none
+            thetas = (1 + MARGIN) * run.best_objective, 1e30  # where the run itself left θ, and none
             stable = [stable_lengths(problem | {"theta": t}, everything[shortest], lengths[shortest]) for t in thetas]
             near = f" (within {stable[0].max() / lengths.min() - 1:.2%})" if (stable[0] > lengths.min()).any() else ""
             counts.append([f"{len(stable[0])}{near}", str(len(stable[1]))])

@@ -20,7 +20,7 @@ from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
 _BETTER = 1e-5  # the least gain that counts, well above the rounding between two forms of one tour
 _TINY = 1e-12
-_DROP, _MARGIN = 0.3, 0.001  # shares of the least cost
+DROP, MARGIN = 0.3, 0.0002  # shares of the least cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Quartic(Term):
         own = share.module_of == np.array(share.modules)[:, None]
         heard = share.frozen.claim(np.repeat(modules, n * n))
         memory = share.frame.claim(np.repeat(modules, 2))
-        threshold = Threshold(memory, float(self.theta or 0), float(self.patience), _DROP, _MARGIN)
+        threshold = Threshold(memory, float(self.theta or 0), float(self.patience), DROP, MARGIN)
         inner = WholeBoard(
             n,
             np.where(own, share.row_of, PADDING),

@@ -121,9 +121,9 @@ def _for_potts(cost: Cost) -> tuple[Cost, Defaults]:
 def _for_analogue(cost: Cost, n: int, dynamics: str) -> tuple[Cost, Defaults]:
     # An assignment must not gain by leaving an item out, so the cost is weaker where one pull stands out.
     weight = 0.165 / max(np.max(cost.stiffness), 1.5)
-    own, settings = (0.1, {"alpha": ramp(0.22, 0.02)}) if dynamics == "id" else (0.13, {"noise": ramp(0.04, 0)})
+    own, settings = (0.02, {"alpha": ramp(0.18, 0.1)}) if dynamics == "id" else (0.13, {})
     return cost._replace(stiffness=0.35 * cost.stiffness), {
         "problem": weights(1.0, weight, own, bias=-0.25),
-        "dynamics": {"beta": ramp(12, 55), **settings},
+        "dynamics": {"beta": ramp(12, 55), "noise": ramp(0.035, 0), **settings},
         **analogue_run(n, 200, 0.025),
     }

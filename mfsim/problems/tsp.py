@@ -99,14 +99,14 @@ class TravellingSalesman(PermutationProblem):
             raise InputError(f"problem.energy = 'quartic' takes at most {_MOST_QUARTIC_CITIES} cities, not {n}")
         if distances.min() < 0:
             raise InputError("problem.energy = 'quartic' needs distances of 0 or more")
-        patience = self.patience or 400 * n * n
-        alpha, dt = 0.35, 0.04  # with C = −α, an active neuron holds just while its cost input is positive
+        patience = self.patience or 500 * n * n
+        alpha, dt = 0.4, 0.025  # with C = −α, an active neuron holds just while its cost input is positive
         theta = self.theta and self.theta / (longest or 1.0)
         term = Quartic(Product(_next_stop(n), in_units(distances, longest)), theta, patience)
         return Cost(term), {
-            "problem": weights(1.0, 0.3, own=-alpha) | {"patience": patience},
-            "dynamics": {"beta": 1e5, "alpha": alpha, "tau_x": 0.07},
-            **analogue_run(n, 4 * patience * dt, dt),
+            "problem": weights(1.0, 0.22, own=-alpha) | {"patience": patience},
+            "dynamics": {"beta": 1e7, "alpha": alpha, "tau_x": 0.07},
+            **analogue_run(n, (3 * patience + 50_000) * dt, dt),
         }
 
 
@@ -185,9 +185,9 @@ def _for_analogue(distances: np.ndarray, dynamics: str) -> tuple[Cost, Defaults]
     weight = 0.09 / max(distances.mean(), 1.5)
     distances = centred(distances + np.diag(0.3 * reach))
     two_nearest = _ranked(distances)[:, :2].sum(axis=1)
-    own, settings = (0.0, {"alpha": ramp(0.12, 0.05)}) if dynamics == "id" else (0.09, {"noise": ramp(0.025, 0)})
+    own, noise, settings = (0.0, 0.015, {"alpha": ramp(0.12, 0.05)}) if dynamics == "id" else (0.1, 0.025, {})
     return Cost.of(_next_stop(n), distances, -0.45 * two_nearest, 0.7 * reach), {
-        "problem": weights(1.0, weight, own, bias=0.1),
-        "dynamics": {"beta": ramp(12, 80), **settings},
+        "problem": weights(1.0, weight, own),
+        "dynamics": {"beta": ramp(12, 80), "noise": ramp(noise, 0), **settings},
         **analogue_run(n, 200, 0.025),
     }
