@@ -124,7 +124,7 @@ def delayed_ring(adjacency):
 def steps(_):
     forms = {"asynchronous": [one_by_one_dense, one_by_one_sparse], "delayed": [delayed_ring]}
     table_header("update", "vertices", "degree", "mfsim, ns a neuron", "NumPy", "ratio")
-    for update, sizes in ("asynchronous", [(100, 20), (1000, 6), (5000, 6)]), ("delayed", [(100, 20), (300, 6)]):
+    for update, sizes in ("asynchronous", [(100, 20), (1000, 6)]), ("delayed", [(100, 20), (1000, 6)]):
         for n, degree in sizes:
             graph = random_graph(n, degree)
             settings = {

@@ -57,12 +57,12 @@ class Balanced(GraphProblem):
 
     def instance(self, drawing: Drawing, split: Split, use: Use) -> "Parts":
         plain = self.balance_penalty is not None
-        usual = Balance(0.0, 0.0, even_gain=False) if plain else _usual_balance(split, use)
+        usual = Balance(0.0, 0.0, even_gain=False) if plain else usual_balance(split, use)
         balance = usual._replace(**self.model_dump(include=set(Balance._fields), exclude_none=True))
         return Parts(self.network(split, use, balance), drawing, split, use, balance)
 
 
-def _usual_balance(split: Split, use: Use) -> Balance:
+def usual_balance(split: Split, use: Use) -> Balance:
     """The penalty only just cancels the pull towards one part: more overshoots wherever news of the sizes is late."""
     n = len(split.sizes)
     penalty = float(max(0, split.couplings.sum()) / n + 1.2 * split.field) / n

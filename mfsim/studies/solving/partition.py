@@ -1,6 +1,6 @@
 """Multilevel partition: anneal a coarsened graph, then melt and refreeze the borders at each finer level."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from mfsim.config import Config
 from mfsim.problems.annealing import schedule
+from mfsim.problems.balance import Parts, usual_balance
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.partition import Partition
 from mfsim.problems.split import Split
@@ -15,6 +16,7 @@ from mfsim.studies.solving.levels import MOST_VALUES, coarsened, settled, trials
 from mfsim.studies.solving.search import Search
 from mfsim.studies.solving.strategy import Strategy
 
+_KIND = {"kind": "partition"}
 _COARSEST = 30, 10, 100, 1000  # vertices a part, in turn: meshes gain from few, and graphs with hubs from many
 _STEPS = 40, 200  # at each level, in the first cycles and in the last
 
@@ -81,8 +83,6 @@ class Cycle:
         if search.over() or size * split.parts * self.trials > MOST_VALUES:
             labels = np.arange(size)[None] * split.parts // size if labels is None else labels[:1]
             return labels if search.over() else settled(split, labels[0])[None]
-        problem = {"kind": "partition"}
-        instance = self.problem.instance(self.drawing, split, Config.parse({"problem": problem}).use())
         run: dict[str, Any] = {"trials": self.trials, "stop": "never", "check_every": 1e18}
         dynamics: dict[str, Any] = {}
         steps = 8 * self.steps
@@ -92,11 +92,18 @@ class Cycle:
             run["initial"] = (
                 (survivors[..., None] == np.arange(split.parts)).reshape(self.trials, -1).astype(np.float32)
             )
-        engine = search.engine(replace(instance, constrained=False), problem=problem, dynamics=dynamics, run=run)
+        engine = search.engine(self._instance(split), problem=_KIND, dynamics=dynamics, run=run)
         found = engine.run(run={"t_max": max(1, engine.affordable(3 * steps) // 3)})
         if labels is not None and search.over():  # stopped while molten
             return labels
         return found["solution"][np.argsort(found["objective"], kind="stable")]
+
+    def _instance(self, split: Split) -> Parts:
+        """In one module no news is late, so the penalty can be stiff enough to hold small parts in a short run."""
+        use = Config.parse({"problem": _KIND}).use()
+        usual = usual_balance(split, use)
+        balance = usual._replace(balance_penalty=usual.balance_penalty * split.parts)
+        return Parts(self.problem.network(split, use, balance), self.drawing, split, use, balance, constrained=False)
 
 
 def _melting(split: Split) -> dict[str, Any]:
