@@ -4,8 +4,8 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from functools import partial
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -20,27 +20,25 @@ from mfsim.studies.sweeping.planning import Point
 from mfsim.studies.sweeping.rounds import Round, by_ranks, heed, new_round
 from mfsim.studies.timing import first_ranks
 from mfsim.transport import Group, usable_cores
-from mfsim.transport.signals import stop_requests
+from mfsim.transport.signals import StopRequest, stop_requests
 from mfsim.transport.spawn import on_ranks
 
-_TICK = 0.5  # seconds between reports of progress
+_TICK = 0.1  # seconds between looks at the workers
 
 
 def run_here(points: list[Point], output: Path, workers: int | None, tick: Callable[[], None]) -> None:
     """A worker that dies takes only its own point with it."""
     cores = available_cores()
     shared, timed = by_ranks(points, points[0].timing.most_ranks or max(8, 2 * cores))
-    with _signals_interrupting():
-        if shared:
-            count = min(workers or cores, len(shared))
-            if _allocation_is_elsewhere():
-                _until_done(shared, output, partial(_launch, count, False))
+    fitting = int(available_memory() // max(point.memory for point in points))
+    with stop_requests() as stop:
+        for ranks, some in [(None, shared), *timed.items()]:
+            count = ranks or min(workers or cores, len(some))
+            if _allocation_is_elsewhere() or (ranks and ranks > 1):
+                start = partial(_launch, count, ranks is not None)
             else:
-                fitting = int(available_memory() // max(point.memory for point in shared))
-                _until_done(shared, output, partial(_fork, max(1, min(count, fitting)), tick))
-        for ranks, some in timed.items():
-            here = ranks == 1 and not _allocation_is_elsewhere()
-            _until_done(some, output, partial(_fork, 1, tick) if here else partial(_launch, ranks, True))
+                start = partial(_fork, max(1, min(count, fitting)), stop, tick)
+            _until_done(some, output, start, stop)
             tick()
 
 
@@ -68,10 +66,11 @@ def _allocation_is_elsewhere() -> bool:
     return "SLURM_NTASKS" in os.environ and (several or "SLURMD_NODENAME" not in os.environ)
 
 
-def _until_done(points: list[Point], output: Path, start: Callable[[Round], str]) -> None:
+def _until_done(points: list[Point], output: Path, start: Callable[[Round], str], stop: StopRequest) -> None:
     """`start` runs a round, and says how its workers ended."""
     careful = False
     while points:
+        heed(stop, Group())
         with new_round(points, output, careful) as current:
             ending = start(current)
             lost, untaken = current.leftovers()
@@ -82,7 +81,7 @@ def _until_done(points: list[Point], output: Path, start: Callable[[Round], str]
         points, careful = untaken if careful else lost + untaken, True
 
 
-def _fork(count: int, tick: Callable[[], None], current: Round) -> str:
+def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Round) -> str:
     """Forked workers have nothing to import, and know the problems and dynamics registered here."""
     start_compiler()
     context = multiprocessing.get_context("fork")
@@ -90,16 +89,16 @@ def _fork(count: int, tick: Callable[[], None], current: Round) -> str:
     try:
         for worker in workers:
             worker.start()
-        while running := [worker.sentinel for worker in workers if worker.is_alive()]:
-            if not wait(running, _TICK):
-                tick()
-    finally:
+        while running := [worker for worker in workers if worker.is_alive()]:
+            for worker in running if stop else ():
+                worker.terminate()  # a request to save and stop
+            wait([worker.sentinel for worker in running], _TICK)
+            tick()
+    finally:  # after a second Ctrl-C
         for worker in filter(context.Process.is_alive, workers):
-            worker.terminate()  # a request to save and stop
-        for worker in filter(context.Process.is_alive, workers):
-            worker.join()
+            worker.kill()
     codes = [worker.exitcode for worker in workers if worker.exitcode]
-    if os.EX_TEMPFAIL in codes:
+    if stop or os.EX_TEMPFAIL in codes:
         raise Interrupted("the sweep stopped early")
     endings = {signal.strsignal(-code) if code < 0 else f"status {code}" for code in codes}
     return f"its process ended: {', '.join(map(str, endings))}"
@@ -127,17 +126,3 @@ def _launch(ranks: int, together: bool, current: Round) -> str:
     except RuntimeError as error:
         return str(error)
     return "its ranks left no result"
-
-
-@contextmanager
-def _signals_interrupting() -> Iterator[None]:
-    """SIGTERM and SIGUSR1 act as Ctrl-C does, which stops the workers on its way out."""
-    numbers = (signal.SIGTERM, signal.SIGUSR1) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, signal.default_int_handler) for number in numbers}
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise Interrupted("the sweep stopped early") from None
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)

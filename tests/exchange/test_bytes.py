@@ -1,0 +1,63 @@
+"""`bytes_sent` against counts made by hand, and the buffers that really travel."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mfsim
+from mfsim.config import Config
+from mfsim.engine.machine import Machine
+from mfsim.engine.plan import Plan
+from mfsim.exchange.deal import Deal
+from mfsim.exchange.parcel import Parcel
+from mfsim.exchange.post import Levels
+from mfsim.lanes import aligned_rows
+from mfsim.network import Outputs
+from mfsim.studies.prepare import prepare
+from mfsim.transport import Group
+from tests.support import random_network
+
+BITS = [None, 16, 8, 4, 2, 1]
+
+
+def bytes_an_exchange(problem, modules, bits):
+    config = Config.parse({"problem": problem, "modules": {"count": modules}, "exchange": {"bits": bits}})
+    job = prepare(config, Group())
+    return Machine(job, Plan.of(job, 1), Deal(modules, 1), Group()).bytes_an_exchange()
+
+
+@pytest.mark.parametrize("bits", BITS)
+def test_each_boundary_output_goes_once_to_each_module_that_hears_it(bits):
+    problem, module = random_network(60, 0.05), np.arange(60) // 15
+    heard = {(module[i], j) for i, j in zip(*problem["weights"].nonzero(), strict=True) if module[i] != module[j]}
+    assert bytes_an_exchange(problem, 4, bits) == len(heard) * (bits or 32) / 8
+
+
+@pytest.mark.parametrize(("bits", "sum_bytes"), list(zip(BITS, [4, 4, 2, 2, 1, 1], strict=True)))
+def test_a_board_sends_its_packed_outputs_or_their_sums_whichever_is_smaller(bits, sum_bytes):
+    row, column = np.divmod(np.arange(32 * 32), 32)
+    lines = [labels == label for labels in (row, column, row + column, row - column) for label in set(labels)]
+    shared = sum(len(set(row[line] // 4)) > 1 for line in lines)
+    as_sums, as_outputs = 2 * 7 * shared * sum_bytes, 7 * 32 * 32 * (bits or 32) / 8
+    assert bytes_an_exchange({"kind": "queens", "n": 32}, 8, bits) == min(as_sums, as_outputs)
+
+
+def test_a_run_counts_the_exchanges_of_every_trial():
+    problem = {"kind": "queens", "n": 6}
+    run = {"trials": 40, "t_max": 12, "stop": "never"}
+    result = mfsim.run(problem=problem, modules={"count": 2}, exchange={"t_com": 0.5}, run=run)
+    assert (result.exchanges, result.bytes_sent) == (24, 40 * 24 * bytes_an_exchange(problem, 2, None))
+
+
+@given(st.sampled_from([1, 2, 4, 8]), st.integers(1, 40), st.integers(0, 100))
+def test_a_parcel_takes_only_its_bits_and_loses_no_level(bits, count, seed):
+    rng, levels = np.random.default_rng(seed), Levels.of(Outputs.SPIN, bits)
+    mail, rows = aligned_rows((2, 40, 16), np.float32), rng.permutation(40)[:count].astype(np.uint32)
+    mail[:] = sent = rng.choice(np.linspace(-1, 1, 2**bits), mail.shape)
+    parcel = Parcel(mail, rows, levels, bits)
+    parcel.pack()
+    mail[:, rows] = 7
+    parcel.unpack()
+    assert parcel.buffer.nbytes == 2 * 16 * -(-count * bits // 8)
+    np.testing.assert_allclose(mail, sent, atol=1e-6)

@@ -1,0 +1,98 @@
+"""The timings are set by hand, so that the search is tested and not this machine."""
+
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mfsim
+from mfsim.config import Config, read_tables
+from mfsim.results.costs import Prediction
+from mfsim.studies.advice import search
+from tests.support import mfsim_json, random_network
+
+BOARD = {"problem": {"kind": "queens", "n": 6}, "run": {"t_max": 20, "stop": "solved"}}
+
+
+@pytest.fixture
+def speed(monkeypatch):
+    """Sets the seconds of a step, as a function of the job and the ranks."""
+
+    def install(seconds):
+        class Timed:
+            def __init__(self, job, ranks, **_):
+                self.on = lambda wire: Prediction(seconds(job, ranks), 0.0)
+
+        monkeypatch.setattr(search, "rehearse", Timed)
+        monkeypatch.setattr(search, "_MOST_TRIALS", 256)
+
+    return install
+
+
+def advise(config, **options):
+    return mfsim.advise(config, network="gigabit", time_limit=250, **options)
+
+
+def test_it_finds_the_t_com_that_a_sweep_finds(speed):
+    def seconds(job, ranks):
+        return 1e-6 / ranks + (ranks > 1) * 1e-6 / job.clock.exchange
+
+    speed(seconds)
+    advice = advise(BOARD, ranks=6, run={"trials": 1})
+    assert (advice.modules > 1, advice.ranks, advice.teams) == (True, advice.modules, 1)
+    axes = {"modules.count": [2, 3, 6], "exchange.t_com": [0, 0.03, 0.1, 0.2, 0.5, 1]}
+    table = mfsim.sweep(BOARD, sweep=axes, run={"trials": 128}).table
+    costs = 1e-6 / table["modules"] + 1e-6 / np.maximum(1, table["exchange.t_com"] * 100)
+    assert advice.tts_seconds == pytest.approx(min(table["tts_tau"] * 100 * costs), rel=0.3)
+    followed = mfsim.run(advice.config, run={"trials": 2000, "seed": 10**6})
+    assert advice.success_ci[0] <= followed.success_rate <= advice.success_ci[1]
+
+
+def test_it_says_when_sharing_trials_is_better(speed):
+    speed(lambda job, ranks: 1e-6 / ranks * (1 if job.modules == 1 else 3))
+    advice = advise(BOARD, ranks=2, run={"trials": 4096}, modules={"count": 2})
+    assert (advice.modules, advice.ranks, advice.teams, advice.t_com) == (1, 2, 2, 0)
+    assert advice.verdict.startswith("Sharing out the trials beats splitting")
+
+
+def test_a_problem_with_no_success_gets_a_target(speed):
+    speed(lambda job, ranks: 1e-6 * job.modules)
+    advice = advise(
+        {"problem": random_network(53, 0.08, symmetric=True), "run": {"t_max": 3, "stop": "never"}}, ranks=1
+    )
+    assert advice.config["problem"]["target"] == advice.target
+    assert 0 < advice.success_rate < 1
+
+
+def test_it_does_not_pretend_when_nothing_succeeds(speed):
+    speed(lambda job, ranks: 1e-6 / ranks)
+    advice = advise(BOARD, ranks=2, problem={"n": 3}, run={"t_max": 1})
+    assert (advice.modules, advice.tts_seconds) == (1, None)
+    assert advice.verdict.startswith("No pilot trial succeeded")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"ranks": 0}, "from 1 to"), ({"time_limit": 0}, "more than 0"), ({"network": "wifi"}, "no network 'wifi'")],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(mfsim.InputError, match=message):
+        mfsim.advise(BOARD, **options)
+
+
+def test_the_command_advises_for_a_larger_machine_and_writes_a_config_that_runs():
+    folder = Path('a "τ" folder')
+    folder.mkdir()
+    np.save(folder / "start.npy", np.linspace(0.01, 0.3, 36))
+    text = '[problem]\nkind = "queens"\nn = 6\n[run]\nt_max = 1\nstop = "never"\ninitial = "start.npy"\n'
+    (folder / "c.toml").write_text(text + "[dynamics]\nalpha = {from = 1, to = 2}")
+    advice = mfsim_json("advise", folder / "c.toml", "-n", 512, "--network", "infiniband", "--time-limit", 250)
+    assert max(option["modules"] for option in advice["evidence"]) > 2
+    overrides = {
+        "modules.count": advice["modules"],
+        "modules.layout": advice["layout"],
+        "exchange.t_com": advice["t_com"],
+    }
+    written = Config.parse(tomllib.loads(Path(advice["output"]).read_text()))
+    assert written == Config.parse(read_tables(folder / "c.toml", overrides))
