@@ -1,5 +1,6 @@
 """The `mfsim` command. Each command imports the library only when it runs, so that help is instant."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -53,4 +54,5 @@ def main() -> None:
         if speaks:
             error.show()  # type: ignore[attr-defined]
         status = 2
+    gc.freeze()  # or Python would spend a sixth of a second on tidying up after Numba
     sys.exit(status if speaks else 0)  # or a launcher might end the one that speaks before it has spoken

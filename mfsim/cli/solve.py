@@ -1,6 +1,5 @@
 """`mfsim solve`."""
 
-import gc
 import json
 import os
 import sys
@@ -13,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mfsim.cli.common import Force, Json, Ranks, become_ranks, console
+from mfsim.results.numbers import counted
 from mfsim.transport import launched_ranks
 
 if TYPE_CHECKING:
     from mfsim.studies.solving import Standing
 
-_LONGEST_SOLUTION = 40  # entries shown
 _SHOW_EVERY = 0.1  # seconds on a terminal; a log gets a tenth as many lines at most
 _ENDINGS = {
     "target": "the target was reached",
@@ -69,7 +68,6 @@ def solve(
             _print_summary(summary)
         if summary["best_objective"] is None:
             typer.echo(f"mfsim: {summary.get('divergence') or 'no trial gave a valid answer'}", err=True)
-    gc.freeze()  # or Python would spend a sixth of a second, past the limit, on tidying up after Numba
     return int(summary["best_objective"] is None)
 
 
@@ -84,7 +82,7 @@ def _best_so_far() -> Iterator[Callable[["Standing"], None]]:
         name, best, trials, seconds, limit = standing
         if best is not None and seconds >= due and (live or best != shown):
             due, shown = seconds + _SHOW_EVERY * (1 if live else 10), best
-            line = f"{seconds:.1f} of {limit:g} s: {name} {best:,.15g} after {trials:,} trials"
+            line = f"{seconds:.1f} of {limit:g} s: {name} {best:,.15g} after {counted(trials, 'trial')}"
             print(f"\r{line}\x1b[K" if live else f"mfsim: {line}\n", end="", file=sys.stderr, flush=True)
 
     try:
@@ -95,24 +93,24 @@ def _best_so_far() -> Iterator[Callable[["Standing"], None]]:
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
-    out, name, best = console(), summary["objective_name"], summary["best_objective"]
+    from mfsim.cli.summary import abridged, print_labelled
+
+    name, best = summary["objective_name"], summary["best_objective"]
     if best is None:
         return
-    values, bare = summary["best_solution"], summary["bare_objective"]
-    shown = [f"{value:.6g}" for value in values[:_LONGEST_SOLUTION]] + ["..."] * (len(values) > _LONGEST_SOLUTION)
-    method = f"{summary['trials']:,} trials" + (f" of {summary['dynamics']} dynamics" if summary["dynamics"] else "")
+    bare = summary["bare_objective"]
+    method = counted(summary["trials"], "trial") + (
+        f" of {summary['dynamics']} dynamics" if summary["dynamics"] else ""
+    )
     if summary["descent"]:
         method += " and a final descent" + ("" if bare is None else f" (without it: {bare:,.15g})")
     ending = _ENDINGS[summary["stopped_by"]]
     lines = {
-        "solution": " ".join(shown),
+        "solution": abridged(summary["best_solution"]),
         "method": method,
         "time": f"found after {summary['found_after']:.2f} s of {summary['seconds']['total']:.2f} s; {ending}",
         "note": summary["compiled_for"] and f"{summary['compiled_for']:.1f} s went on compiling, which is done once",
         "file": summary["output"],
     }
-    out.print(f"{summary['problem']}: {name} {best:,.15g}", style="bold", soft_wrap=True)
-    for label, text in lines.items():
-        if text:
-            out.print(f"{label:<10}", style="dim", end="")
-            out.print(text, soft_wrap=True)
+    console().print(f"{summary['problem']}: {name} {best:,.15g}", style="bold", soft_wrap=True)
+    print_labelled(lines)

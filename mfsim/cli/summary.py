@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from rich import filesize
 from rich.text import Text
 
 from mfsim.cli.common import console
+from mfsim.results.numbers import counted, percent
 from mfsim.results.run import Run
 
 _LONGEST_SOLUTION = 40  # entries shown
@@ -12,18 +14,26 @@ _LONGEST_SOLUTION = 40  # entries shown
 
 def print_summary(run: Run) -> None:
     out, summary = console(), run.summary
-    out.print(Text(_headline(run), "bold"), soft_wrap=True)
-    board = summary["problem"] == "queens" and summary["best_objective"] == 0
-    if board and 2 * len(summary["best_solution"]) + 2 <= out.width and out.encoding.startswith("utf"):
+    out.print(_headline(run), style="bold", soft_wrap=True)
+    solved = summary["problem"] == "queens" and summary["best_objective"] == 0
+    drawn = solved and 2 * len(summary["best_solution"]) + 2 <= out.width and out.encoding.startswith("utf")
+    if drawn:
         out.print(_board(summary["best_solution"]))
-    elif summary["best_solution"]:
-        summary = summary | {"show_solution": True}
-    for label, text in _lines(summary):
-        out.print(Text.assemble((f"{label:<10}", "dim"), text), soft_wrap=True)
+    print_labelled(_lines(summary, None if drawn else summary["best_solution"]))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def print_labelled(lines: dict[str, Any]) -> None:
+    """Those that have any text."""
+    out = console()
+    for label, text in lines.items():
+        if text:
+            out.print(Text.assemble((f"{label:<10}", "dim"), text), soft_wrap=True)
+
+
+def abridged(solution: list[float]) -> str:
+    return " ".join(f"{value:.6g}" for value in solution[:_LONGEST_SOLUTION]) + " ..." * (
+        len(solution) > _LONGEST_SOLUTION
+    )
 
 
 def _headline(run: Run) -> str:
@@ -45,27 +55,20 @@ def _board(columns: list[int]) -> Text:
     return board
 
 
-def _lines(summary: dict[str, Any]) -> list[tuple[str, str]]:
-    seconds, statuses = summary["seconds"], summary["statuses"]
-    lines = []
-    if summary["success_rate"] is not None:
-        low, high = summary["success_ci"]
-        lines.append(("success", f"{summary['success_rate']:.1%} (95% interval {low:.1%} to {high:.1%})"))
-    lines.append(("trials", ", ".join(f"{count:,} {status}" for status, count in statuses.items())))
-    if summary["divergence"]:
-        lines.append(("diverged", summary["divergence"]))
-    if summary["best_objective"] is not None:
-        lines.append(("best", f"{summary['objective_name']} {summary['best_objective']:,.15g}"))
-    elif not statuses.keys() & {"diverged", "unfinished"}:
-        lines.append(("best", "no trial showed a valid answer"))
-    if summary.get("show_solution"):
-        shown = [f"{value:.6g}" for value in summary["best_solution"][:_LONGEST_SOLUTION]]
-        lines.append(("solution", " ".join(shown) + " ..." * (len(summary["best_solution"]) > len(shown))))
+def _lines(summary: dict[str, Any], solution: list[float] | None) -> dict[str, Any]:
+    seconds, statuses, best = summary["seconds"], summary["statuses"], summary["best_objective"]
+    rates = summary["success_ci"] and map(percent, (summary["success_rate"], *summary["success_ci"]))
+    unanswered = None if statuses.keys() & {"diverged", "unfinished"} else "no trial showed a valid answer"
     parts = ", ".join(f"{name} {seconds[name]:.2f}" for name in ("setup", "compute", "exchange"))
-    lines.append(("time", f"{seconds['total']:.2f} s ({parts})"))
-    if summary["neuron_steps"]:
-        speed = (seconds["compute"] + seconds["exchange"]) / summary["neuron_steps"]
-        lines.append(("speed", f"{speed * 1e9:.3g} ns a neuron-step"))
-    if summary["exchanges"]:
-        lines.append(("traffic", f"{counted(summary['exchanges'], 'exchange')}, {summary['bytes_sent'] / 1e6:,.3g} MB"))
-    return [*lines, ("file", summary["output"])]
+    steps, exchanges = summary["neuron_steps"], summary["exchanges"]
+    return {
+        "success": rates and "{} (95% interval {} to {})".format(*rates),
+        "trials": ", ".join(f"{count:,} {status}" for status, count in statuses.items()),
+        "diverged": summary["divergence"],
+        "best": unanswered if best is None else f"{summary['objective_name']} {best:,.15g}",
+        "solution": solution and abridged(solution),
+        "time": f"{seconds['total']:.2f} s ({parts})",
+        "speed": steps and f"{(seconds['compute'] + seconds['exchange']) / steps * 1e9:.3g} ns a neuron-step",
+        "traffic": exchanges and f"{counted(exchanges, 'exchange')}, {filesize.decimal(summary['bytes_sent'])}",
+        "file": summary["output"],
+    }

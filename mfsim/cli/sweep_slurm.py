@@ -5,8 +5,8 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from mfsim.cli.summary import counted
 from mfsim.cli.sweep_table import show_sweep
+from mfsim.results.numbers import counted
 from mfsim.results.points import FAILED, MISSING
 from mfsim.studies import slurm
 from mfsim.studies.slurm.scripts import folder_of
