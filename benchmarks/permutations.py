@@ -153,7 +153,7 @@ def exchange(options):
     from matplotlib.figure import Figure
 
     figure, known = Figure(figsize=(7.5, 2.8), layout="constrained"), {case.name: case for case in cases(options)}
-    steps = [1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 100]
+    steps = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15]
     for axes, name in zip(figure.subplots(1, 2, sharey=True), ("burma14", "nug12"), strict=True):
         problem = known[name].problem | {"target": 1.05 * known[name].best}
         for kind, label, marker in zip(DYNAMICS, ("Potts mean-field", "ID", "Hopfield"), "os^", strict=True):
@@ -165,10 +165,9 @@ def exchange(options):
                 steps, *100 * np.transpose([run.success_ci for run in runs]), color=line.get_color(), alpha=0.2, lw=0
             )
             table_row(name, label, tick, *(run.success_rate for run in runs))
-        axes.set(title=name, xscale="log", xlabel="$T_{com}$, steps")
-        axes.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
+        axes.set(title=name, xlabel="$T_{com}$, steps", xticks=[1, 5, 10, 15])
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].set_ylabel("trials within 5% of the optimum, %")
+    figure.axes[0].set_ylabel("success, %")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(options.figure, dpi=110)
 

@@ -113,6 +113,7 @@ def _for_potts(cost: Cost) -> tuple[Cost, Defaults]:
             "gamma": ramp(-between(0.5, 0.1), between(0.7, 0.28)),
             "eta": between(0.35, 0.016),
             "noise": ramp(between(0.85, 5.0), between(0.15, 0.03)),
+            "halt": 1.0 if skew else 0.99,  # strong noise saturates the outputs long before they have decided
         },
         **potts_run(round(between(10_000, 24_000))),
     }

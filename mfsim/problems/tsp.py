@@ -50,7 +50,7 @@ class TravellingSalesman(PermutationProblem):
     )
     theta: float | None = Field(None, gt=0, description="Holds θ at this length; by default it follows the best tour.")
     patience: int | None = Field(
-        None, ge=1, description="The steps without a better tour after which θ lets the best one rest."
+        None, ge=1, description="The steps that θ takes to creep back after each better tour; by default 500 n²."
     )
 
     @model_validator(mode="after")
