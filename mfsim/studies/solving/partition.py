@@ -1,7 +1,7 @@
 """Multilevel partition: anneal a coarsened graph, then melt and refreeze the borders at each finer level."""
 
 from dataclasses import dataclass
-from itertools import count
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,11 @@ from mfsim.studies.solving.search import Search
 from mfsim.studies.solving.strategy import Strategy
 
 _KIND = {"kind": "partition"}
-_COARSEST = 30, 10, 100, 1000  # vertices a part, in turn: meshes gain from few, and graphs with hubs from many
-_STEPS = 40, 200  # at each level, in the first cycles and in the last
+
+# No one setting serves all graphs, so the cycles take these in turn.
+_COARSEST = 30, 10, 100, 30, 1000  # vertices a part: meshes gain from few, and graphs with hubs from many
+_STIFFNESS = 0.5, 1.0, 0.12  # of the penalty, for each part: stiff holds small parts, and soft uses the imbalance
+_STEPS = 40, 60, 80, 120  # at each level
 
 
 class PartitionStrategy(Strategy):
@@ -32,14 +35,13 @@ class PartitionStrategy(Strategy):
         self.split = Split.of(self.source, self.problem.parts, self.problem.imbalance)
 
     def pursue(self, search: Search) -> None:
-        """Fresh cycles, each followed by one that coarsens within the parts of the best so far."""
+        """Most cycles start afresh; the others coarsen within the parts of the best so far."""
         split, trials = self.split, trials_for(self.split.parts * len(self.split.sizes))
-        for turn in count():
-            coarsest = _COARSEST[turn // 2 % len(_COARSEST)] * split.parts
-            cycle = Cycle(
-                search, self.problem, self.drawing, coarsest, min(_STEPS[0] * (1 + turn // 2), _STEPS[1]), trials
-            )
-            self._offer(search, cycle.labels(split, search.tally.solution if turn % 2 else None))
+        for turn, (coarsest, stiffness, steps) in enumerate(
+            zip(*map(cycle, (_COARSEST, _STIFFNESS, _STEPS)), strict=True)
+        ):
+            this = Cycle(search, self.problem, self.drawing, coarsest * split.parts, stiffness, steps, trials)
+            self._offer(search, this.labels(split, search.tally.solution if turn % 7 in (2, 5) else None))
             if search.over() or (search.best == 0 and split.edges.weights.min(initial=0) >= 0):
                 return
 
@@ -63,6 +65,7 @@ class Cycle:
     problem: Partition
     drawing: Drawing
     coarsest: int
+    stiffness: float
     steps: int
     trials: int
 
@@ -89,9 +92,7 @@ class Cycle:
         if labels is not None:
             dynamics, steps = _melting(split), self.steps
             survivors = labels[np.arange(self.trials) // 2 % len(labels)]
-            run["initial"] = (
-                (survivors[..., None] == np.arange(split.parts)).reshape(self.trials, -1).astype(np.float32)
-            )
+            run["initial"] = np.eye(split.parts, dtype=np.float32)[survivors].reshape(self.trials, -1)
         engine = search.engine(self._instance(split), problem=_KIND, dynamics=dynamics, run=run)
         found = engine.run(run={"t_max": max(1, engine.affordable(3 * steps) // 3)})
         if labels is not None and search.over():  # stopped while molten
@@ -99,10 +100,10 @@ class Cycle:
         return found["solution"][np.argsort(found["objective"], kind="stable")]
 
     def _instance(self, split: Split) -> Parts:
-        """In one module no news is late, so the penalty can be stiff enough to hold small parts in a short run."""
+        """In one module no news is late, so the penalty may be stiffer than usual."""
         use = Config.parse({"problem": _KIND}).use()
         usual = usual_balance(split, use)
-        balance = usual._replace(balance_penalty=usual.balance_penalty * split.parts)
+        balance = usual._replace(balance_penalty=usual.balance_penalty * split.parts * self.stiffness)
         return Parts(self.problem.network(split, use, balance), self.drawing, split, use, balance, constrained=False)
 
 
