@@ -46,6 +46,8 @@ def stability(run: Run, ax: Axes | None = None) -> Axes:
         twin.set_ylim(bottom=0)
         twin.spines["right"].set_visible(True)
         twin.grid(False)
+        if box := ax.get_legend():
+            box.set_loc("center right")  # between a rising χ and a falling 1/β
     ax.set_ylim(0, max(1.03, ax.get_ylim()[1]))
     return ax
 
@@ -136,7 +138,7 @@ def _bundle(run: Run, name: str, label: str, ax: Axes | None) -> Axes:
 def _readings(run: Run, name: str) -> np.ndarray:
     values = np.asarray(run.trace.get(name, ()), float)
     values = np.where(np.abs(values) < _LARGEST, values, np.nan)
-    if len(values) < 2 or np.isnan(values).all():
+    if np.isnan(values[1:]).all():  # a start alone makes no curve
         raise NothingToDraw(f"the run has no trace of {name}; see output.traced_trials and output.neurons")
     return values
 

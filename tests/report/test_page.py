@@ -80,10 +80,10 @@ def test_no_text_is_taken_for_a_formula_or_hidden(text):
 
 
 def test_a_run_in_which_every_trial_diverged_says_why():
-    run = mfsim.run(BOARD, run={"dt": 3.0, "t_max": 3000, "trials": 20}, output={"traced_trials": 0})
+    run = mfsim.run(BOARD, run={"dt": 3.0, "t_max": 3000, "trials": 20})
     page = Page(report.write(run, "page.html"))
     assert "20 of 20 trials diverged: run.dt = 3" in page.text
-    assert "Best solution" not in page.figures
+    assert not {"Best solution", "Energy"} & set(page.figures)
 
 
 def test_an_unfinished_run_says_so():
