@@ -28,7 +28,9 @@ class Linear(Problem):
     equations: Literal["given", "normal"] = Field(
         "given", description="`normal` iterates on AᵀA x = Aᵀb: slower, but convergent one by one for any regular A."
     )
-    tolerance: float = Field(1e-9, gt=0, description="The relative residual that counts as solved.")
+    tolerance: float = Field(
+        1e-9, gt=0, description="The relative residual that counts as solved, if no target is set."
+    )
 
     default_dynamics = "meanfield"
 
@@ -52,7 +54,7 @@ class Linear(Problem):
         else:
             network = Network((Sparse(_complement(matrix)),), rhs, Outputs.REAL)
         defaulted = {"rhs": 1.0} if self.bias is None and self.rhs is None else {}
-        return System(network, matrix, rhs, self.tolerance, defaulted)
+        return System(network, matrix, rhs, self.tolerance if self.target is None else self.target, defaulted)
 
     def system(self) -> tuple[Matrix, np.ndarray]:
         """A and b."""

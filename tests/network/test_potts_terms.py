@@ -55,7 +55,7 @@ class WithMultipliers(oracle.MeanField):
         self.multipliers[own[0]] = np.where(moved[0] > 0, moved[0], np.where(moved[1] < 0, moved[1], 0))
 
 
-@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("count", [2, 5])
 @pytest.mark.parametrize("imbalance", [0, 4])
 def test_multipliers_equal_the_oracle(count, imbalance):
     settings = {"multiplier_rate": 0.3, "imbalance": imbalance}
@@ -65,6 +65,15 @@ def test_multipliers_equal_the_oracle(count, imbalance):
     assert abs(expected.x - oracle.replay(run, WEIGHTS, BIAS, INITIAL, states=K).x).max() > 1e-5
     np.testing.assert_allclose(run.trials.x, expected.x, atol=1e-8)
     np.testing.assert_allclose(run.trials.energy, expected.energy, atol=1e-8)
+
+
+def test_gains_scale_the_whole_input_and_leave_the_energy_alone():
+    run, strength = run_of("asynchronous", 3, {}, even_gain=True), 1 + GRAPH.sum(axis=1)
+    gains = np.repeat(strength.mean() / strength, K)
+    expected = oracle.replay(run, gains[:, None] * WEIGHTS, gains * BIAS, INITIAL, states=K)
+    np.testing.assert_allclose(run.trials.x, expected.x, atol=1e-8)
+    x, potential = expected.x, oracle.MeanField(run.config["dynamics"], expected.x, K).potential(18)
+    np.testing.assert_allclose(run.trials.energy, potential - (x * (x @ WEIGHTS / 2 + BIAS)).sum(axis=1), atol=1e-8)
 
 
 def test_a_checkpoint_keeps_the_multipliers():

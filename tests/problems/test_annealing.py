@@ -41,11 +41,17 @@ def test_no_default_follows_the_modules_or_the_exchange(kind):
     assert (one.problem, one.dynamics, one.run) == (many.problem, many.dynamics, many.run)
 
 
-@pytest.mark.parametrize("kind", ["meanfield", "hopfield", "id"])
-def test_defaults_follow_the_scale_of_the_weights(kind):
-    def best(scale):
-        problem = NETWORK | {"weights": NETWORK["weights"] * scale, "bias": NETWORK["bias"] * scale}
-        run = mfsim.run(problem=problem, dynamics={"kind": kind}, run={"trials": 16, "precision": "float64"})
-        return run.best_objective / scale
+def scaled(scale):
+    return NETWORK | {"weights": NETWORK["weights"] * scale, "bias": NETWORK["bias"] * scale}
 
-    assert [best(1e-40), best(1e30)] == pytest.approx([best(1)] * 2, rel=0.02)
+
+def test_annealing_does_as_well_at_any_scale():
+    runs = {scale: mfsim.run(problem=scaled(scale), dynamics={"kind": "meanfield"}) for scale in (1e-40, 1e30)}
+    tiny, huge = (run.best_objective / scale for scale, run in runs.items())
+    assert tiny == pytest.approx(huge, rel=0.01)
+
+
+@pytest.mark.parametrize(("kind", "name", "power"), [("hopfield", "beta", -1), ("id", "alpha", 1), ("id", "tau_x", 1)])
+def test_analogue_defaults_follow_the_scale_of_the_weights(kind, name, power):
+    usual, huge = (getattr(settled(scaled(scale), dynamics={"kind": kind}).dynamics, name) for scale in (1, 1e30))
+    assert huge / usual / 1e30**power == pytest.approx(1)

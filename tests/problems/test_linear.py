@@ -110,3 +110,9 @@ def test_bad_systems_are_refused(problem, message):
 def test_binary_dynamics_are_refused():
     with pytest.raises(mfsim.InputError, match="real neurons"):
         mfsim.run(problem={"kind": "linear", "weights": W, "bias": H}, dynamics={"kind": "hopfield"})
+
+
+def test_a_target_takes_the_place_of_the_tolerance():
+    run = solve(run={"check_every": 1}, weights=W, bias=H, target=1e-3)
+    assert run.success_rate == 1
+    assert 1e-7 < run.best_objective <= 1e-3

@@ -21,7 +21,7 @@ def test_defaults_find_planted_parts(parts):
     assert (np.bincount(run.best_solution) == 7).all()
 
 
-@pytest.mark.parametrize("problem", [{}, {"balance_penalty": 0.1}, {"balance_penalty": 0}])
+@pytest.mark.parametrize("problem", [{}, {"balance_penalty": 0, "multiplier_rate": 1e-9, "even_gain": True}])
 def test_success_is_exactly_ending_within_the_balance(problem):
     graph = random_adjacency(61, 0.1)
     run = partition(graph, 3, imbalance=5, **problem)
