@@ -92,11 +92,9 @@ def overlap(ranks):
         "hidden by delay = 1",
     )
     for name, problem, trials, t_com in [
-        ("16-Queens", queens(16), 1024, 0.3),
-        ("32-Queens", queens(32), 256, 0.15),
-        ("32-Queens", queens(32), 512, 0.2),
-        ("64-Queens", queens(64), 64, 0.1),
-        ("64-Queens", queens(64), 256, 0.1),
+        ("16-Queens", queens(16), 512, 0.4),
+        ("32-Queens", queens(32), 256, 0.2),
+        ("64-Queens", queens(64), 128, 0.15),
         ("1,000 sparse", network(1000, 40), 128, 1),
     ]:
         ways = {"stagger": False}, {}, {"delay": 1}
@@ -110,19 +108,20 @@ def sequential(ranks):
     for name, problem, trials, t_com in [
         ("16-Queens", queens(16), 1024, 0.1),
         ("32-Queens", queens(32), 512, 0.1),
-        ("32-Queens", queens(32), 512, 0.3),
-        ("4,000 sparse", network(4000, 10), 256, 0.3),
+        ("64-Queens", queens(64), 256, 0.2),
+        ("18-Queens, dense", queens(18, coupling="dense"), 256, 0.2),
+        ("1,000 sparse", network(1000, 40), 256, 0.3),
     ]:
         job, plain = (job_of(problem, trials, 6, t_com=t_com, order="sequential", stagger=s) for s in (None, False))
         whole = replace(job, module_of=0 * job.module_of)  # what a second core is worth here, with nothing to exchange
         runs = [(job, 1), (job, 2), (plain, 2), (whole, 1), (whole, 2)]
-        one, two, unstaggered, alone, sharing = (steady(ranks, *run, steps=600)[0] * 1e6 for run in runs)
+        one, two, unstaggered, alone, sharing = (steady(ranks, *run)[0] * 1e6 for run in runs)
         yield name, trials, t_com, one, two, one / two, one / unstaggered, alone / sharing
 
 
 def model(ranks):
     yield "network", "trials", "exchange", "measured, µs a step", "predicted", "error"
-    wire, site = measure_wire(ranks), Site.of(ranks)
+    site = Site.of(ranks)
     for name, problem, trials, exchange in [
         ("18-Queens", queens(18), 1, {"t_com": 0}),
         ("18-Queens", queens(18), 1, {"t_com": 0.3}),
@@ -137,7 +136,7 @@ def model(ranks):
         ("4,000 sparse", network(4000, 10), 64, {"t_com": 0.1, "bits": 4}),
     ]:
         job = job_of(problem, trials, **exchange)
-        predicted = rehearse(job, 2, ranks).on(wire).step_seconds
+        predicted = rehearse(job, 2, ranks).on(measure_wire(ranks)).step_seconds
         measured = median(time_job(job, ranks, site, None, 5).step_seconds)
         settings = ", ".join(f"{key} = {value}" for key, value in exchange.items())
         yield name, trials, settings, measured * 1e6, predicted * 1e6, f"{predicted / measured - 1:+.0%}"

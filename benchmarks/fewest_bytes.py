@@ -71,7 +71,7 @@ def draw(table, best, path):
     for panel in panels:
         panel.axhline(100 * GOAL, color="grey", linewidth=0.8, linestyle=":")
     panels[2].legend(frameon=False)
-    panels[-1].legend(frameon=False, loc="center right")
+    panels[-1].legend(frameon=False, loc="lower left", fontsize="small")
     figure.savefig(path, dpi=130)
 
 

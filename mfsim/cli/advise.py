@@ -61,8 +61,8 @@ def advise(
 
 def _print_advice(advice: dict[str, Any], command: str) -> None:
     from mfsim.cli.common import console
-    from mfsim.cli.summary import counted
-    from mfsim.cli.sweep_table import duration, network_text, percent, print_table, success
+    from mfsim.cli.sweep_table import network_text, print_table, success
+    from mfsim.results.numbers import counted, duration, percent
 
     def rate(option: dict[str, Any]) -> str:
         return success(option["success_rate"], *option["success_ci"])

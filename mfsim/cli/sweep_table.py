@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mfsim.cli.common import console
+from mfsim.results.numbers import NONE, amount, duration, percent, rounded
 from mfsim.results.sweep import Sweep
 from mfsim.results.table import as_text
 from mfsim.studies.sweeping.planning import describe
 
 _MOST_TROUBLES = 10  # that are spelt out
-_UNITS = (1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")
 
 
 def show_sweep(sweep: Sweep, as_json: bool) -> None:
@@ -29,32 +29,17 @@ def show_sweep(sweep: Sweep, as_json: bool) -> None:
         print(f"mfsim: and {len(troubles) - _MOST_TROUBLES} more, with their reasons in the table", file=sys.stderr)
 
 
-def duration(seconds: float) -> str:
-    if not math.isfinite(seconds):
-        return "never" if seconds > 0 else ""
-    size, unit = next((unit for unit in _UNITS if seconds >= 0.9995 * unit[0]), _UNITS[-1])
-    return f"{number(seconds / size)} {unit}"
-
-
-def number(value: float) -> str:
-    return "" if math.isnan(value) else "never" if math.isinf(value) else f"{value:{',.0f' if value > 999 else '.3g'}}"
-
-
-def percent(share: float) -> str:
-    return "" if math.isnan(share) else f"{share:.0%}"
-
-
 def success(rate: float, low: float, high: float) -> str:
-    return "" if math.isnan(rate) else f"{rate:.1%} ({100 * low:.0f}–{100 * high:.0f})"
+    return NONE if math.isnan(rate) else f"{percent(rate)} ({100 * low:.0f}–{100 * high:.0f})"
 
 
 def network_text(name: str, latency: float, bandwidth: float) -> str:
-    return f"the {name} network ({duration(latency)}, {number(bandwidth / 1e6)} MB/s)"
+    return f"the {name} network ({duration(latency)}, {rounded(bandwidth / 1e6)} MB/s)"
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Columns with nothing in them are left out, and no line is wrapped."""
-    columns = [(title, *cells) for title, *cells in zip(titles, *rows, strict=True) if any(cells)]
+    columns = [(title, *cells) for title, *cells in zip(titles, *rows, strict=True) if set(cells) - {"", NONE}]
     aligned = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
     header, *lines = ("  ".join(cells).rstrip() for cells in zip(*aligned, strict=True))
     console().print(header, style="bold", soft_wrap=True)
@@ -72,8 +57,8 @@ def _print_rows(sweep: Sweep, rows: Any, columns: dict[str, Callable[[Any], str]
 
 _SPEED: dict[str, Callable[[Any], str]] = {
     "a step": lambda row: duration(row["step_seconds"]),
-    "speed-up": lambda row: number(row["speedup"]),
-    "exchange": lambda row: percent(row["exchange_share"]) if row["ranks"] > 1 else "",
+    "speed-up": lambda row: rounded(row["speedup"]),
+    "exchange": lambda row: percent(row["exchange_share"]) if row["ranks"] > 1 else NONE,
     "TTS": lambda row: duration(row["tts_seconds"]),
 }
 
@@ -81,9 +66,9 @@ _SPEED: dict[str, Callable[[Any], str]] = {
 def _print_points(sweep: Sweep) -> None:
     columns: dict[str, Callable[[Any], str]] = {
         "success (95%)": lambda row: success(row["success_rate"], row["success_low"], row["success_high"]),
-        "best": lambda row: "" if math.isnan(row["best_objective"]) else f"{row['best_objective']:.10g}",
+        "best": lambda row: amount(row["best_objective"]),
         **_SPEED,
-        "TTS in τ": lambda row: number(row["tts_tau"]),
+        "TTS in τ": lambda row: rounded(row["tts_tau"]),
         "hosts": lambda row: str(row["hosts"] or "") if "ranks" in sweep.axes else "",
         "": _remark,
     }

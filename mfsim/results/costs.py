@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from mfsim.errors import InputError, nearest
 from mfsim.exchange.link import SWAPPED_SUMS
 
 _EXTRA_MESSAGE = 0.3  # latencies that each further message of one exchange adds
+_IN_A_RUN = 1.2  # times a bare transfer's time, since in a run it finds cold caches and waits for the slower rank
 _A_WAVE = 5e-6  # seconds of Python that each further wave adds to an exchange
 
 
@@ -45,6 +46,9 @@ class Wire:
     @property
     def bandwidth(self) -> float:
         return self.sizes[-1] / (self.swapping[-1] - self.latency)
+
+    def slowed(self, factor: float) -> Self:
+        return replace(self, swapping=[factor * t for t in self.swapping], adding=[factor * t for t in self.adding])
 
     def swap(self, messages: int, size: float) -> float:
         """Seconds for a rank to send and receive this many messages, of `size` bytes in all."""
@@ -110,6 +114,7 @@ class Workload:
     sensed: float  # the share of the trials in those
 
     def on(self, wire: Wire) -> Prediction:
+        wire = wire.slowed(_IN_A_RUN)
         waiting = min(self._waiting(wire, waves) for waves in self.waves) / self.interval
         gathering = wire.swap(self.team - 1, self.check_bytes) + wire.swap(self.team - 1, 0)
         sensing = self._transfer(wire, self.sensed)

@@ -14,7 +14,7 @@ WORK = Workload(
 
 
 def test_a_step_is_its_computation_and_its_share_of_an_exchange():
-    exchange = 1e-5 + 50_000 / 1e8
+    exchange = 1.2 * (1e-5 + 50_000 / 1e8)
     assert WORK.on(WIRE) == pytest.approx((3 * (1e-4 + exchange / 10), exchange / (1e-3 + exchange)))
 
 
@@ -32,7 +32,7 @@ def test_small_sums_take_a_latency_for_each_doubling_and_large_ones_twice_their_
 @pytest.mark.parametrize("overlap", [{"overlapped": True}, {"waves": [2, 1]}])
 def test_overlap_hides_only_what_the_processor_need_not_attend_to(overlap):
     work, attended = replace(WORK, **overlap), replace(WIRE, unattended=0)
-    assert 3e-4 < work.on(WIRE).step_seconds < 3.4e-4 < WORK.on(WIRE).step_seconds
+    assert 3e-4 < work.on(WIRE).step_seconds < 3.5e-4 < WORK.on(WIRE).step_seconds
     assert work.on(attended) == WORK.on(attended)
 
 
