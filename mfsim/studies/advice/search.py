@@ -124,7 +124,7 @@ class Search:
             yield
 
     def _race(self, deadline: Deadline) -> None:
-        """Double the trials of the least known option that could yet be best, until the leader is clear."""
+        """Give more trials to the options that could yet be best, the k-th of them 1/k as many as the leader."""
         retimed: list[Option] = []
         while not deadline:
             leader = min(self.options, key=Option.merit)
@@ -136,7 +136,8 @@ class Search:
                 return
             if not (rivals := [option for option in rivals if len(option.successes) < _MOST_TRIALS]):
                 return
-            option = min(rivals, key=lambda option: len(option.successes))
+            places = enumerate(sorted(rivals, key=Option.merit), start=1)
+            option = min(places, key=lambda pair: pair[0] * len(pair[1].successes))[1]
             self._extend(option, len(option.successes), deadline)
             if len(option.successes) > 2 * _FIRST_TRIALS and option not in retimed:
                 retimed.append(option)

@@ -6,7 +6,7 @@ from typing import Any
 
 from mfsim.config import Config, Tables
 from mfsim.settings import Section
-from mfsim.studies.advice.options import Option
+from mfsim.studies.advice.options import MODEL_ERROR, Option
 
 
 @dataclass(repr=False)
@@ -58,7 +58,7 @@ def _toml(value: Any) -> str:
 
 
 def verdict(winner: Option, options: list[Option]) -> str:
-    """Each side's best is taken from the same race, so that they compare fairly."""
+    """The first of the options is the network left whole."""
     if not any(winner.successes):
         return "No pilot trial succeeded, so T_com cannot be chosen. Leave the network whole, and tune its dynamics."
     whole = options[0]
@@ -67,12 +67,14 @@ def verdict(winner: Option, options: list[Option]) -> str:
         return "Leave the network whole: no way of splitting it was tried."
     cut = f"{split.cut.modules} modules at T_com = {split.t_com:g}"
     if winner.cut.modules > 1:
-        return f"Split the network into {cut}. Left whole, it {_compared(whole, split)}."
+        return f"Split the network into {cut}. Left whole, it {_compared(whole, winner)}."
     lead = "Sharing out the trials beats splitting the network" if whole.ranks > 1 else "Leave the network whole"
-    return f"{lead}. The best split, {cut}, {_compared(split, whole)}."
+    return f"{lead}. The best split, {cut}, {_compared(split, winner)}."
 
 
 def _compared(loser: Option, winner: Option) -> str:
     if not any(loser.successes):
         return "found no solution"
-    return f"takes {loser.to_solution()[0] / winner.to_solution()[0]:.2f} times as long to a solution"
+    (slow, at_best, _), (fast, _, at_worst) = loser.to_solution(MODEL_ERROR / 2), winner.to_solution(MODEL_ERROR / 2)
+    doubt = ", which is within the uncertainty" if at_best < at_worst else ""
+    return f"takes {slow / fast:.2f} times as long to a solution{doubt}"
