@@ -105,7 +105,9 @@ def test_potts_sites_may_take_turns(update, form):
 
 def test_rows_of_a_tour_hear_only_the_two_stops_beside_them():
     a, b = factors("shift", 12)
-    job = job_for(a, b + b.T, modules={"layout": "1x3"}, run={"trials": 3, "t_max": 0.01, **EXACT})
+    job = job_for(
+        a, b + b.T, dynamics={"kind": "hopfield"}, modules={"layout": "1x3"}, run={"trials": 3, "t_max": 0.01, **EXACT}
+    )
     assert simulate(job).bytes_sent == 3 * 3 * 2 * 12 * 8  # trials, modules, stops, cities, bytes
 
 
