@@ -74,8 +74,12 @@ def _suited(dynamics: str, n: int) -> Defaults:
         named = list(zip(_ID_NAMES, values, strict=True))
         return {"dynamics": dict(named[:3]), "problem": dict(named[3:]), "run": start | {"t_max": 400}}
     penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0, "bias": 2.0, "bias_spread": 0.0}
-    if dynamics == "hopfield":  # at h = 2 a lone queen would feel no field, and fade to ½
-        return {"dynamics": {"beta": max(50, 0.6 * n)}, "problem": penalties | {"bias": 2.2}, "run": start}
+    if dynamics == "hopfield":  # only with s above 0 are a solution's queens and its empty squares both stable
+        return {
+            "dynamics": {"beta": max(30, 0.6 * n)},
+            "problem": penalties | {"self_coupling": 0.5, "bias": 1.75},
+            "run": start,
+        }
     return {"problem": penalties}
 
 

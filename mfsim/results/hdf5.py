@@ -58,7 +58,7 @@ def opening(path: Path) -> Iterator[h5py.File]:
     try:
         file = h5py.File(path, "r", locking=False)
     except OSError:
-        cause = "is not an HDF5 file, or is damaged" if path.is_file() else "does not exist"
+        cause = "is not an HDF5 file, or is damaged" if path.exists() else "does not exist"
         raise InputError(f"{path} {cause}") from None
     with file:
         if not {"format_version", "kind"} <= file.attrs.keys():
