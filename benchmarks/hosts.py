@@ -29,9 +29,9 @@ def ip(*arguments):
 
 
 @contextmanager
-def two_hosts(prefix="cl"):
+def two_hosts():
     """The names of two namespaces, joined to each other and to nothing else."""
-    names = [f"{prefix}{os.getpid()}{side}" for side in "ab"]
+    names = [f"mfsim{os.getpid()}{side}" for side in "ab"]
     with ExitStack() as cleanup:
         for name in names:
             ip("netns", "add", name)

@@ -9,6 +9,7 @@ from benchmarks.hosts import OVER_THE_LINK, two_hosts
 from mfsim.transport import launch_command
 
 LINKS = "shared", "tcp", "gigabit"
+OVER_LOOPBACK = OVER_THE_LINK | {"FI_TCP_IFACE": "lo"}
 
 _THROTTLE = "tc qdisc add dev wire0 root tbf rate 1gbit burst 16kb latency 10ms"
 
@@ -18,9 +19,9 @@ def on_link(link, *arguments):
     command, environment = launch_command(2, *arguments), dict(os.environ)
     with ExitStack() as cleanup:
         if link == "tcp":
-            environment |= OVER_THE_LINK | {"FI_TCP_IFACE": "lo"}
+            environment |= OVER_LOOPBACK
         if link == "gigabit":
-            here, there = (["ip", "netns", "exec", name] for name in cleanup.enter_context(two_hosts("sw")))
+            here, there = (["ip", "netns", "exec", name] for name in cleanup.enter_context(two_hosts()))
             for host in here, there:
                 subprocess.run([*host, *_THROTTLE.split()], check=True)
             command = [*here, *launch_command(1, *arguments), ":", "-n", "1", *there, sys.executable, *arguments]

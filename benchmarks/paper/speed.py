@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.links import OVER_LOOPBACK
 from benchmarks.paper.bench import Bench, Claim, Finding, panels, verdict
 from mfsim import InputError, report
 from mfsim.report.series import chosen
@@ -15,7 +16,6 @@ from mfsim.studies.sweeping.workers import available_cores
 _COUPLINGS = {"dense": "plain matrix", "structured": "structured form"}
 _NETWORKS = {None: "TCP on one machine", "gigabit": "predicted for Gigabit Ethernet"}
 _SIZES = 10, 18
-_TCP = {"MPIR_CVAR_NOLOCAL": "1", "MPIR_CVAR_CH4_NETMOD": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
 
 
 def hopfield(bench: Bench) -> Finding:
@@ -29,7 +29,7 @@ def inverse_delayed(bench: Bench) -> Finding:
 def _speed(bench: Bench, config: str, name: str) -> Finding:
     if available_cores() < 2:
         raise InputError("the figures of speed need two cores")
-    with patch.dict(os.environ, _TCP):  # the paper's ranks spoke over a network, not through shared memory
+    with patch.dict(os.environ, OVER_LOOPBACK):  # the paper's ranks spoke over a network, not through shared memory
         sweep = bench.sweep(config, changes={"sweep.timing.most_ranks": available_cores()})
     figure, axes = panels(2, 2, 3.3, sharex=True, sharey=True)
     for row, (coupling, form) in zip(axes, _COUPLINGS.items(), strict=True):

@@ -1,0 +1,53 @@
+"""Files written by released versions. They must open whole for ever, so never regenerate them."""
+
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+import mfsim
+from mfsim import report
+from tests.oracle import is_solved_board
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+
+
+def assert_whole(run, group):
+    for name in "trials", "trace", "network":
+        assert getattr(run, name).keys() == group[name].keys()
+        for key, dataset in group[name].items():
+            stored = dataset[()].astype(str) if dataset.dtype.kind == "S" else dataset[()]
+            np.testing.assert_array_equal(getattr(run, name)[key], stored)
+
+
+def test_a_run_opens_whole():
+    run = mfsim.load(FORMAT_1 / "run.h5")
+    with h5py.File(FORMAT_1 / "run.h5") as file:
+        assert_whole(run, file)
+    assert (run.summary["trials"], run.modules, run.success_rate) == (4, 2, 1)
+    assert run.config["exchange"]["t_com"] == 0.1
+    assert is_solved_board(run.best_solution)
+
+
+def test_a_sweep_opens_whole():
+    sweep = mfsim.load(FORMAT_1 / "sweep.h5")
+    assert sweep.table["exchange.t_com"].tolist() == [0.1, 5]
+    assert sweep.table["success_rate"].tolist() == [1, 0]
+    with h5py.File(FORMAT_1 / "sweep.h5") as file:
+        for k in range(2):
+            assert_whole(sweep[k], file[f"points/{k}"])
+
+
+def test_an_unfinished_run_opens_and_resumes():
+    shutil.copy(FORMAT_1 / "unfinished.h5", "run.h5")
+    saved = mfsim.load("run.h5")
+    assert saved.statuses == {"unfinished": 4}
+    assert mfsim.run(saved.config, out="run.h5", resume=True).statuses == {"settled": 4}
+
+
+@pytest.mark.parametrize("name", ["run", "sweep"])
+def test_it_can_be_drawn(name):
+    figure = report.success if name == "sweep" else report.energy
+    assert figure(mfsim.load(FORMAT_1 / f"{name}.h5")).has_data()
