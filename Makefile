@@ -8,8 +8,8 @@ READY := .venv/.ready
 run: $(READY)  ## Solve N-Queens on two ranks
 	$(BIN)/mfsim run configs/queens.toml -n 2
 
-test: $(READY)  ## Run all tests, those under mpiexec included
-	$(BIN)/pytest -n 2 --dist worksteal -m "not alone"
+test: $(READY)  ## Run all tests; the second line starts those of tests/ranks under mpiexec
+	$(BIN)/pytest -n 2 --dist worksteal -m "not alone" --ignore tests/ranks
 	$(BIN)/pytest -m alone
 
 lint: $(READY)
