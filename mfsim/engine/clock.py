@@ -33,7 +33,7 @@ class Clock:
 
         if steps(run.t_max) > MOST_STEPS:
             raise InputError(f"run.t_max = {run.t_max:g} is {run.t_max / tick:.3g} steps; the limit is {MOST_STEPS:,}")
-        interval = steps(exchange.t_com)
+        interval = min(steps(exchange.t_com), MOST_STEPS)
         grain = interval if exchange.order == "sequential" and modules > 1 else 1
         check, sample = (-(-steps(time) // grain) * grain for time in (run.check_every, config.output.sample_every))
         rest = max(steps(dynamics.rest_time()), (2 + exchange.delay) * interval)

@@ -81,7 +81,9 @@ class GraphProblem(Problem):
 
     def drawing(self) -> Drawing:
         if self.file is not None:
-            return Drawing(read_graph(self.file) if isinstance(self.file, Path) else self.file)
+            graph = read_graph(self.file) if isinstance(self.file, Path) else self.file
+            check_size(graph.size, str(self.file) if isinstance(self.file, Path) else "the graph")
+            return Drawing(graph)
         check_size(self.n, f"problem.n = {self.n}")
         rng = np.random.default_rng(self.seed)
         if self.generator == "grid":

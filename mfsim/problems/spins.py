@@ -14,7 +14,7 @@ from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, widen
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.term import Matrix
 from mfsim.problems.annealing import annealing_defaults
-from mfsim.problems.base import Defaults, Instance, Use, Verdict, check_size
+from mfsim.problems.base import Defaults, Instance, Use, Verdict
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
 
 _ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
@@ -103,7 +103,6 @@ class SpinProblem(GraphProblem):
 
     def build(self, use: Use) -> Instance:
         drawing = self.drawing()
-        check_size(drawing.graph.size, "problem.file")
         if drawing.graph.size == 0:
             raise InputError("problem.file has no variables, so there is no network to run")
         model = self.model(drawing)

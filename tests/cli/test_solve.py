@@ -1,5 +1,6 @@
 import gzip
 import json
+import resource
 import signal
 import subprocess
 from pathlib import Path
@@ -62,3 +63,14 @@ def test_ctrl_c_ends_all_ranks_with_the_best_so_far():
         process.send_signal(signal.SIGINT)
         summary = json.loads(process.communicate(timeout=60)[0])
     assert (summary["best_objective"], summary["stopped_by"], process.returncode) == (12, "signal", 0)
+
+
+@pytest.mark.parametrize("problem", ["coloring", "partition", "maxcut"])
+def test_a_header_too_large_for_memory_is_refused_before_anything_is_built(problem):
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (3 * 2**30, 3 * 2**30))
+
+    Path("huge.col").write_text("p edge 90000000 1\ne 1 2\n")
+    done = mfsim_cli("solve", "huge.col", "--problem", problem, preexec_fn=cap_memory)
+    assert done.returncode == 2
+    assert "huge.col: a network of 90,000,000 neurons needs about" in done.stderr

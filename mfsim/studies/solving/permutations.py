@@ -20,6 +20,7 @@ from mfsim.studies.solving.swaps import exchange_places, shorten
 
 _ROUNDING = 1e-14
 _SMALL = 1000  # neurons, up to which a batch of few trials would spend its time on checks
+_LARGE = 150_000  # past which even winding up a batch of several would overrun a limit of seconds
 _SHORTEST, _LONGEST = 50, 3200  # steps
 
 
@@ -35,7 +36,7 @@ class PermutationStrategy(Strategy):
 
     def pursue(self, search: Search) -> None:
         instance, size = self.instance, self.instance.network.size
-        batch = {"trials": 64 if size <= _SMALL else 16}
+        batch = {"trials": 64 if size <= _SMALL else 16 if size <= _LARGE else 1}
         engine = search.engine(instance, problem=self._problem, run=batch, output={"final_state": True})
         improve = _descent(instance)
         with search.compiling():

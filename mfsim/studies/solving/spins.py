@@ -17,7 +17,6 @@ from mfsim.formats.models import graph_of_pairs, in_order, unpack_bqm
 from mfsim.lanes import register_width
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import PROBLEMS, Instance, Verdict
-from mfsim.problems.base import check_size
 from mfsim.problems.spins import Model, SpinProblem, spins_of
 from mfsim.studies.solving.descent import Landscape, descend, graft
 from mfsim.studies.solving.search import Search
@@ -96,7 +95,6 @@ class SpinStrategy(Strategy):
             settings.pop("maximize", None)
         self.problem = cast(SpinProblem, PROBLEMS.parse({"kind": kind, "file": data, **settings}))
         drawing = self.problem.drawing()
-        check_size(drawing.graph.size, "the instance")
         if isinstance(bias := settings.get("bias"), Mapping):
             self.problem = self.problem.model_copy(update={"bias": in_order(bias, drawing.graph)})
         self.source, self.model = drawing.graph, self.problem.model(drawing)
