@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -43,13 +43,23 @@ def become_ranks(ranks: int | None) -> None:
         print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)
 
 
-def console(stderr: bool = False) -> "Console":
-    """One that treats all text as text."""
+def live_stream() -> TextIO | None:
+    """Where to draw progress that is later erased, if stderr is a terminal.
+
+    A launcher keeps no order between its two pipes, so where both lead to the terminal this is stdout.
+    """
+    if "MFSIM_STDERR_COLUMNS" in os.environ:
+        return sys.stdout if "MFSIM_STDOUT_COLUMNS" in os.environ else sys.stderr
+    return sys.stderr if sys.stderr.isatty() else None
+
+
+def console(stream: TextIO | None = None) -> "Console":
+    """One that treats all text as text; by default on stdout."""
     from rich.console import Console
 
-    columns = int(os.environ.get(f"MFSIM_{'STDERR' if stderr else 'STDOUT'}_COLUMNS", 0)) or None
+    columns = int(os.environ.get(f"MFSIM_{'STDERR' if stream is sys.stderr else 'STDOUT'}_COLUMNS", 0)) or None
     terminal = True if columns else None
-    return Console(stderr=stderr, width=columns, force_terminal=terminal, markup=False, highlight=False, emoji=False)
+    return Console(file=stream, width=columns, force_terminal=terminal, markup=False, highlight=False, emoji=False)
 
 
 @contextmanager
@@ -64,7 +74,9 @@ def progress_bar(unit: str) -> Iterator[Callable[[tuple[float, int]], None]]:
             from rich import progress as rich
 
             columns = *rich.Progress.get_default_columns(), rich.TimeElapsedColumn()
-            bar = rich.Progress(*columns, console=console(stderr=True), transient=True, auto_refresh=False)
+            bar = rich.Progress(
+                *columns, console=console(live_stream() or sys.stderr), transient=True, auto_refresh=False
+            )
             bar.add_task(f"{total:,} {unit}", total=total)
             if bar.console.is_terminal:
                 bar.start()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mfsim.cli.common import Force, Json, Ranks, become_ranks, console
+from mfsim.cli.common import Force, Json, Ranks, become_ranks, console, live_stream
 from mfsim.results.numbers import counted
 from mfsim.transport import launched_ranks
 
@@ -74,7 +74,7 @@ def solve(
 @contextmanager
 def _best_so_far() -> Iterator[Callable[["Standing"], None]]:
     """On a terminal one line that is rewritten; elsewhere a line now and then, if the value has changed."""
-    live = sys.stderr.isatty() or "MFSIM_STDERR_COLUMNS" in os.environ
+    live = live_stream()
     due, shown = 0.0, None
 
     def show(standing: "Standing") -> None:
@@ -83,13 +83,13 @@ def _best_so_far() -> Iterator[Callable[["Standing"], None]]:
         if best is not None and seconds >= due and (live or best != shown):
             due, shown = seconds + _SHOW_EVERY * (1 if live else 10), best
             line = f"{seconds:.1f} of {limit:g} s: {name} {best:,.15g} after {counted(trials, 'trial')}"
-            print(f"\r{line}\x1b[K" if live else f"mfsim: {line}\n", end="", file=sys.stderr, flush=True)
+            print(f"\r{line}\x1b[K" if live else f"mfsim: {line}\n", end="", file=live or sys.stderr, flush=True)
 
     try:
         yield show
     finally:
         if live and shown is not None:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            print("\r\x1b[K", end="", file=live, flush=True)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
