@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
-from mfsim.transport import idle_tasks, launched_ranks
+from mfsim.transport import Group, idle_tasks, launched_ranks
 from mfsim.transport.spawn import needs_launch, run_ranks
 
 if TYPE_CHECKING:
@@ -41,6 +41,18 @@ def become_ranks(ranks: int | None) -> None:
         sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", *sys.argv[1:]))
     if ranks is None and (idle := idle_tasks()):
         print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)
+
+
+def output_or_fresh(output: Path | None, stem: str, resume: bool, group: Group) -> Path:
+    """The user's file, or a new name that all ranks share."""
+    if output is not None:
+        return output
+    from mfsim.results.files import fresh_name
+
+    fresh: Path = group.broadcast(fresh_name(stem))
+    if resume and group.rank == 0:
+        print(f"mfsim: no -o names a file to resume, so this starts afresh in {fresh}", file=sys.stderr)
+    return fresh
 
 
 def live_stream() -> TextIO | None:

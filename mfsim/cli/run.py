@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mfsim.cli.common import Force, Json, Output, Ranks, Resume, Settings, become_ranks, progress_bar
+from mfsim.cli.common import Force, Json, Output, Ranks, Resume, Settings, become_ranks, output_or_fresh, progress_bar
 from mfsim.errors import Interrupted
 
 
@@ -23,14 +23,12 @@ def run(
     become_ranks(ranks)
     from mfsim.cli.summary import print_summary
     from mfsim.config import parse_assignments, read_tables
-    from mfsim.results.files import fresh_name
     from mfsim.studies.single import execute
     from mfsim.transport import world
 
     group = world()
     tables = group.from_root(lambda: read_tables(config, parse_assignments(settings or [])))
-    if output is None and not resume:
-        output = group.broadcast(fresh_name(config.stem if config else "run"))
+    output = output_or_fresh(output, config.stem if config else "run", resume, group)
     with progress_bar("trials") as progress:
         result = execute(tables, group, output, resume, force, progress)
     if group.rank == 0 and as_json:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mfsim.cli.common import Force, Json, Output, Resume, Settings, progress_bar
+from mfsim.cli.common import Force, Json, Output, Resume, Settings, output_or_fresh, progress_bar
 from mfsim.errors import InputError
 
 Workers = Annotated[
@@ -32,14 +32,14 @@ def sweep(
     """Run every combination of some settings, and keep all the points in one HDF5 file."""
     from mfsim.cli.sweep_table import show_sweep
     from mfsim.config import parse_assignments, read_tables
-    from mfsim.results.files import claim, fresh_name
+    from mfsim.results.files import claim
     from mfsim.studies.sweeping import carry_out, plan_sweep
     from mfsim.transport import world
 
-    if (resume or status) and output is None:
-        raise InputError(f"to {'resume' if resume else 'see its status'}, name the sweep's file as the output (-o)")
+    if status and output is None:
+        raise InputError("to see its status, name the sweep's file as the output (-o)")
     group, overrides = world(), parse_assignments(settings or [])
-    output = output or group.broadcast(fresh_name(config.stem))
+    output = output_or_fresh(output, config.stem, resume, group)
     if (slurm or dry_run or status) and group.size > 1:
         raise InputError("--slurm, --dry-run and --status need no ranks. Leave the launcher out.")
     if status:

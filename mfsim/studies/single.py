@@ -100,7 +100,7 @@ def _claim(session: Session, resume: bool, force: bool, cleanup: ExitStack) -> R
     """Reserve the output until `cleanup` closes. Returns the run to resume, if there is one."""
     if (output := session.output) is None:
         if resume:
-            raise InputError("to resume, name the run's file as the output (-o)")
+            raise InputError("to resume, name the run's file as `out`")
         return None
     session.reservation = cleanup.enter_context(reserved(output, replace=resume or force))
     if not (resume and output.exists()):

@@ -58,3 +58,9 @@ def test_a_step_too_large_is_reported_as_diverged_never_as_a_result(dt):
     assert set(trials.status) == {"diverged"}
     assert np.isnan(trials.objective).all()
     assert not trials.success.any()
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "new.h5"]], ids=str)
+def test_resume_starts_afresh_where_there_is_nothing_to_resume(output):
+    summary = mfsim_json("run", "--resume", *output, settings=BOARD)
+    assert mfsim.load(summary["output"]).statuses == {"settled": 64}
