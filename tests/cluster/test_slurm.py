@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import time
 from pathlib import Path
 
 import pytest
@@ -122,6 +123,7 @@ def test_jobs_that_reach_their_time_limit_requeue_themselves_and_finish():
     wait_until(lambda: queue("%T") == ["PENDING"] * 3, pause=0.2)  # Slurm looks at the clock every 30 seconds
     assert not mfsim.load("run.h5").complete
     Path("slow").unlink()
+    time.sleep(3)  # Slurm would hold them for two minutes: one restarted in the second of its requeue can be lost
     for job in running:
         output_of("scontrol", "update", f"JobId={job}", "TimeLimit=10", "StartTime=now")
     drained()
