@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from threading import Thread
@@ -39,13 +40,18 @@ def run_ranks(ranks: int, *arguments: str) -> int:
 
     Every request to stop goes on as SIGUSR1, the one signal that all launchers hand to their ranks and survive.
     """
-    process = subprocess.Popen(
-        launch_command(ranks, *arguments),
-        stdin=subprocess.DEVNULL,
-        start_new_session=True,  # out of reach of the terminal's Ctrl-C
-        preexec_fn=_ending_with_parent(),
-    )
-    with process, stop_requests(on_request=Thread(target=_ask_to_stop, args=[process], daemon=True).start) as stop:
+    command, started = launch_command(ranks, *arguments), Future[subprocess.Popen[bytes]]()
+    asker = Thread(target=lambda: _ask_to_stop(started.result()), daemon=True)
+    with (
+        stop_requests(on_request=asker.start) as stop,  # first, so that none is missed while the launcher starts
+        subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,  # out of reach of the terminal's Ctrl-C
+            preexec_fn=_ending_with_parent(),
+        ) as process,
+    ):
+        started.set_result(process)
         try:
             status = process.wait()
         finally:
