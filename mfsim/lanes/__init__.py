@@ -6,7 +6,8 @@ plain numbers.
 """
 
 from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, rint, sqrt, where, widen
-from mfsim.lanes.compiler import cache_folder, compiling_seconds, inline, kernel, record, refill, start_compiler
+from mfsim.lanes.cache import cache_folder
+from mfsim.lanes.compiler import compiling_seconds, inline, kernel, record, refill, start_compiler
 from mfsim.lanes.functions import clip, entropy, exp, log, logit, sigmoid, sign, tanh
 from mfsim.lanes.memory import Index, Table, accumulate, assign, count, each, fetch, first, like, times
 from mfsim.lanes.panel import multiply_panel, panel_height

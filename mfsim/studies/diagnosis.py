@@ -2,13 +2,12 @@
 
 import os
 import platform
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from mfsim.lanes import instruction_set, register_width
-from mfsim.lanes.compiler import cache_folder
+from mfsim.lanes.cache import cache_folder, examine_cache
 from mfsim.memory import available_memory
 from mfsim.studies.timing import Site, measure_wire
 from mfsim.transport import libraries, usable_cores, world
@@ -29,14 +28,24 @@ def examine_machine() -> Iterator[Finding]:
     yield Finding("mfsim", f"{__version__}, Python {platform.python_version()}")
     yield Finding("vectors", f"{instruction_set()}, {register_width('float32')} trials in a register")
     yield Finding("cores", f"{usable_cores()} for this process, and {available_memory() / 1e9:,.1f} GB of memory")
-    folder = cache_folder()
-    temporary = folder.parent == Path(tempfile.gettempdir()) and folder.name.startswith("mfsim-")
-    fix = "Your cache folder is read-only, so kernels may be compiled anew. Set NUMBA_CACHE_DIR to a shared folder."
-    yield Finding("cache", f"{folder}, {sum(1 for _ in folder.rglob('*.nbc'))} kernels", fix if temporary else None)
+    yield _kernel_cache()
     if not os.access(Path.cwd(), os.W_OK):
         yield Finding("folder", f"{Path.cwd()} is read-only", "Work in another, or name an output elsewhere with -o.")
     if site := libraries.of_the_site():
         yield Finding("site MPI", ", ".join(dict.fromkeys(str(mpi.library or mpi.launcher) for mpi in site)))
+
+
+def _kernel_cache() -> Finding:
+    move = "Set NUMBA_CACHE_DIR to a shared folder."
+    if (folder := cache_folder()) is None:
+        return Finding("cache", "none", f"No folder can be written, so every run compiles its kernels. {move}")
+    state, fix = examine_cache(folder), None
+    if state.write_error:
+        fix = f"New kernels cannot be kept ({state.write_error}), so every run compiles them. {move}"
+    elif state.temporary:
+        fix = f"Your cache folder is read-only, so kernels may be compiled anew. {move}"
+    damaged = f", and {state.damaged} damaged, which will be compiled again" if state.damaged else ""
+    return Finding("cache", f"{folder}, {state.sound} kernels{damaged}", fix)
 
 
 def examine_ranks(ranks: int | None) -> Iterator[Finding]:

@@ -90,7 +90,7 @@ def test_ranks_start_from_a_read_only_install_and_home_with_a_cold_cache(small_d
     line = command("run", "-n", 4, "-o", tmp_path / "run.h5", settings=settings)
     subprocess.run(line, env=environment, cwd=small_disk, check=True, timeout=200)
     assert mfsim.load("run.h5").ranks == 4
-    assert any(tmp_path.glob("mfsim-*/**/*.nbc"))
+    assert any(tmp_path.glob("mfsim-*/*.kernel"))
 
 
 def test_two_hosts_give_the_bits_of_one(tmp_path):
