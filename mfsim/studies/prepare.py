@@ -4,6 +4,7 @@ import numpy as np
 
 from mfsim.config import Config
 from mfsim.engine.job import Job, default_initial
+from mfsim.engine.times import with_times_as_run
 from mfsim.exchange.layout import assign_modules, check_count, site_graph
 from mfsim.network import Network
 from mfsim.problems import Instance
@@ -43,4 +44,5 @@ def _settled(config: Config, network: Network, modules: int) -> Config:
     open_ended = {name: schedule for name, schedule in config.dynamics.schedules().items() if schedule.over is None}
     lengths = {name: schedule.model_copy(update={"over": config.run.t_max}) for name, schedule in open_ended.items()}
     initial = default_initial(network) if config.run.initial is None else config.run.initial
-    return config.changed("dynamics", **lengths).changed("modules", count=modules).changed("run", initial=initial)
+    config = config.changed("dynamics", **lengths).changed("modules", count=modules).changed("run", initial=initial)
+    return with_times_as_run(config)
