@@ -66,10 +66,13 @@ class MeanField:
         self.settings, self.x, self.states, self.linear = dynamics, x.copy(), states, linear
         self.low = -1.0 if states == 1 else 0.0
         self.past = {}  # each module's outputs after each step
+        beta = value_at(dynamics["beta"], 0)
+        self.u = x.copy() if linear else np.arctanh(x) / beta if states == 1 else np.log(x) / beta
 
-    def respond(self, field, x, step):
-        beta, gamma = (value_at(self.settings[name], step) for name in ("beta", "gamma"))
-        u = field + gamma * x
+    def respond(self, neurons, field, x, step):
+        beta, gamma, eta = (value_at(self.settings[name], step) for name in ("beta", "gamma", "eta"))
+        self.u[:, neurons] += eta * (field + gamma * x - self.u[:, neurons])
+        u = self.u[:, neurons]
         return u if self.linear else np.tanh(beta * u) if self.states == 1 else softmax(beta * u, axis=1)
 
     def step(self, own, inner, theta, step):
@@ -83,7 +86,7 @@ class MeanField:
             else:
                 seen = x if update == "asynchronous" else past[-1]
             site = site_of == n
-            x[:, site] = self.respond(seen @ inner[site].T + theta[:, site], past[-1][:, site], step)
+            x[:, site] = self.respond(own[site], seen @ inner[site].T + theta[:, site], past[-1][:, site], step)
         past.append(x.copy())
         self.x[:, own] = x
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
 
 import mfsim
 from tests import oracle
@@ -79,6 +80,13 @@ def test_mean_field(update, coupling, exchange):
     check(COUPLINGS[coupling], dynamics, {"count": 4}, exchange, t_max=31)
 
 
+@pytest.mark.parametrize("update", ["asynchronous", "synchronous", "delayed"])
+@pytest.mark.parametrize("eta", [0.3, 1.2, {"from": 1, "to": 0.1}], ids=str)
+def test_mean_field_moves_u_by_eta(update, eta):
+    dynamics = {"kind": "meanfield", "update": update, "beta": RISING, "gamma": -0.1, "eta": eta}
+    check(COUPLINGS["sparse"], dynamics, {"count": 4}, {"t_com": 2}, t_max=12)
+
+
 def test_schedules_anneal_analogue_neurons_too():
     beta, alpha = {"from": 2, "to": 9, "over": 0.2}, {"from": 1, "to": 0}
     check(COUPLINGS["groups"], {"kind": "id", "beta": beta, "alpha": alpha}, {"count": 2}, {"t_com": 0.05})
@@ -98,3 +106,33 @@ def test_error_falls_with_dt_at_first_order(kind):
 
     errors = [abs(final(dt) - final(1e-5)).max() for dt in (0.004, 0.002, 0.001)]
     np.testing.assert_allclose(np.log2(np.divide(errors[:-1], errors[1:])), 1, atol=0.07)
+
+
+def test_id_converges_on_equation_7_as_the_paper_writes_it():
+    """The oracle shares the engine's scheme in z = f⁻¹(x). This integrates u and x themselves, by another method."""
+    problem, tau, tau_x, beta, alpha = COUPLINGS["sparse"], 0.8, 0.3, 2.0, 1.5  # α is past the onset of 2/β + τ_x/τ
+    initial = np.random.default_rng(2).uniform(0.2, 0.8, (3, 49))
+
+    def g(x):
+        return np.arctanh(2 * x - 1) / beta - alpha * (x - 0.5)
+
+    def slopes(_, state):
+        u, x = state.reshape(2, 3, 49)
+        return np.ravel([(-u + x @ problem["weights"].T + problem["bias"]) / tau, (u - g(x)) / tau_x])
+
+    solved = solve_ivp(slopes, (0, 1), np.ravel([g(initial), initial]), rtol=1e-10, atol=1e-12, max_step=0.005)
+    exact = solved.y[:, -1].reshape(2, 3, 49)[1]
+
+    def error(dt):
+        run = mfsim.run(
+            problem=problem,
+            dynamics={"kind": "id", "tau": tau, "tau_x": tau_x, "beta": beta, "alpha": alpha},
+            modules={"count": 2},
+            run={"trials": 3, "t_max": 1, "dt": dt, "initial": initial, **EXACT},
+            output={"final_state": True},
+        )
+        return abs(run.trials.x - exact).max()
+
+    assert abs(exact - initial).max() > 0.5
+    assert error(1e-5) < 1e-4
+    assert error(1e-3) / error(1e-4) == pytest.approx(10, rel=0.05)
