@@ -8,7 +8,7 @@ import pytest
 
 import mfsim
 from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import Annealer, Recipe, SpinStrategy
+from mfsim.studies.solving.spins import TILE, Annealer, Recipe, SpinStrategy
 from mfsim.transport import Group
 
 PETERSEN = nx.relabel_nodes(nx.petersen_graph(), lambda vertex: ("v", vertex))  # its largest cut is 12
@@ -32,7 +32,7 @@ def test_a_search_ends_by_itself_once_every_edge_is_cut():
 def test_the_shortest_limit_still_gives_a_checked_answer():
     solution = mfsim.solve(LARGE, "maxcut", time_limit=1e-9)
     assert solution.summary["stopped_by"] == "time_limit"
-    assert solution.summary["neuron_steps"] == 16 * 2000
+    assert solution.summary["neuron_steps"] == TILE * 2000  # one step of one batch
     assert solution.objective == nx.cut_size(LARGE, np.flatnonzero(solution.values))
 
 
