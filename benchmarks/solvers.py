@@ -22,8 +22,8 @@ from openjij import SASampler
 import mfsim
 from benchmarks.common import seconds_a_call, table_header, table_row
 from mfsim.sampler import MfsimSampler
-from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import Annealer, Recipe, SpinStrategy
+from mfsim.solver.search import Limits, RankSearch
+from mfsim.solver.spins import Annealer, SpinStrategy, Tuning
 from mfsim.transport import Group
 
 RACED = "G1", "G6", "G11", "G14", "G18", "G22", "G27", "G43"
@@ -39,8 +39,8 @@ def best_known(data):
 
 def our_runs(strategy, steps, _):
     """The seconds that a batch takes with its descent, and the best cut of each. Batches share nothing."""
-    search = Search(strategy, Limits(time_limit=1e9), Group(), perf_counter())
-    annealer = Annealer(strategy.model, search, steps, Recipe())
+    search = RankSearch(strategy, Limits(time_limit=1e9), Group(), perf_counter())
+    annealer = Annealer(strategy.model, search, steps, Tuning())
     job, cuts = annealer.engine.job, []
     annealer.sample(job)
     began = perf_counter()

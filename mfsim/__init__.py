@@ -13,7 +13,7 @@ _HOMES = {
     "load": "results.loading",
     "register": "config",
     "run": "studies.single",
-    "solve": "studies.solving",
+    "solve": "solver",
     "sweep": "studies.sweeping",
 }
 

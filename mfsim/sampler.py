@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from mfsim.settings import Section
-from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import TILE, Annealer, Recipe, SpinStrategy
+from mfsim.solver.search import Limits, RankSearch
+from mfsim.solver.spins import TILE, Annealer, SpinStrategy, Tuning
 from mfsim.transport import Group
 
 _BATCH_SPINS = 2**17  # in all the trials of one batch
@@ -70,8 +70,8 @@ def _trials(strategy: SpinStrategy, reads: Reads) -> tuple[np.ndarray, np.ndarra
     model = strategy.model
     if not model.size:
         return np.empty((0, reads.num_reads), np.int8), np.full(reads.num_reads, model.offset)
-    search = Search(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group(), perf_counter())
-    annealer = Annealer(model, search, reads.num_steps, Recipe(noise=_NOISE * (model.size <= _NOISY_UP_TO)))
+    search = RankSearch(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group(), perf_counter())
+    annealer = Annealer(model, search, reads.num_steps, Tuning(noise=_NOISE * (model.size <= _NOISY_UP_TO)))
     tiles, most = -(-reads.num_reads // TILE), max(1, _BATCH_SPINS // (TILE * model.size))
     engine, sizes = annealer.engine, (TILE * min(most, tiles - done) for done in range(0, tiles, most))
     batches = [annealer.sample(engine.job if size == TILE else engine.tuned(run={"trials": size})) for size in sizes]

@@ -16,7 +16,7 @@ from mfsim.results.numbers import counted
 from mfsim.transport import launched_ranks
 
 if TYPE_CHECKING:
-    from mfsim.studies.solving import Standing
+    from mfsim.solver import Progress
 
 _SHOW_EVERY = 0.1  # seconds on a terminal; a log gets a tenth as many lines at most
 _ENDINGS = {
@@ -53,12 +53,12 @@ def solve(
     since = float(os.environ.setdefault("MFSIM_STARTED", str(time() - process_time())))
     become_ranks(ranks)
     del os.environ["MFSIM_STARTED"]
-    from mfsim.studies import solving
+    from mfsim import solver
 
     limits: dict[str, Any] = {"time_limit": time_limit, "target": target, "seed": seed, "since": since}
     settings: dict[str, Any] = {"maximize": maximize, "colors": colors, "parts": parts, "imbalance": imbalance}
     with _best_so_far() as progress:
-        summary = solving.solve(
+        summary = solver.solve(
             file, problem, out=output, force=force, progress=progress, rhs=rhs, **limits | settings
         ).summary
     if launched_ranks()[0] == 0:
@@ -72,14 +72,14 @@ def solve(
 
 
 @contextmanager
-def _best_so_far() -> Iterator[Callable[["Standing"], None]]:
+def _best_so_far() -> Iterator[Callable[["Progress"], None]]:
     """On a terminal one line that is rewritten; elsewhere a line now and then, if the value has changed."""
     live = live_stream()
     due, shown = 0.0, None
 
-    def show(standing: "Standing") -> None:
+    def show(progress: "Progress") -> None:
         nonlocal due, shown
-        name, best, trials, seconds, limit = standing
+        name, best, trials, seconds, limit = progress
         if best is not None and seconds >= due and (live or best != shown):
             due, shown = seconds + _SHOW_EVERY * (1 if live else 10), best
             line = f"{seconds:.1f} of {limit:g} s: {name} {best:,.15g} after {counted(trials, 'trial')}"

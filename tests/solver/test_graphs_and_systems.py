@@ -8,8 +8,8 @@ import mfsim
 from mfsim.formats import Graph
 from mfsim.problems.graphs import grid_graph
 from mfsim.problems.split import Split
-from mfsim.studies.solving.levels import coarsened, settled
-from mfsim.studies.solving.peeling import Peeling
+from mfsim.solver.cores import CoreDecomposition
+from mfsim.solver.multilevel import coarsened, refined
 from tests.graphs import conflicts_of, cut_of, queen_graph, random_adjacency, with_vertex_weights
 
 PATIENT = {"time_limit": 100}  # each of these searches ends at its target long before
@@ -39,9 +39,9 @@ def test_the_core_is_what_plain_removal_leaves(n, p, colors):
     graph, left = random_adjacency(n, p), np.ones(n, bool)
     for _ in range(n):
         left &= graph @ left >= colors
-    peeling = Peeling(sparse.csr_array(graph))
-    np.testing.assert_array_equal(peeling.core(colors), np.flatnonzero(left))
-    labels = peeling.completed(peeling.core(colors), np.arange(left.sum()))
+    cores = CoreDecomposition(sparse.csr_array(graph))
+    np.testing.assert_array_equal(cores.core(colors), np.flatnonzero(left))
+    labels = cores.completed(cores.core(colors), np.arange(left.sum()))
     assert conflicts_of(graph, labels) == 0
     assert labels[~left].max(initial=0) < colors
 
@@ -74,9 +74,9 @@ def test_coarsening_keeps_cuts_and_repair_restores_balance(n, p, parts):
     coarse_labels = labels[np.unique(merged, return_index=True)[1]]
     assert cut_of(coarse.adjacency.toarray(), coarse_labels) == cut_of(graph, labels)
     np.testing.assert_array_equal(np.bincount(coarse_labels, coarse.sizes), np.bincount(labels))
-    repaired = settled(split, labels)
+    repaired = refined(split, labels)
     assert np.bincount(repaired).max() <= -(-n // parts)
-    assert cut_of(graph, settled(split, repaired)) <= cut_of(graph, repaired)
+    assert cut_of(graph, refined(split, repaired)) <= cut_of(graph, repaired)
 
 
 SYSTEMS = {

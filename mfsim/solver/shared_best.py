@@ -1,4 +1,4 @@
-"""What the ranks of a search tell each other, without ever waiting until its end."""
+"""The best score over all ranks of a search, which they share without waiting until its end."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from mfsim.transport import Group
 _SCORE, _TRIALS, _DONE = range(3)
 
 
-class News:
+class SharedBest:
     """One reduction is always under way, in which each rank fills a row of its own."""
 
     def __init__(self, world: Group) -> None:
@@ -18,8 +18,8 @@ class News:
         self._round: Any = None
         self.score, self.trials, self.any_done = np.inf, 0, False
 
-    def swap(self, score: float, trials: int) -> None:
-        """Take in the others' news if it has come, and send this rank's."""
+    def update(self, score: float, trials: int) -> None:
+        """Take in the others' scores if they have come, and send this rank's."""
         if self._world.size == 1:
             self.score, self.trials = score, trials
         elif self._round is None or self._round.nudge():

@@ -1,9 +1,9 @@
 """What `solve` asks of a family of problems.
 
-A strategy is one class in one file, with a line in `STRATEGIES`. Every rank builds it and calls `pursue`,
+A strategy is one class in one file, with a line in `STRATEGIES`. Every rank builds it and calls `run`,
 alone and with trial numbers of its own, so a strategy knows nothing of ranks, signals or files:
 
-    def pursue(self, search):
+    def run(self, search):
         engine = search.engine(problem=..., dynamics={"kind": "meanfield"}, run={"trials": 16})
         for steps in doubling(100):
             found = engine.run(run={"t_max": engine.affordable(steps)})
@@ -20,7 +20,7 @@ from mfsim.errors import InputError, nearest
 from mfsim.formats import Assignment, Cities, Graph
 
 if TYPE_CHECKING:
-    from mfsim.studies.solving.search import Search
+    from mfsim.solver.search import RankSearch
 
 STRATEGIES = {
     "maxcut": "spins:SpinStrategy",
@@ -47,7 +47,7 @@ class Strategy(ABC):
         """Read and check the instance: an absolute path, or the user's object. Only given settings are passed."""
 
     @abstractmethod
-    def pursue(self, search: "Search") -> None:
+    def run(self, search: "RankSearch") -> None:
         """Offer answers until `search.over()`, and at least one however late it is.
 
         Returning earlier says that nothing better can be found, and stops the other ranks too.

@@ -13,9 +13,9 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, gcrotmk
 
 from mfsim.problems.linear import Linear
-from mfsim.studies.solving.restarts import Restarts
-from mfsim.studies.solving.search import Search
-from mfsim.studies.solving.strategy import Strategy
+from mfsim.solver.restarts import Restarts
+from mfsim.solver.search import RankSearch
+from mfsim.solver.strategy import Strategy
 
 _SWEEPS = 8
 _DIRECTIONS = 30  # in a cycle
@@ -37,7 +37,7 @@ class LinearStrategy(Strategy):
         self.target = problem.tolerance
         self.x, self.residual = np.zeros(len(self.rhs)), float(self.rhs.any())
 
-    def pursue(self, search: Search) -> None:
+    def run(self, search: RankSearch) -> None:
         enough = search.target or 0.0
         for equations in ("given", "normal") if self.matrix.diagonal().all() else ("normal",):
             if self.residual > enough and not search.over():

@@ -13,16 +13,16 @@ from mfsim.config import Config
 from mfsim.lanes import compiling_seconds
 from mfsim.problems import Instance
 from mfsim.settings import Section
-from mfsim.studies.solving.news import News
-from mfsim.studies.solving.restarts import UNTRACED, Restarts
-from mfsim.studies.solving.strategy import Strategy
+from mfsim.solver.restarts import UNTRACED, Restarts
+from mfsim.solver.shared_best import SharedBest
+from mfsim.solver.strategy import Strategy
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
 
 DEFAULT_SECONDS = 5.0
 _GRACE = 0.05  # the share of the limit that a search still gets if compiling took all of it
 _EARLIEST = 0.08  # the share of the limit by which a search may stop ahead of it
-_NEWS_EVERY = 0.005  # seconds
+_SHARE_EVERY = 0.005  # seconds
 _TRIALS_A_RANK = 2**40
 
 
@@ -32,7 +32,7 @@ class Limits(Section):
     seed: int = Field(0, ge=0, description="Fixes the sequence of trials.")
 
 
-class Standing(NamedTuple):
+class Progress(NamedTuple):
     """How a search stands, over all ranks."""
 
     objective_name: str
@@ -63,7 +63,7 @@ class Tally:
         self.neuron_steps += neuron_steps
 
 
-class Search:
+class RankSearch:
     """What a strategy works with."""
 
     def __init__(
@@ -73,14 +73,14 @@ class Search:
         world: Group,
         began: float,
         stop: StopRequest | None = None,
-        progress: Callable[[Standing], None] | None = None,
+        progress: Callable[[Progress], None] | None = None,
     ) -> None:
         self.strategy, self.limits, self.began, self.stop, self._progress = strategy, limits, began, stop, progress
-        self.rank, self.ranks, self.news, self.tally = world.rank, world.size, News(world), Tally()
+        self.rank, self.ranks, self.shared_best, self.tally = world.rank, world.size, SharedBest(world), Tally()
         self.sign = -1.0 if strategy.maximize else 1.0
         self.target = strategy.target if limits.target is None else limits.target
         self.time_limit = limits.time_limit or DEFAULT_SECONDS
-        self._deadline, self._news_due, self.compiled_for = began + self.time_limit, 0.0, 0.0
+        self._deadline, self._sharing_due, self.compiled_for = began + self.time_limit, 0.0, 0.0
         self._next_trial = world.rank * _TRIALS_A_RANK
         self._enough = -np.inf if self.target is None else self.sign * self.target + 1e-12 * abs(self.target)
 
@@ -141,19 +141,19 @@ class Search:
     def over(self, winding_up: float = 0.0) -> bool:
         """Whether to stop now, if stopping takes `winding_up` seconds.
 
-        Cheap; ask often, since it also passes news between ranks and to the user.
+        Cheap; ask often, since it also shares the best score with the other ranks and the user.
         """
         now = perf_counter()
         if now + min(winding_up, _EARLIEST * self.time_limit) > self._deadline:
             self._deadline = min(self._deadline, now)
-        if now >= self._news_due:
-            self._news_due = now + _NEWS_EVERY
-            self.news.swap(self.tally.score, self.tally.trials)
+        if now >= self._sharing_due:
+            self._sharing_due = now + _SHARE_EVERY
+            self.shared_best.update(self.tally.score, self.tally.trials)
             if self._progress and self.rank == 0:
-                best = self.sign * self.news.score + 0.0 if self.news.score < np.inf else None
+                best = self.sign * self.shared_best.score + 0.0 if self.shared_best.score < np.inf else None
                 name, seconds = self.strategy.objective_name, now - self.began
-                self._progress(Standing(name, best, self.news.trials, seconds, self.time_limit))
-        return now >= self._deadline or self.reached or self.news.any_done or bool(self.stop)
+                self._progress(Progress(name, best, self.shared_best.trials, seconds, self.time_limit))
+        return now >= self._deadline or self.reached or self.shared_best.any_done or bool(self.stop)
 
     @contextmanager
     def compiling(self) -> Iterator[None]:

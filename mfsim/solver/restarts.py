@@ -19,7 +19,7 @@ from mfsim.studies.prepare import prepare
 from mfsim.transport import Group
 
 if TYPE_CHECKING:
-    from mfsim.studies.solving.search import Search
+    from mfsim.solver.search import RankSearch
 
 _PATIENCE = 0.01  # seconds between looks at the clock
 _WINDING_UP = 8  # steps that take about as long as reading and judging a batch
@@ -43,7 +43,7 @@ class Untraced(Clock):
 class Restarts:
     """A network that is split and compiled once, on this rank alone and in one module."""
 
-    def __init__(self, search: "Search", config: Config, instance: Instance | None) -> None:
+    def __init__(self, search: "RankSearch", config: Config, instance: Instance | None) -> None:
         alone, deal = Group(), Deal(1, 1)
         self.search, self.job = search, prepare(config, alone, 1, instance)
         self.instance, self.config = self.job.instance, self.job.config

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.studies.solving.search import Limits, Search
-from mfsim.studies.solving.spins import TILE, Annealer, Recipe, SpinStrategy
+from mfsim.solver.search import Limits, RankSearch
+from mfsim.solver.spins import TILE, Annealer, SpinStrategy, Tuning
 from mfsim.transport import Group
 
 PETERSEN = nx.relabel_nodes(nx.petersen_graph(), lambda vertex: ("v", vertex))  # its largest cut is 12
@@ -44,9 +44,9 @@ def test_a_seed_fixes_the_answer():
 def test_ctrl_c_keeps_and_writes_the_best_so_far():
     seen = []
 
-    def interrupt(standing):
-        if standing.best and not seen:
-            seen.append(standing.best)
+    def interrupt(progress):
+        if progress.best and not seen:
+            seen.append(progress.best)
             os.kill(os.getpid(), signal.SIGINT)
 
     solution = mfsim.solve(LARGE, "maxcut", time_limit=200, progress=interrupt, out="cut.csv")
@@ -83,7 +83,7 @@ def test_bad_arguments_are_refused(arguments, message):
 
 def test_a_reused_machine_gives_what_a_fresh_run_gives():
     strategy = SpinStrategy("maxcut", LARGE)
-    search = Search(strategy, Limits(time_limit=1e18), Group(), 0.0)
+    search = RankSearch(strategy, Limits(time_limit=1e18), Group(), 0.0)
     problem, dynamics = {"kind": "maxcut", "file": LARGE}, {"update": "asynchronous"}
     engine = search.engine(problem=problem, dynamics=dynamics, run={"trials": 16, "t_max": 7})
     engine.run()
@@ -96,6 +96,6 @@ def test_a_reused_machine_gives_what_a_fresh_run_gives():
 def test_the_answers_of_all_trials_are_joined_on_a_lattice():
     rng, lattice = np.random.default_rng(0), nx.grid_2d_graph(40, 40, periodic=True)
     strategy = SpinStrategy("maxcut", {edge: rng.choice([-1, 1]) for edge in lattice.edges})
-    annealer = Annealer(strategy.model, Search(strategy, Limits(time_limit=1e18), Group(), 0.0), 100, Recipe())
+    annealer = Annealer(strategy.model, RankSearch(strategy, Limits(time_limit=1e18), Group(), 0.0), 100, Tuning())
     *_, second, best = np.sort(annealer.improve(annealer.engine.job).objectives)
     assert best > 1.005 * second

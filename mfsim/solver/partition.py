@@ -12,9 +12,9 @@ from mfsim.problems.balance import Parts, usual_balance
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.partition import Partition
 from mfsim.problems.split import Split
-from mfsim.studies.solving.levels import MOST_VALUES, coarsened, settled, trials_for
-from mfsim.studies.solving.search import Search
-from mfsim.studies.solving.strategy import Strategy
+from mfsim.solver.multilevel import MOST_VALUES, coarsened, refined, trials_for
+from mfsim.solver.search import RankSearch
+from mfsim.solver.strategy import Strategy
 
 _KIND = {"kind": "partition"}
 
@@ -34,21 +34,21 @@ class PartitionStrategy(Strategy):
         self.source = self.drawing.graph
         self.split = Split.of(self.source, self.problem.parts, self.problem.imbalance)
 
-    def pursue(self, search: Search) -> None:
+    def run(self, search: RankSearch) -> None:
         """Most cycles start afresh; the others coarsen within the parts of the best so far."""
         split, trials = self.split, trials_for(self.split.parts * len(self.split.sizes))
         for turn, (coarsest, stiffness, steps) in enumerate(
             zip(*map(cycle, (_COARSEST, _STIFFNESS, _STEPS)), strict=True)
         ):
-            this = Cycle(search, self.problem, self.drawing, coarsest * split.parts, stiffness, steps, trials)
+            this = VCycle(search, self.problem, self.drawing, coarsest * split.parts, stiffness, steps, trials)
             self._offer(search, this.labels(split, search.tally.solution if turn % 7 in (2, 5) else None))
             if search.over() or (search.best == 0 and split.edges.weights.min(initial=0) >= 0):
                 return
 
-    def _offer(self, search: Search, trials: np.ndarray) -> None:
+    def _offer(self, search: RankSearch, trials: np.ndarray) -> None:
         for labels in trials:
             with search.compiling():
-                descended = settled(self.split, labels)
+                descended = refined(self.split, labels)
                 verdict = self.split.judge(np.column_stack([labels, descended]).astype(np.uint16))
             bare, cut = np.where(verdict.valid, verdict.objective, np.nan)
             why_not = {} if verdict.valid[1] else {"divergence": "no even parts were found; allow more imbalance"}
@@ -58,10 +58,10 @@ class PartitionStrategy(Strategy):
 
 
 @dataclass
-class Cycle:
+class VCycle:
     """One way down to the coarsest level and up again. Labels have a row for each trial, the best first."""
 
-    search: Search
+    search: RankSearch
     problem: Partition
     drawing: Drawing
     coarsest: int
@@ -85,7 +85,7 @@ class Cycle:
         search, size = self.search, len(split.sizes)
         if search.over() or size * split.parts * self.trials > MOST_VALUES:
             labels = np.arange(size)[None] * split.parts // size if labels is None else labels[:1]
-            return labels if search.over() else settled(split, labels[0])[None]
+            return labels if search.over() else refined(split, labels[0])[None]
         run: dict[str, Any] = {"trials": self.trials, "stop": "never", "check_every": 1e18}
         dynamics: dict[str, Any] = {}
         steps = 8 * self.steps
@@ -100,7 +100,7 @@ class Cycle:
         return found["solution"][np.argsort(found["objective"], kind="stable")]
 
     def _instance(self, split: Split) -> Parts:
-        """In one module no news is late, so the penalty may be stiffer than usual."""
+        """In one module no output is stale, so the penalty may be stiffer than usual."""
         use = Config.parse({"problem": _KIND}).use()
         usual = usual_balance(split, use)
         balance = usual._replace(balance_penalty=usual.balance_penalty * split.parts * self.stiffness)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mfsim.studies.solving.descent import Landscape, descend, graft
+from mfsim.solver.descent import Landscape, descend, graft
 
 
 def glass(seed, size=60):

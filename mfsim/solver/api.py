@@ -14,8 +14,8 @@ from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
 from mfsim.formats.models import unpack_bqm
 from mfsim.results.files import atomically, claim
 from mfsim.results.statistics import wilson_interval
-from mfsim.studies.solving.search import Limits, Search, Standing, Tally
-from mfsim.studies.solving.strategy import STRATEGIES, strategy_for
+from mfsim.solver.search import Limits, Progress, RankSearch, Tally
+from mfsim.solver.strategy import STRATEGIES, strategy_for
 from mfsim.transport import Group, world
 from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import needs_launch, on_ranks
@@ -60,7 +60,7 @@ def solve(
     force: bool = False,
     ranks: int | None = None,
     comm: Any = None,
-    progress: Callable[[Standing], None] | None = None,
+    progress: Callable[[Progress], None] | None = None,
     since: float | None = None,
     **settings: Any,
 ) -> Solution:
@@ -99,14 +99,14 @@ def solve(
             given = {key: value for key, value in settings.items() if value is not None and value is not False}
             strategy = strategy_for(kind, data, given)
         with stop_requests() as stop:
-            search = Search(strategy, limits, group, began, stop, progress)
+            search = RankSearch(strategy, limits, group, began, stop, progress)
             with group.agreed():
                 try:
-                    strategy.pursue(search)
+                    strategy.run(search)
                 except InputError:
-                    search.news.close()
+                    search.shared_best.close()
                     raise
-                search.news.close()
+                search.shared_best.close()
             summary = group.broadcast(_summary(kind, search, group))
             if out is not None and summary["best_solution"] is not None:
                 group.from_root(lambda: _write(Path(out), strategy.source, summary))
@@ -125,7 +125,7 @@ def _kind_of(data: Any) -> str:
     return kind
 
 
-def _summary(kind: str, search: Search, group: Group) -> Any:
+def _summary(kind: str, search: RankSearch, group: Group) -> Any:
     """On the root."""
     tallies: list[Tally] = list(group.stream(search.tally))
     endings = group.gather("signal" if search.stop else "finished" if search.remaining() else "time_limit")
@@ -164,7 +164,7 @@ def _summary(kind: str, search: Search, group: Group) -> Any:
     }
 
 
-def _objective(search: Search, score: float) -> float | None:
+def _objective(search: RankSearch, score: float) -> float | None:
     value = search.sign * score + 0.0
     return None if score == np.inf else int(value) if value.is_integer() and abs(value) <= 2**53 else value
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import mfsim
-from mfsim.studies.solving.swaps import exchange_places, shorten
+from mfsim.solver.swaps import exchange_places, shorten
 
 
 def length(distances, tour):

@@ -18,9 +18,9 @@ from mfsim.lanes import register_width
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import PROBLEMS, Instance, Verdict
 from mfsim.problems.spins import Model, SpinProblem, spins_of
-from mfsim.studies.solving.descent import Landscape, descend, graft
-from mfsim.studies.solving.search import Search
-from mfsim.studies.solving.strategy import Strategy
+from mfsim.solver.descent import Landscape, descend, graft
+from mfsim.solver.search import RankSearch
+from mfsim.solver.strategy import Strategy
 
 TILE = register_width(np.float32)  # the trials in a batch: one vector of them gives the soonest answers
 _FIRST_STEPS, _GROWTH = 32, 1.4
@@ -28,7 +28,7 @@ _GRAFT_FROM = 16  # steps for each neighbour of a spin; after shorter runs, graf
 _STRONGEST_FIELD = 1e6  # in units of a spin's couplings
 
 
-class Recipe(NamedTuple):
+class Tuning(NamedTuple):
     """The defaults were fitted on generated graphs, lattices and QUBOs, with and without weights."""
 
     dt: float = 1.95
@@ -47,7 +47,7 @@ class Recipe(NamedTuple):
 
 
 @dataclass
-class Balanced(Instance):
+class NormalizedModel(Instance):
     """A model in which each spin's inputs are divided by their typical size, so that all spins freeze together."""
 
     network: Network
@@ -77,7 +77,7 @@ class Balanced(Instance):
         return spins_of(answers).T
 
 
-class Batch(NamedTuple):
+class Samples(NamedTuple):
     spins: np.ndarray  # a column for each trial
     objectives: np.ndarray
     bare: np.ndarray  # before the descent
@@ -100,22 +100,22 @@ class SpinStrategy(Strategy):
         self.source, self.model = drawing.graph, self.problem.model(drawing)
         self.objective_name, self.maximize = self.problem.objective_name, self.model.maximize
 
-    def pursue(self, search: Search) -> None:
-        """In each round the best recipe so far meets a random one, and the runs grow longer."""
+    def run(self, search: RankSearch) -> None:
+        """In each round the best tuning so far meets a random one, and the runs grow longer."""
         model = self.model
         if not model.ising[0].nnz:
             spins = np.where(model.ising[1] > 0, np.int8(1), np.int8(-1))[:, None]
             return search.offer(self.solutions(spins), model.objective(spins))
-        champion, steps, longest = Recipe(), float(_FIRST_STEPS), max(1000, 10 * model.size)
+        champion, steps, longest = Tuning(), float(_FIRST_STEPS), max(1000, 10 * model.size)
         annealer, rng = Annealer(model, search, _FIRST_STEPS, champion), search.generator()
         while True:
             merits = {}
-            for recipe in champion, Recipe.drawn(rng):
-                batch = annealer.improve(annealer.job(annealer.engine.affordable(round(steps)), recipe))
+            for tuning in champion, Tuning.drawn(rng):
+                batch = annealer.improve(annealer.job(annealer.engine.affordable(round(steps)), tuning))
                 search.offer(self.solutions(batch.spins), batch.objectives, batch.bare)
                 if search.over() or annealer.unbeatable():
                     return None
-                merits[recipe] = np.sort(search.sign * batch.objectives)[1 : len(batch.objectives) // 2 + 1].mean()
+                merits[tuning] = np.sort(search.sign * batch.objectives)[1 : len(batch.objectives) // 2 + 1].mean()
             champion, steps = min(merits, key=merits.__getitem__), min(steps * _GROWTH, longest)
 
     def solutions(self, spins: np.ndarray) -> np.ndarray:
@@ -132,29 +132,29 @@ def _from_dimod(kind: str, bqm: Any, settings: dict[str, Any]) -> tuple[Any, dic
 class Annealer:
     """Batches of trials on one model, each with its descent."""
 
-    def __init__(self, model: Model, search: Search, steps: int, recipe: Recipe) -> None:
+    def __init__(self, model: Model, search: RankSearch, steps: int, tuning: Tuning) -> None:
         self.model, self.search, self.landscape = model, search, Landscape.of(*model.ising)
-        dynamics, run = recipe.settings(steps)
+        dynamics, run = tuning.settings(steps)
         self.engine = search.engine(
-            Balanced.of(model),
+            NormalizedModel.of(model),
             problem={"kind": "ising"},
             dynamics={"kind": "bifurcation", "update": "asynchronous", **dynamics},
             run={"trials": TILE, "check_every": 1e18, "initial": [-0.7, 0.7], **run},
         )
         self.incumbent: np.ndarray | None = None
 
-    def job(self, steps: float, recipe: Recipe) -> Job:
-        dynamics, run = recipe.settings(steps)
+    def job(self, steps: float, tuning: Tuning) -> Job:
+        dynamics, run = tuning.settings(steps)
         return self.engine.tuned(dynamics=dynamics, run=run)
 
-    def sample(self, job: Job) -> Batch:
+    def sample(self, job: Job) -> Samples:
         """Independent trials."""
         found = self.engine.repeat(job)
         with self.search.compiling():
             spins = descend(self.landscape, found["solution"].T, self.search.over)
-        return Batch(spins, self.model.objective(spins), found["objective"])
+        return Samples(spins, self.model.objective(spins), found["objective"])
 
-    def improve(self, job: Job) -> Batch:
+    def improve(self, job: Job) -> Samples:
         """As `sample`, but the best trial takes in the good clusters of the others, and of all batches before."""
         batch, search = self.sample(job), self.search
         best = np.argmin(search.sign * batch.objectives)

@@ -8,7 +8,7 @@ from mfsim.network.term import Matrix
 _CLIQUE_STARTS = 30
 
 
-class Peeling:
+class CoreDecomposition:
     """The graph taken apart by removing a vertex of least degree again and again."""
 
     def __init__(self, links: Matrix) -> None:
@@ -16,7 +16,7 @@ class Peeling:
         self._depth = np.diff(self._starts)
         self._order = np.argsort(self._depth, kind="stable")
         firsts = np.searchsorted(self._depth[self._order], np.arange(self._depth.max() + 1))
-        _peel(self._starts, self._neighbours, self._depth, self._order, np.argsort(self._order), firsts)
+        _decompose(self._starts, self._neighbours, self._depth, self._order, np.argsort(self._order), firsts)
 
     def core(self, colors: int) -> np.ndarray:
         """The vertices that are left once all that can always find a free colour are gone."""
@@ -46,7 +46,7 @@ class Peeling:
 
 
 @kernel
-def _peel(starts: Table, neighbours: Table, depth: Table, order: Table, place: Table, firsts: Table) -> None:
+def _decompose(starts: Table, neighbours: Table, depth: Table, order: Table, place: Table, firsts: Table) -> None:
     """Batagelj and Zaveršnik's method: `order` stays sorted by remaining degree, each of which begins at `firsts`."""
     for position in range(len(order)):
         vertex = order[position]

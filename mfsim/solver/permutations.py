@@ -14,9 +14,9 @@ from mfsim.errors import InputError
 from mfsim.problems.inputs import array_from
 from mfsim.problems.qap import Assignments
 from mfsim.problems.tsp import Tours
-from mfsim.studies.solving.search import Search
-from mfsim.studies.solving.strategy import Strategy
-from mfsim.studies.solving.swaps import exchange_places, shorten
+from mfsim.solver.search import RankSearch
+from mfsim.solver.strategy import Strategy
+from mfsim.solver.swaps import exchange_places, shorten
 
 _ROUNDING = 1e-14
 _SMALL = 1000  # neurons, up to which a batch of few trials would spend its time on checks
@@ -34,7 +34,7 @@ class PermutationStrategy(Strategy):
         self.instance, self.objective_name = instance, instance.objective_name
         self.source = instance.cities if kind == "tsp" else instance.matrices
 
-    def pursue(self, search: Search) -> None:
+    def run(self, search: RankSearch) -> None:
         instance, size = self.instance, self.instance.network.size
         batch = {"trials": 64 if size <= _SMALL else 16 if size <= _LARGE else 1}
         engine = search.engine(instance, problem=self._problem, run=batch, output={"final_state": True})

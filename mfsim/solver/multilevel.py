@@ -30,7 +30,7 @@ def coarsened(split: Split, labels: np.ndarray, largest: float, rng: np.random.G
     return replace(split, adjacency=adjacency, sizes=sizes), merged
 
 
-def settled(split: Split, labels: np.ndarray) -> np.ndarray:
+def refined(split: Split, labels: np.ndarray) -> np.ndarray:
     """Empty overfull parts at the least cost, and then move single vertices while that lowers the cut."""
     labels, arrays = labels.astype(np.int64), _arrays(split)
     room = split.capacity - np.bincount(labels, split.sizes, split.parts)
