@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
+from mfsim.streams import spooled
 from mfsim.transport import Group, idle_tasks, launched_ranks
 from mfsim.transport.spawn import needs_launch, run_ranks
 
@@ -32,13 +33,17 @@ _QUIET_START = 1.0  # seconds before a progress bar appears
 _LOG_EVERY = 60.0  # seconds between lines of progress, where there is no terminal
 
 
-def become_ranks(ranks: int | None) -> None:
-    """If more ranks are wanted than are running, repeat the command on them and exit with their status."""
+def become_ranks(ranks: int | None, inputs: Callable[[], Any]) -> None:
+    """If more ranks are wanted than are running, repeat the command on them and exit with their status.
+
+    Only this process has the user's pipes, so it reads those among `inputs()` for them.
+    """
     if ranks is not None and needs_launch(ranks):
         for name, stream in ("STDOUT", sys.stdout), ("STDERR", sys.stderr):
             if stream.isatty():  # ranks write to the launcher's pipes, and could not tell
                 os.environ[f"MFSIM_{name}_COLUMNS"] = str(os.get_terminal_size(stream.fileno()).columns)
-        sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", *sys.argv[1:]))
+        with spooled(inputs()):
+            sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", *sys.argv[1:]))
     if ranks is None and (idle := idle_tasks()):
         print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)
 

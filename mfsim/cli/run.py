@@ -8,10 +8,11 @@ import typer
 
 from mfsim.cli.common import Force, Json, Output, Ranks, Resume, Settings, become_ranks, output_or_fresh, progress_bar
 from mfsim.errors import Interrupted
+from mfsim.streams import input_path
 
 
 def run(
-    config: Annotated[Path | None, typer.Argument(help="A TOML file of settings.")] = None,
+    config: Annotated[Path | None, typer.Argument(help="A TOML file of settings; - for stdin.")] = None,
     ranks: Ranks = None,
     output: Output = None,
     settings: Settings = None,
@@ -20,14 +21,17 @@ def run(
     force: Force = False,
 ) -> int:
     """Run a network, and keep its results in an HDF5 file."""
-    become_ranks(ranks)
+    from mfsim.tables import parse_assignments, read_tables
+
+    config, overrides = config and input_path(config), parse_assignments(settings or [])
+    become_ranks(ranks, lambda: [config, read_tables(config, overrides)])
     from mfsim.cli.summary import print_summary
-    from mfsim.config import parse_assignments, read_tables
+    from mfsim.config.collective import read_together
     from mfsim.studies.single import execute
     from mfsim.transport import world
 
     group = world()
-    tables = group.from_root(lambda: read_tables(config, parse_assignments(settings or [])))
+    tables = read_together(group, config, overrides)
     output = output_or_fresh(output, config.stem if config else "run", resume, group)
     with progress_bar("trials") as progress:
         result = execute(tables, group, output, resume, force, progress)

@@ -13,6 +13,7 @@ import typer
 
 from mfsim.cli.common import Force, Json, Ranks, become_ranks, console, live_stream
 from mfsim.results.numbers import counted
+from mfsim.streams import input_path
 from mfsim.transport import launched_ranks
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ _ENDINGS = {
 
 
 def solve(
-    file: Annotated[Path, typer.Argument(help="The instance.")],
+    file: Annotated[Path, typer.Argument(help="The instance; - for stdin.")],
     problem: Annotated[
         str | None,
         typer.Option(metavar="KIND", help="maxcut, qubo, ising, coloring, partition, linear, tsp or qap."),
@@ -51,7 +52,7 @@ def solve(
     """Find a good answer to an instance file, with no parameters to set."""
     # The limit counts from when the user started the command, before any launcher.
     since = float(os.environ.setdefault("MFSIM_STARTED", str(time() - process_time())))
-    become_ranks(ranks)
+    become_ranks(ranks, lambda: [input_path(path) for path in (file, rhs) if path])
     del os.environ["MFSIM_STARTED"]
     from mfsim import solver
 
@@ -66,9 +67,9 @@ def solve(
             print(json.dumps(summary), flush=True)
         else:
             _print_summary(summary)
-        if summary["best_objective"] is None:
+        if not summary["valid"]:
             typer.echo(f"mfsim: {summary.get('divergence') or 'no trial gave a valid answer'}", err=True)
-    return int(summary["best_objective"] is None)
+    return int(not summary["valid"])
 
 
 @contextmanager

@@ -8,10 +8,10 @@ from typing import Any, Self
 from mfsim.config.plugins import load_plugin, register
 from mfsim.config.recording import file_digest, plain
 from mfsim.config.sections import SECTIONS, Exchange, Modules, Output, Run, home_of
-from mfsim.config.tables import Source, Tables, parse_assignments, read_tables
 from mfsim.dynamics import DYNAMICS, Dynamics
 from mfsim.errors import InputError, nearest
 from mfsim.problems import PROBLEMS, Defaults, Problem, Use
+from mfsim.tables import Source, Tables, parse_assignments, read_tables
 
 __all__ = ["SECTIONS", "Config", "Source", "Tables", "parse_assignments", "plain", "read_tables", "register"]
 

@@ -10,6 +10,8 @@ from scipy import sparse
 
 from mfsim.formats import Graph
 from mfsim.settings import Section
+from mfsim.streams import Stream
+from mfsim.tables import Described
 
 
 def file_digest(path: Path) -> str:
@@ -30,6 +32,19 @@ def plain(value: Any) -> Any:
     if isinstance(value, Path):
         return str(value)
     return f"<{type(value).__name__} {_data_digest(value)[:16]}>"
+
+
+def repeatable(recorded: Any, given: Any) -> Any:
+    """A recorded config that holds on to the arrays and streams of the given one, and is still fit for JSON."""
+    if isinstance(recorded, dict) and isinstance(given, Mapping):
+        by_name = {str(key).lower(): value for key, value in given.items()}
+        return {key: repeatable(value, by_name.get(key)) for key, value in recorded.items()}
+    if isinstance(recorded, list) and isinstance(given, list | tuple) and len(recorded) == len(given):
+        return list(map(repeatable, recorded, given))
+    if isinstance(recorded, str) and (isinstance(given, Stream) or not isinstance(given, str | Path | None)):
+        recorded = Described(recorded)
+        recorded.data = given
+    return recorded
 
 
 def _data_digest(value: Any) -> str:

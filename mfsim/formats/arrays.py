@@ -10,11 +10,12 @@ from mfsim.errors import InputError
 from mfsim.formats import matrix_market, numpy_files, table
 from mfsim.formats.checks import is_sparse
 from mfsim.formats.text import MAX_SIZE, Text, suffix_of
+from mfsim.streams import input_path
 
 
 def read_matrix(path: str | PathLike[str]) -> Any:
     """A real, finite matrix: a NumPy array or a SciPy csr_array, mapped read-only where the file allows."""
-    matrix = _read(Path(path))
+    matrix = _read(input_path(path))
     if matrix.ndim != 2:
         raise InputError(f"{path}: expected a matrix, found an array of shape {matrix.shape}.")
     return matrix
@@ -22,7 +23,7 @@ def read_matrix(path: str | PathLike[str]) -> Any:
 
 def read_array(path: str | PathLike[str]) -> np.ndarray:
     """Real, finite numbers in one or two dimensions. A single row or column comes back as a vector."""
-    array = _read(Path(path))
+    array = _read(input_path(path))
     if array.ndim > 2:
         raise InputError(f"{path}: expected a vector or a table, found an array of shape {array.shape}.")
     if is_sparse(array):

@@ -37,6 +37,12 @@ def first_not_finite(values: np.ndarray, name: str) -> int | None:
     return None
 
 
+def refuse_masked(values: Any, name: str) -> None:
+    """A masked entry may mean zero or unknown, and NumPy would drop the mask in silence."""
+    if any(map(np.ma.is_masked, values if isinstance(values, list | tuple) else [values])):
+        raise InputError(f"{name}: has masked entries. Say what they stand for, as with array.filled(0).")
+
+
 def check_finite(values: Any, name: str) -> None:
     """Refuse an array or SciPy matrix unless it holds only real, finite numbers."""
     if is_sparse(values):
@@ -46,6 +52,7 @@ def check_finite(values: Any, name: str) -> None:
         entries = values.tocoo()
         value, position = entries.data[index], [axis[index] for axis in entries.coords]
     else:
+        refuse_masked(values, name)
         try:
             array = values if isinstance(values, np.memmap) else np.asarray(values)
         except ValueError:

@@ -7,7 +7,8 @@ import numpy as np
 
 from mfsim.formats.graph import Graph
 from mfsim.formats.table import SAMPLE
-from mfsim.formats.text import MAX_TEXT, Text
+from mfsim.formats.text import Text
+from mfsim.streams import MAX_BYTES
 
 COMMENTS = ("c", "C", "#", "%")
 
@@ -36,7 +37,7 @@ def recognise(text: Text) -> bool:
 
 def read(text: Text) -> Graph:
     line, words, body = problem_line(text, "p edge vertices edges")
-    size, count = text.count(line, words[2], "vertices"), text.count(line, words[3], "edges", MAX_TEXT)
+    size, count = text.count(line, words[2], "vertices"), text.count(line, words[3], "edges", MAX_BYTES)
     # Without its `e`, an edge is a row of numbers. Plain replacement is much the quicker for the usual form.
     content = re.sub(r"\n[ \t]*[eE][ \t]", "\n", f"\n{body.content}".replace("\ne ", "\n"))
     body = replace(body, content=content[1:])

@@ -5,7 +5,8 @@ Biq Mac's QUBO files have the same layout, and hold one triangle of a symmetric 
 
 from mfsim.formats.graph import Graph
 from mfsim.formats.table import SAMPLE, untitled
-from mfsim.formats.text import MAX_TEXT, Text, is_number, narrowed, suffix_of
+from mfsim.formats.text import Text, is_number, narrowed, suffix_of
+from mfsim.streams import MAX_BYTES
 
 
 def recognise(text: Text) -> bool:
@@ -18,7 +19,7 @@ def recognise(text: Text) -> bool:
 def read(text: Text) -> Graph:
     text = untitled(text)
     line, header = text.header("vertices entries", 2)
-    size, count = text.count(line, header[0], "vertices"), text.count(line, header[1], "entries", MAX_TEXT)
+    size, count = text.count(line, header[0], "vertices"), text.count(line, header[1], "entries", MAX_BYTES)
     body = text.after(line)
     table = body.rows(3)
     text.expect(count, len(table), "entries")

@@ -9,7 +9,8 @@ import numpy as np
 
 from mfsim.formats.checks import check_finite
 from mfsim.formats.graph import Graph
-from mfsim.formats.text import MAX_TEXT, Text
+from mfsim.formats.text import Text
+from mfsim.streams import MAX_BYTES
 
 BANNER = re.compile(
     r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern|complex)\s+"
@@ -74,7 +75,7 @@ def _header(text: Text, layout: str, symmetry: str) -> tuple[int, tuple[int, int
     if symmetry != "general" and rows != columns:
         raise text.error(line, f"a {symmetry} matrix must be square, not {rows} × {columns}.")
     if layout == "coordinate":
-        return line, (rows, columns), text.count(line, words[2], "entries", MAX_TEXT)
+        return line, (rows, columns), text.count(line, words[2], "entries", MAX_BYTES)
     triangle = rows * (rows - 1 if symmetry == "skew-symmetric" else rows + 1) // 2
     return line, (rows, columns), rows * columns if symmetry == "general" else triangle
 

@@ -11,7 +11,8 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.formats.graph import Graph
 from mfsim.formats.table import untitled
-from mfsim.formats.text import MAX_TEXT, Text, narrowed
+from mfsim.formats.text import Text, narrowed
+from mfsim.streams import MAX_BYTES
 
 
 def recognise(text: Text) -> bool:
@@ -33,7 +34,7 @@ def recognise(text: Text) -> bool:
 def read(text: Text) -> Graph:
     text = untitled(text)
     line, header = text.header("vertices edges [format [constraints]]", 2, 4)
-    size, count = text.count(line, header[0], "vertices"), text.count(line, header[1], "edges", MAX_TEXT)
+    size, count = text.count(line, header[0], "vertices"), text.count(line, header[1], "edges", MAX_BYTES)
     has_size, has_weight, has_edge_weights = _flags(text, line, header[2:])
     values, lines, counts = text.after(line).ragged()
     if len(lines) < size or counts[size:].any():

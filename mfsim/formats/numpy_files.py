@@ -13,7 +13,8 @@ from numpy.lib import format as npy
 
 from mfsim.errors import InputError
 from mfsim.formats.checks import check_finite, first_not_finite, slabs
-from mfsim.formats.text import MAX_SIZE, MAX_TEXT, is_gzipped, opened, pieces, suffix_of
+from mfsim.formats.text import MAX_SIZE, is_gzipped, opened, suffix_of
+from mfsim.streams import MAX_BYTES, Stream, pieces
 
 ZIP_MAGIC = b"PK\x03\x04"
 ZIP_HEADER = struct.Struct("<26xHH")  # a member's header ends with the lengths of its name and extra field
@@ -28,7 +29,8 @@ def recognise(path: Path) -> bool:
 def read(path: Path) -> Any:
     """The file's one array, or its sparse matrix as a csr_array."""
     with opened(path) as file:
-        stream, mappable = (BytesIO(b"".join(pieces(file, path))), None) if is_gzipped(path) else (file, path)
+        stream = BytesIO(b"".join(pieces(file, path))) if is_gzipped(path) else file
+        mappable = None if is_gzipped(path) or isinstance(path, Stream) else path
         is_archive, end = stream.read(4) == ZIP_MAGIC, stream.seek(0, 2)
         stream.seek(0)
         try:
@@ -63,7 +65,7 @@ def _array(stream: IO[bytes], end: int, mappable: Path | None) -> np.ndarray:
 def _members(stream: IO[bytes], mappable: Path | None) -> dict[str, np.ndarray]:
     members = {}
     with zipfile.ZipFile(stream) as archive:
-        if sum(info.file_size for info in archive.infolist() if info.compress_type) > MAX_TEXT:
+        if sum(info.file_size for info in archive.infolist() if info.compress_type) > MAX_BYTES:
             raise ValueError("it unpacks to more than 2 GiB. Save it uncompressed.")
         for info in archive.infolist():
             name = info.filename.removesuffix(".npy")

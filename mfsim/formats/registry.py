@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 from mfsim.errors import InputError
 from mfsim.formats import (
@@ -24,6 +23,7 @@ from mfsim.formats.graph import GRAPH_PROBLEMS, MATRIX_PROBLEMS, Graph
 from mfsim.formats.qaplib import Assignment
 from mfsim.formats.table import Table
 from mfsim.formats.text import Text, is_number, suffix_of
+from mfsim.streams import input_path
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _mismatch(text: Text, found: Format, wanted: str) -> InputError:
 
 def read_graph(path: str | PathLike[str]) -> Graph:
     """A graph or QUBO in any of the formats."""
-    if numpy_files.recognise(path := Path(path)):
+    if numpy_files.recognise(path := input_path(path)):
         return replace(Graph.from_matrix(numpy_files.read(path), str(path)), format="numpy")
     text = Text.read(path)
     if not (found := _format_of(text)):
@@ -72,7 +72,7 @@ def read_graph(path: str | PathLike[str]) -> Graph:
 
 def read_tsp(path: str | PathLike[str]) -> Cities:
     """A TSPLIB file, or a table of coordinates."""
-    if numpy_files.recognise(path := Path(path)):
+    if numpy_files.recognise(path := input_path(path)):
         return Cities.from_coordinates(read_array(path), str(path))
     text = Text.read(path)
     if not (found := _format_of(text)):
@@ -84,12 +84,12 @@ def read_tsp(path: str | PathLike[str]) -> Cities:
 
 def read_qap(path: str | PathLike[str]) -> Assignment:
     """A QAPLIB file."""
-    return qaplib.read(Text.read(Path(path)))
+    return qaplib.read(Text.read(input_path(path)))
 
 
 def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
     """The kinds of problem that a file can mean. Where there are several, only the user can choose."""
-    if numpy_files.recognise(path := Path(path)):
+    if numpy_files.recognise(path := input_path(path)):
         shape = numpy_files.read(path).shape
         return ("tsp",) if shape[1:] in ((2,), (3,)) and shape[0] > shape[1] else MATRIX_PROBLEMS
     text = Text.read(path)

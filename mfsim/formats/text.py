@@ -15,13 +15,13 @@ from dataclasses import dataclass, replace
 from io import TextIOWrapper
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from mfsim.errors import InputError
+from mfsim.streams import pieces
 
-MAX_TEXT = 2**31  # characters in a text file, or bytes that a compressed file unpacks to
 MAX_SIZE = 10**8  # vertices, or rows and columns
 BLOCK = 2**18  # characters parsed at a time
 PADDING = " \t,;\xa0"  # what spreadsheets fill short and empty rows with
@@ -32,7 +32,7 @@ FAILED_FORMULA = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! i
 def opened(path: Path) -> Iterator[Any]:
     """The file's bytes as a stream, unpacked if it is gzipped."""
     try:
-        with gzip.open(path) if is_gzipped(path) else path.open("rb") as stream:
+        with path.open("rb") as file, gzip.open(file) if is_gzipped(path) else file as stream:
             yield stream
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it with the UTF-8 encoding.") from None
@@ -47,16 +47,6 @@ def is_gzipped(path: Path) -> bool:
 def suffix_of(path: Path) -> str:
     """The suffix that tells the format: `.col` for `Queens.COL.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def pieces(stream: IO[Any], path: Path) -> Iterator[Any]:
-    """A stream's content bit by bit, so that a small archive cannot unpack without end."""
-    total = 0
-    while piece := stream.read(2**24):
-        total += len(piece)
-        if total > MAX_TEXT:
-            raise InputError(f"{path}: holds more than 2 GiB. Use an uncompressed .npy or .npz file.")
-        yield piece
 
 
 def is_number(word: str) -> bool:

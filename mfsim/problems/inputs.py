@@ -8,12 +8,14 @@ from scipy import sparse
 
 from mfsim.errors import InputError
 from mfsim.formats import check_finite, read_array, read_matrix
+from mfsim.formats.checks import refuse_masked
 from mfsim.network.term import Matrix
 
 
 def array_from(data: Any, setting: str) -> np.ndarray:
     if isinstance(data, Path):
         return read_array(data)
+    refuse_masked(data, setting)
     try:
         array = np.asarray(data)
     except ValueError:

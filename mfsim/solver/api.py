@@ -16,9 +16,12 @@ from mfsim.results.files import atomically, claim
 from mfsim.results.statistics import wilson_interval
 from mfsim.solver.search import Limits, Progress, RankSearch, Tally
 from mfsim.solver.strategy import STRATEGIES, strategy_for
+from mfsim.streams import input_path, read_streams
 from mfsim.transport import Group, world
 from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import needs_launch, on_ranks
+
+_FILES = {"rhs", "bias"}  # the settings that may name a file
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def solve(
         time_limit: Seconds, reading included. The default is 5.
         target: Stop as soon as the objective is this good.
         seed: Fixes the sequence of trials.
-        out: A file for the solution.
+        out: A file for the solution, which is written only if that is valid.
         force: Replace `out` if it exists.
         ranks: Share the trials over this many new MPI ranks.
         comm: Or over this mpi4py communicator. Under a launcher, the default is all of its ranks.
@@ -87,11 +90,14 @@ def solve(
         raise InputError("the instance should be a file, an array, a graph or a model, not None")
     since = time() if since is None else since
     limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed}, "solve")
-    data = Path(instance).expanduser().absolute() if isinstance(instance, str | PathLike) else instance
+    data, settings = _located(instance), settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
     if needs_launch(ranks, comm):
         return on_ranks(ranks, solve, data, problem, **dict(limits), out=out, force=force, since=since, **settings)
     group, began = world(comm), perf_counter() - max(0.0, time() - since)
     with group.together():
+        paths = [value for value in (data, *settings.values()) if isinstance(value, Path)]
+        if group.from_root(lambda: read_streams(paths) != {}):
+            data, settings = group.broadcast((data, settings))
         if out is not None:
             group.from_root(lambda: claim(Path(out), replace=force))
         with group.agreed():
@@ -108,10 +114,14 @@ def solve(
                     raise
                 search.shared_best.close()
             summary = group.broadcast(_summary(kind, search, group))
-            if out is not None and summary["best_solution"] is not None:
+            if out is not None and summary["valid"]:
                 group.from_root(lambda: _write(Path(out), strategy.source, summary))
                 summary["output"] = str(out)
     return Solution(summary, getattr(strategy.source, "names", None))
+
+
+def _located(value: Any) -> Any:
+    return input_path(value).absolute() if isinstance(value, str | PathLike) else value
 
 
 def _kind_of(data: Any) -> str:
@@ -151,6 +161,7 @@ def _summary(kind: str, search: RankSearch, group: Group) -> Any:
         "maximize": search.strategy.maximize,
         "best_objective": _objective(search, best.score),
         "best_solution": None if best.solution is None else best.solution.tolist(),
+        "valid": best.solution is not None and "divergence" not in best.details,
         "found_after": None if best.solution is None else best.found_after,
         "descent": bool(bare),
         "bare_objective": _objective(search, min(bare, default=best.score)),

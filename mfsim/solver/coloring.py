@@ -8,6 +8,7 @@ from scipy import sparse
 from mfsim.problems import Instance
 from mfsim.problems.coloring import Coloring, pattern, potts_network
 from mfsim.problems.cuts import Edges
+from mfsim.results.numbers import counted
 from mfsim.solver.cores import CoreDecomposition
 from mfsim.solver.multilevel import trials_for
 from mfsim.solver.search import RankSearch
@@ -68,5 +69,11 @@ class ColoringStrategy(Strategy):
         used, labels = np.unique(labels, return_inverse=True)
         conflicts = int(np.count_nonzero(labels[self.edges.heads] == labels[self.edges.tails]))
         objective = conflicts if self.colors else np.nan if conflicts else len(used)
-        search.offer(labels, objective, colors=len(used), conflicts=conflicts)
+        details: dict[str, Any] = {"colors": len(used), "conflicts": conflicts}
+        if self.colors and conflicts > max(search.target or 0, 0):
+            details["divergence"] = (
+                f"no colouring with {counted(self.colors, 'colour')} was found: the best has "
+                f"{counted(conflicts, 'conflict')}. Allow more colours or time, or accept conflicts with --target."
+            )
+        search.offer(labels, objective, **details)
         return conflicts

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mfsim.config import Config, Source, Tables, read_tables
+from mfsim.config import Config, Source, Tables
+from mfsim.config.collective import read_together
+from mfsim.config.recording import repeatable
 from mfsim.engine.checkpoint import check_resumable
 from mfsim.engine.job import Job
 from mfsim.engine.session import Progress, Session
@@ -50,9 +53,24 @@ def run(
         InputError: The settings or the files are wrong.
         Interrupted: A signal stopped the run, and `out` holds a checkpoint.
     """
-    tables = read_tables(config, overrides, **sections)
-    if needs_launch(ranks, comm):
-        return on_ranks(ranks, run, tables, out=out, resume=resume, force=force)
+    launch = needs_launch(ranks, comm)
+    group = Group() if launch else world(comm)
+    tables = read_together(group, config, overrides, **sections)
+    if launch:
+        result = on_ranks(ranks, _whole_run, tables, None, out, resume, force)
+    else:
+        result = _whole_run(tables, group, out, resume, force, progress)
+    return replace(result, config=repeatable(result.config, tables))
+
+
+def _whole_run(
+    tables: Tables,
+    comm: Any,
+    out: str | Path | None,
+    resume: bool,
+    force: bool,
+    progress: Callable[[Progress], None] | None = None,
+) -> Run:
     group = world(comm)
     result = execute(tables, group, None if out is None else Path(out), resume, force, progress)
     if not result.summary["complete"]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
+from mfsim.transport.launcher import launch_command
 from tests.support import command, mfsim_cli, mfsim_json
 
 CONTRACT = "trials modules ranks success_rate success_ci best_objective best_solution neuron_steps exchanges bytes_sent"
@@ -45,13 +46,43 @@ def test_an_edge_list_needs_its_problem_named_and_keeps_its_names():
     assert Path("sides.csv").read_text() in ("name,value\nAda,0\nBo,1\nCy,0\n", "name,value\nAda,1\nBo,0\nCy,1\n")
 
 
+def test_a_colouring_with_conflicts_is_no_solution_unless_the_target_allows_them():
+    Path("k3.col").write_text("p edge 3 3\ne 1 2\ne 2 3\ne 1 3\n")
+    done = mfsim_cli("solve", "k3.col", "--colors", 1, "-o", "colours", "--json")
+    assert (done.returncode, json.loads(done.stdout)["valid"], Path("colours").exists()) == (1, False, False)
+    assert "the best has 3 conflicts" in done.stderr
+    assert mfsim_json("solve", "k3.col", "--colors", 1, "-o", "colours", "--target", 3)["valid"]
+    assert Path("colours").read_text().startswith("s col 1\n")
+
+
 @pytest.mark.alone
-def test_ranks_share_the_trials_and_all_stop_at_the_target():
+def test_ranks_run_trials_of_their_own_and_the_best_of_all_is_kept():
+    """Any cut meets this target, so each rank runs one batch, and rank 0 the same as it would alone."""
     graph = write_gset(nx.gnm_random_graph(500, 2000, seed=0))
-    summary = mfsim_json("solve", "graph", "-n", 2, "--target", 1500, "--time-limit", 150)
+    script = """if True:
+        import json, mfsim
+        from mfsim.transport import Group, world
+        from mfsim.solver.search import RankSearch
+        RankSearch.over = lambda search, winding_up=0: search.reached  # so that no rank cuts the other's batch short
+        seeds = [dict(instance="graph", seed=seed, target=0, time_limit=150) for seed in range(16)]
+        pairs = [[mfsim.solve(**given, comm=comm).summary for comm in (Group(), None)] for given in seeds]
+        if world().rank == 0:
+            print(json.dumps(pairs))
+    """
+    pairs = json.loads(subprocess.check_output(launch_command(2, "-c", script), timeout=200))
+    for alone, shared in pairs:
+        assert (shared["trials"], shared["neuron_steps"]) == (2 * alone["trials"], 2 * alone["neuron_steps"])
+        assert shared["best_objective"] == nx.cut_size(graph, [v for v in graph if shared["best_solution"][v]])
+    gains = [shared["best_objective"] - alone["best_objective"] for alone, shared in pairs]
+    assert min(gains) == 0 < max(gains)
+
+
+@pytest.mark.alone
+def test_all_ranks_stop_at_the_target():
+    write_gset(nx.gnm_random_graph(500, 2000, seed=0))
+    summary = mfsim_json("solve", "graph", "-n", 2, "--target", 1500, "--time-limit", 1000)
     assert (summary["ranks"], summary["stopped_by"]) == (2, "target")
-    assert summary["trials"] >= 2
-    assert summary["best_objective"] == nx.cut_size(graph, [v for v in graph if summary["best_solution"][v]]) >= 1500
+    assert summary["best_objective"] >= 1500
 
 
 @pytest.mark.alone

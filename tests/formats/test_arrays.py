@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import io, sparse
 
+from mfsim import streams
 from mfsim.errors import InputError
-from mfsim.formats import check_finite, read_array, read_matrix, text
+from mfsim.formats import check_finite, read_array, read_matrix
 
 MATRIX = np.array([[0, 1.5, 0], [-2, 0, 0.1], [0, 0, 7]])
 MARKET = "%%MatrixMarket matrix coordinate real general\n"
@@ -116,7 +117,7 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_unpacking_stops_at_the_limit(save, monkeypatch):
-    monkeypatch.setattr(text, "MAX_TEXT", 100)
+    monkeypatch.setattr(streams, "MAX_BYTES", 100)
     with pytest.raises(InputError, match="holds more than"):
         read_array(save("h.txt.gz", "0\n" * 51))
 

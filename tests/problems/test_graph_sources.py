@@ -63,3 +63,11 @@ def test_a_file_a_list_and_a_matrix_give_one_graph(tmp_path):
 def test_bad_sources_are_refused(settings, message):
     with pytest.raises(mfsim.InputError, match=message):
         drawing(**settings)
+
+
+@pytest.mark.parametrize("settings", [{"kind": "network", "weights": None}, {"kind": "maxcut", "file": None}])
+def test_a_mask_is_never_ignored(settings):
+    masked = np.ma.masked_greater([[0, 9.0], [1, 0]], 5)
+    for matrix in masked, list(masked):
+        with pytest.raises(mfsim.InputError, match=r"has masked entries.*filled"):
+            mfsim.run(problem={key: value or matrix for key, value in settings.items()})

@@ -1,5 +1,9 @@
-"""A config as it is written: a TOML file or a mapping, and single settings on top."""
+"""A config as it is written: a TOML file or a mapping, and single settings on top.
 
+This stands apart from `mfsim.config`, which loads Numba, so that a command can read its input before it starts ranks.
+"""
+
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -7,24 +11,23 @@ from typing import Any, TypeAlias
 
 from mfsim.errors import InputError
 from mfsim.settings import Located
+from mfsim.streams import Stream, input_path
 
 Tables: TypeAlias = dict[str, Any]  # a config as written: section -> setting -> value
 Source: TypeAlias = str | Path | Mapping[str, Any] | None
 
+_DESCRIPTION = re.compile(r"<\w+ [0-9a-f]{16}>")  # as `config.plain` writes it
+
+
+class Described(str):
+    """What a result records of an array or a stream, together with the thing itself."""
+
+    data: Any
+
 
 def read_tables(source: Source, overrides: Mapping[str, Any] | None = None, **sections: Any) -> Tables:
     """A config as written, with settings by section and then `overrides` such as {"exchange.t_com": 0.3} applied."""
-    if source is None or isinstance(source, Mapping):
-        given = source or {}
-    else:
-        try:
-            given = _located(tomllib.loads(Path(source).read_text("utf-8-sig")), Path(source).absolute().parent)
-        except OSError as error:
-            raise InputError(f"{source}: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise InputError(f"{source} is not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"{source} is not valid TOML: {error}") from None
+    given = (source or {}) if isinstance(source, Mapping | None) else read_toml(source)
     tables: Tables = {}
     for key, value in given.items():
         if key.lower() in tables:
@@ -35,7 +38,38 @@ def read_tables(source: Source, overrides: Mapping[str, Any] | None = None, **se
             _put(tables, f"{name}.{key}", value)
     for key, value in (overrides or {}).items():
         _put(tables, key, value)
-    return tables
+    streams: dict[Path, Stream] = {}
+    return {name: table if name == "slurm" else _with_data(table, name, streams) for name, table in tables.items()}
+
+
+def read_toml(name: str | Path) -> Tables:
+    """Paths in it are relative to its folder or, if it comes through a pipe, to the working folder."""
+    path = input_path(name)
+    folder = Path.cwd() if isinstance(path, Stream) else path.absolute().parent
+    try:
+        return _located(tomllib.loads(path.read_text("utf-8-sig")), folder)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _with_data(value: Any, key: str, streams: dict[Path, Stream]) -> Any:
+    """With described data back in place, and one `Stream` for all mentions of each pipe."""
+    if isinstance(value, dict):
+        return {name: _with_data(item, f"{key}.{name}", streams) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_with_data(item, key, streams) for item in value)
+    if isinstance(value, Described):
+        return value.data
+    if isinstance(value, str) and _DESCRIPTION.fullmatch(value):
+        raise InputError(f"{key} was data from Python, of which a result file keeps only a hash. Give it again.")
+    if isinstance(value, str | Path) and not key.endswith(".case"):
+        path = input_path(value, getattr(value, "folder", Path()))
+        return streams.setdefault(path, path) if isinstance(path, Stream) else value
+    return value
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
