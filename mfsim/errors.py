@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -17,3 +18,5 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
 class Interrupted(Exception):
     """The work stopped early on request. What could be saved has been, as the message says."""
+
+    result: Any = None  # of `sweep` and `advise`: what they had found so far

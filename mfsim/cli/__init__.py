@@ -1,5 +1,6 @@
 """The `mfsim` command. Each command imports the library only when it runs, so that help is instant."""
 
+import errno
 import gc
 import os
 import sys
@@ -16,6 +17,8 @@ from mfsim.cli.sweep import sweep
 from mfsim.errors import InputError, Interrupted
 from mfsim.transport import begin_as_rank, launched_ranks
 from mfsim.version import __version__
+
+_REFUSED_WRITES = errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -46,10 +49,18 @@ def main() -> None:
     speaks = launched_ranks()[0] == 0  # every rank meets the same bad input, and one reports it
     try:
         status = app(prog_name="mfsim", standalone_mode=False)
+        print(end="", flush=True)
     except (InputError, Interrupted) as error:
         if speaks:
             print(f"mfsim: {error}", file=sys.stderr, flush=True)
         status = 2 if isinstance(error, InputError) else os.EX_TEMPFAIL
+    except OSError as error:
+        if error.filename or error.errno not in _REFUSED_WRITES:
+            raise
+        if error.errno != errno.EPIPE:  # a reader that has seen enough
+            print(f"mfsim: cannot write the output: {error.strerror}", file=sys.stderr, flush=True)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+        status = 1 if error.errno == errno.EPIPE else 2
     except typer.TyperException as error:
         if speaks:
             error.show()  # type: ignore[attr-defined]

@@ -1,6 +1,7 @@
 """`mfsim advise`."""
 
 import json
+import os
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from mfsim.cli.common import Force, Json, Settings, progress_bar
-from mfsim.errors import InputError
+from mfsim.errors import InputError, Interrupted
 
 _SHOWN = 10  # options, besides the best of each cut
 
@@ -42,11 +43,17 @@ def advise(
         raise InputError("give either --network, or both --latency and --bandwidth")
     wire = network if latency is None or bandwidth is None else Wire.given(latency, bandwidth)
     group, path = world(), output or fresh_name(f"{config.stem}-advised", ".toml")
-    if output:
-        group.from_root(lambda: claim(path, replace=force))
+    group.from_root(lambda: claim(path, replace=force))
+    overrides, status = parse_assignments(settings or []), 0
     with progress_bar("seconds of pilot runs") as progress:
-        overrides = parse_assignments(settings or [])
-        result = advice.advise(config, overrides, ranks=ranks, network=wire, time_limit=time_limit, progress=progress)
+        try:
+            result = advice.advise(
+                config, overrides, ranks=ranks, network=wire, time_limit=time_limit, progress=progress
+            )
+        except Interrupted as error:
+            if error.result is None:
+                raise
+            result, status = error.result, os.EX_TEMPFAIL
     if group.rank > 0:
         return 0
     with atomically(path) as temporary:
@@ -56,7 +63,7 @@ def advise(
         print(json.dumps(result.summary | {"config": plain(result.config), "output": str(path), "command": command}))
     else:
         _print_advice(result.summary, command)
-    return 0
+    return status
 
 
 def _print_advice(advice: dict[str, Any], command: str) -> None:

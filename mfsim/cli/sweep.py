@@ -1,12 +1,13 @@
 """`mfsim sweep`."""
 
+from os.path import realpath
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from mfsim.cli.common import Force, Json, Output, Resume, Settings, output_or_fresh, progress_bar
-from mfsim.errors import InputError
+from mfsim.errors import InputError, Interrupted
 
 Workers = Annotated[
     int | None,
@@ -33,7 +34,7 @@ def sweep(
     from mfsim.cli.sweep_table import show_sweep
     from mfsim.config import parse_assignments, read_tables
     from mfsim.results.files import claim
-    from mfsim.studies.sweeping import carry_out, plan_sweep
+    from mfsim.studies.sweeping import carry_out, plan_sweep, what_is_left
     from mfsim.transport import world
 
     if status and output is None:
@@ -47,12 +48,13 @@ def sweep(
 
         show_status(output, as_json)
         return 0
-    if csv and csv.resolve() == output.resolve():
+    if csv and realpath(csv) == realpath(output):
         raise InputError(f"--csv and --output are both {csv}; give each its own name")
     tables = group.from_root(lambda: read_tables(config, overrides))
     plan = group.from_root(lambda: plan_sweep(tables, overrides))
+    replace_csv = force or group.from_root(lambda: bool(csv and resume and _is_table_of(output, csv)))
     if csv and not dry_run:
-        group.from_root(lambda: claim(csv, replace=force))
+        group.from_root(lambda: claim(csv, replace=replace_csv))
     for note in plan.outline.notes if group.rank == 0 else ():
         typer.echo(f"mfsim: {note}", err=True)
     if slurm or dry_run:
@@ -67,8 +69,18 @@ def sweep(
         return 0
     with progress_bar("points") as progress:
         result = carry_out(plan, output, group, ranks, resume, force, progress)
+    if left := what_is_left(result):
+        raise Interrupted(f"{left}. To do them, add --resume -o {output}")
     if csv:
-        group.from_root(lambda: result.to_csv(csv, force=force))
+        group.from_root(lambda: result.to_csv(csv, force=replace_csv))
     if group.rank == 0:
         show_sweep(result, as_json)
     return int(not result.complete or all(record.status == "diverged" for record in result.records))
+
+
+def _is_table_of(output: Path, csv: Path) -> bool:
+    """Whether an earlier attempt wrote it, so that a resumed sweep may replace it."""
+    from mfsim.results.table import has_columns_of
+    from mfsim.studies.sweeping.store import read
+
+    return output.is_file() and has_columns_of(read(output, bundles=[]).table, csv)

@@ -10,7 +10,7 @@ from mfsim.cli.common import console
 from mfsim.results.numbers import NONE, amount, duration, percent, rounded
 from mfsim.results.sweep import Sweep
 from mfsim.results.table import as_text
-from mfsim.studies.sweeping.planning import describe
+from mfsim.studies.sweeping.axes import describe
 
 _MOST_TROUBLES = 10  # that are spelt out
 
@@ -22,7 +22,7 @@ def show_sweep(sweep: Sweep, as_json: bool) -> None:
         _print_points(sweep)
         _print_predictions(sweep)
         print(f"file  {sweep.path}", flush=True)
-    troubles = [pair for pair in zip(sweep.outline.values, sweep.records, strict=True) if pair[1].reason]
+    troubles = [pair for pair in zip(sweep.outline.as_asked(), sweep.records, strict=True) if pair[1].reason]
     for values, record in troubles[:_MOST_TROUBLES]:
         print(f"mfsim: no result at {describe(values)}: {record.reason}", file=sys.stderr)
     if len(troubles) > _MOST_TROUBLES:

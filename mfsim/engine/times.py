@@ -6,6 +6,11 @@ from mfsim.config import Config
 from mfsim.engine.clock import MOST_STEPS, Clock
 
 
+def take_turns_at_zero(config: Config) -> bool:
+    """Whether T_com = 0 has the modules take turns. Otherwise it equals one step."""
+    return getattr(config.dynamics, "update", None) in ("asynchronous", "delayed")
+
+
 def with_times_as_run(config: Config) -> Config:
     """Each time in whole steps, so that a result records what happened. A T_com of 0 stays 0."""
     clock, t_com = Clock.of(config, config.modules.count or 1), config.exchange.t_com

@@ -96,7 +96,7 @@ def name_ticks(axis: Any, names: list[str], most: int = _MOST_NAMES) -> None:
 
 
 def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Where) -> Axes:
-    table = chosen(rows_with(sweep, figure), where)
+    table = chosen(sweep, rows_with(sweep, figure), where)
     if not np.isfinite(table[figure]).any():
         raise NothingToDraw(f"no point of the sweep has a finite {figure}")
     x = x or abscissa(sweep, table)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from mfsim.errors import InputError, nearest
 from mfsim.report.look import FORMATS, NothingToDraw, rendered, style
 from mfsim.report.reading import Result, section_of
-from mfsim.report.sections import Plot, Section
+from mfsim.report.sections import Plot, ReportSection
 from mfsim.results.files import atomically, claim
 from mfsim.version import __version__
 
@@ -73,13 +73,13 @@ def _checked(formats: Sequence[str]) -> list[str]:
     return names
 
 
-def _stems(sections: list[Section]) -> list[str]:
+def _stems(sections: list[ReportSection]) -> list[str]:
     """Files from different folders may share a name."""
     stems = [Path(section.title).stem for section in sections]
     return stems if len({*map(str.lower, stems)}) == len(stems) else [f"{k}-{stem}" for k, stem in enumerate(stems, 1)]
 
 
-def _pictures(section: Section, stem: str) -> Iterator[Picture]:
+def _pictures(section: ReportSection, stem: str) -> Iterator[Picture]:
     for plot in section.plots:
         with style():
             figure = Figure()
@@ -93,7 +93,7 @@ def _pictures(section: Section, stem: str) -> Iterator[Picture]:
         yield Picture(plot, f"{stem}-{plot.name}", files)
 
 
-def _html(sections: list[Section], pictures: list[list[Picture]]) -> str:
+def _html(sections: list[ReportSection], pictures: list[list[Picture]]) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import h5py
 
 from mfsim.report.run_section import run_section
-from mfsim.report.sections import Section
+from mfsim.report.sections import ReportSection
 from mfsim.report.sweep_section import best_point, sweep_section
 from mfsim.results.hdf5 import opening, read_arrays, read_run
 from mfsim.results.run import Run
@@ -18,7 +18,7 @@ Result: TypeAlias = str | Path | Run | Sweep
 _WIDE = "solution", "x"  # of each trial; they can outgrow the memory, and the summary has the best solution
 
 
-def section_of(result: Result) -> Section:
+def section_of(result: Result) -> ReportSection:
     if isinstance(result, str | Path):
         with opening(Path(result)) as file:
             result = read_sweep(file, arrays=False) if file.attrs["kind"] == "sweep" else _slim_run(file)

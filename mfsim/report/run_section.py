@@ -3,7 +3,7 @@
 from functools import partial
 
 from mfsim.report import traces
-from mfsim.report.sections import Fact, Plot, Section, provenance_of, settings_of
+from mfsim.report.sections import Fact, Plot, ReportSection, provenance_of, settings_of
 from mfsim.report.solutions import solution
 from mfsim.report.words import T_COM, described
 from mfsim.results.numbers import amount, counted, duration, percent, rounded
@@ -21,7 +21,7 @@ _SOLUTIONS = {
 }
 
 
-def run_section(run: Run, title: str) -> Section:
+def run_section(run: Run, title: str) -> ReportSection:
     summary = run.summary
     sentence = (
         f"{summary['problem']} with {summary['dynamics']} dynamics: {counted(summary['neurons'], 'neuron')} in "
@@ -30,7 +30,7 @@ def run_section(run: Run, title: str) -> Section:
     if summary["modules"] > 1:
         sentence += f", {described({T_COM: run.config['exchange']['t_com']})}"
     settings = settings_of(run.config) | provenance_of(run)
-    return Section(title, sentence, _facts(run), _warnings(run), _plots(run), settings)
+    return ReportSection(title, sentence, _facts(run), _warnings(run), _plots(run), settings)
 
 
 def solution_plot(run: Run, whose: str) -> Plot:

@@ -36,7 +36,7 @@ def speedup(sweep: Sweep, ax: Axes | None = None, *, network: str | None = None,
 
     With a `network`, such as "gigabit", every point is predicted for it.
     """
-    table = chosen(sweep.table, where)
+    table = chosen(sweep, sweep.table, where)
     measured = table["speedup"] if network is None else np.full(len(table), np.nan)
     network = network or next(iter(sweep.wires))
     predicted = _predicted(sweep, table, "speedup", network)
@@ -114,9 +114,9 @@ class Times(NamedTuple):
 def times_to_solution(sweep: Sweep, where: Where = None, network: str | None = None) -> Times:
     """In seconds where the ranks vary; else in simulated time, since such points share their cores."""
     if RANKS not in sweep.axes:
-        rows = chosen(rows_with(sweep, "tts_tau"), where)
+        rows = chosen(sweep, rows_with(sweep, "tts_tau"), where)
         return Times(rows, rows["tts_tau"], np.zeros(len(rows), bool), tau_or_steps(sweep))
-    rows = chosen(sweep.table, where)
+    rows = chosen(sweep, sweep.table, where)
     measured = rows["tts_seconds"] if network is None else np.full(len(rows), np.nan)
     predicted = _predicted(sweep, rows, "tts_seconds", network or next(iter(sweep.wires)))
     return Times(

@@ -29,13 +29,13 @@ class Fact:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     columns: list[str]
     rows: list[list[str]]
 
 
 @dataclass
-class Section:
+class ReportSection:
     """All that is said of one result."""
 
     title: str
@@ -45,7 +45,7 @@ class Section:
     plots: list[Plot]
     settings: dict[str, dict[str, str]]
     notes: list[str] = field(default_factory=list)
-    points: Table | None = None
+    points: TextTable | None = None
 
 
 def settings_of(config: Mapping[str, Any]) -> dict[str, dict[str, str]]:

@@ -25,11 +25,13 @@ def keys_of(table: np.ndarray, axes: Sequence[str]) -> list[tuple[str, ...]]:
     return list(zip(*columns, strict=True)) if axes else [()] * len(table)
 
 
-def chosen(table: np.ndarray, where: Where) -> np.ndarray:
-    if not where or not len(table):
-        return table
-    wanted = tuple(map(plain, where.values()))
-    return table[[key == wanted for key in keys_of(table, list(where))]]
+def chosen(sweep: Sweep, table: np.ndarray, where: Where) -> np.ndarray:
+    """A value picks the rows that ran with it or, if there are none, those that asked for it."""
+    for axis, value in where.items() if where and len(table) else ():
+        points = [k for k, key in enumerate(keys_of(sweep.table, [axis])) if key == (plain(value),)]
+        asked = [k for k, own in enumerate(sweep.outline.asked) if axis in own and plain(own[axis]) == plain(value)]
+        table = table[np.isin(table["point"], points or asked)]
+    return table
 
 
 def split(table: np.ndarray, axes: Sequence[str]) -> list[tuple[dict[str, Any], np.ndarray]]:

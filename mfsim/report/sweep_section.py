@@ -11,7 +11,7 @@ import numpy as np
 from mfsim.report import curves, scaling
 from mfsim.report.look import NothingToDraw
 from mfsim.report.run_section import solution_plot
-from mfsim.report.sections import Fact, Plot, Section, Table, provenance_of, settings_of
+from mfsim.report.sections import Fact, Plot, ReportSection, TextTable, provenance_of, settings_of
 from mfsim.report.series import abscissa, free_axes, panels
 from mfsim.report.words import RANKS, described, name_of, plain
 from mfsim.results.numbers import NONE, amount, counted, duration, percent, rounded
@@ -65,7 +65,7 @@ def best_point(sweep: Sweep) -> int | None:
     return min((k for k in scores if instances[k] == first), key=lambda k: (scores[k], -sweep.outline.modules[k]))
 
 
-def sweep_section(sweep: Sweep, title: str, run: Run | None) -> Section:
+def sweep_section(sweep: Sweep, title: str, run: Run | None) -> ReportSection:
     """`run` is that of the `best_point`."""
     axes = " × ".join(map(name_of, free_axes(sweep, sweep.table))) or "no setting"
     sentence, notes = f"{counted(len(sweep), 'point')} over {axes}", list(sweep.notes)
@@ -81,7 +81,9 @@ def sweep_section(sweep: Sweep, title: str, run: Run | None) -> Section:
             if isinstance(table, dict)
         }
         settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | provenance_of(run, f", of point {point}")
-    return Section(title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep, notes))
+    return ReportSection(
+        title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep, notes)
+    )
 
 
 def _is_uniform(sweep: Sweep) -> bool:
@@ -173,7 +175,7 @@ def _warnings(sweep: Sweep) -> list[str]:
     return warnings
 
 
-def _points(sweep: Sweep, notes: list[str]) -> Table:
+def _points(sweep: Sweep, notes: list[str]) -> TextTable:
     table = sweep.table[:_MOST_ROWS]
     if len(table) < len(sweep):
         notes.append(f"The table lists the first {_MOST_ROWS:,} points; the file's own table has them all.")
@@ -205,4 +207,4 @@ def _points(sweep: Sweep, notes: list[str]) -> Table:
         ],
     }
     filled = {title: column for title, column in columns.items() if set(column) != {NONE}}
-    return Table(list(filled), [list(row) for row in zip(*filled.values(), strict=True)])
+    return TextTable(list(filled), [list(row) for row in zip(*filled.values(), strict=True)])

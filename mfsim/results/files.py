@@ -1,11 +1,13 @@
 """Output files that are whole or absent, and never replace anything by accident."""
 
+import errno
 import fcntl
 import glob
 import logging
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -22,9 +24,9 @@ def fresh_name(stem: str, suffix: str = ".h5") -> Path:
 def claim(path: Path, *, replace: bool, size: int = 0) -> None:
     """Make sure, before the work starts, that `size` bytes can be written to `path`."""
     with writing(path):
-        if path.exists() and not path.is_file():
+        if (old := _status(path)) and not stat.S_ISREG(old.st_mode):
             raise InputError(f"{path} is not a file; give the name of one")
-        if path.exists() and not replace:
+        if old and not replace:
             raise InputError(f"{path} already exists. Choose another name, or pass --force to replace it.")
         probe = _temporary(path)
         probe.parent.mkdir(parents=True, exist_ok=True)
@@ -91,13 +93,18 @@ def atomically(target: Path | Reservation) -> Iterator[Path]:
     try:
         with writing(path):
             temporary.parent.mkdir(parents=True, exist_ok=True)
+            if old := _status(path):  # what was private stays so, even while it is being written
+                temporary.touch(stat.S_IMODE(old.st_mode) | stat.S_IRUSR | stat.S_IWUSR)
             yield temporary
             _sync(temporary)
+            if old:
+                _copy_access(old, temporary)
             if isinstance(target, Path):
                 temporary.replace(path.resolve())  # through a link, not over it
             else:
                 shutil.move(temporary, target.destination().resolve())
                 target.note_own()
+        with suppress(OSError):  # the file is in place by now, even if its folder cannot be synced
             _sync(temporary.parent)
     finally:
         with suppress(OSError):
@@ -115,12 +122,27 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def _hidden(path: Path, suffix: str) -> Path:
-    real = path.resolve()
+    real = Path(os.path.realpath(path))  # `resolve` would raise a RuntimeError at a loop of links
     return real.with_name(f".{real.name}.{suffix}")
 
 
 def _temporary(path: Path) -> Path:
     return _hidden(path, f"{secrets.token_hex(4)}.partial")
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.stat()
+    except FileNotFoundError:
+        return None
+
+
+def _copy_access(old: os.stat_result, path: Path) -> None:
+    """As far as the file system and this user's rights allow."""
+    with suppress(OSError):
+        os.chown(path, -1, old.st_gid)
+    with suppress(OSError):
+        path.chmod(stat.S_IMODE(old.st_mode))
 
 
 def _identity(path: Path) -> tuple[int, int, int] | None:
@@ -135,5 +157,8 @@ def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # some network mounts cannot sync
+            raise
     finally:
         os.close(descriptor)

@@ -1,10 +1,13 @@
-"""Runs in HDF5 files."""
+"""Runs in HDF5 files, all of whose numbers are under checksums that HDF5 itself verifies as it reads them."""
 
 import io
 import json
+import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 
 import h5py
@@ -20,14 +23,25 @@ FORMAT_VERSION = 1
 _DOCUMENTS = "summary", "config", "provenance"  # JSON in datasets, since attributes stop at 64 kB
 _GROUPS = "trials", "trace", "network"
 _SLAB = 2**24  # bytes copied at a time
+_LAYOUT = "v110", "v110"  # the oldest in which all headers and indices have checksums
+_COMPACT = 60_000  # bytes of data that fit in a dataset's header
+_CHUNK = 2**19  # bytes
+
+
+class Damaged(InputError):
+    """A file does not hold what was written to it."""
+
+    path: Path
 
 
 @contextmanager
 def creating(path: Path | Reservation, kind: str) -> Iterator[h5py.File]:
     """A new file of this kind, "run" or "sweep", which appears at `path` only once it is whole."""
-    with atomically(path) as temporary, _Sink(temporary, "x+") as sink:
+    with atomically(path) as temporary, _Sink(temporary, "w+") as sink:
         try:
-            with h5py.File(sink, "w") as file:
+            # A newer superblock would lock out all readers while a user has the file open, and after their crash.
+            h5py.File(sink, "w", libver=("v108", "v108")).close()
+            with h5py.File(sink, "r+", libver=_LAYOUT) as file:
                 file.attrs.update(format_version=FORMAT_VERSION, kind=kind)
                 yield file
         finally:
@@ -55,24 +69,46 @@ class _Sink(io.FileIO):
 
 @contextmanager
 def opening(path: Path) -> Iterator[h5py.File]:
+    """Raises `Damaged` if HDF5 finds fault with anything that the block reads."""
     try:
-        file = h5py.File(path, "r", locking=False)
-    except OSError:
-        cause = "is not an HDF5 file, or is damaged" if path.exists() else "does not exist"
-        raise InputError(f"{path} {cause}") from None
-    with file:
+        path.open("rb").close()
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {os.strerror(error.errno or 0)}") from None
+    # With the default driver, HDF5 refuses a file that this process already has open with other locking.
+    with _blaming(path), h5py.File(path, "r", driver="stdio", locking=False) as file:
+        # Before any text attribute, whose heap has no checksum and can hang HDF5: these headers lie right behind it.
+        for name in file:
+            file.get(name, getclass=True)
         if not {"format_version", "kind"} <= file.attrs.keys():
             raise InputError(f"{path} is not a result of mfsim")
         if (version := file.attrs["format_version"]) > FORMAT_VERSION:
             raise InputError(f"{path} has format version {version}, which needs a newer mfsim")
+        if file.attrs["kind"] == "run":
+            file.visit(lambda _: None)  # h5py's `get` and `items` would take a damaged member for a missing one
         yield file
 
 
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """h5py and json report damage with errors of many classes, so these are told by where they arose."""
+    try:
+        yield
+    except (OSError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        packages = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in walk_tb(error.__traceback__)}
+        if isinstance(error, InputError) or not packages & {"h5py", "json"}:
+            raise
+        cause = "is damaged" if h5py.is_hdf5(path) else "is not an HDF5 file, or is damaged"
+        damage = Damaged(f"{path} {cause}")
+        damage.path = path
+        raise damage from error
+
+
 def write_run(group: h5py.Group, run: Run) -> None:
-    for name in _DOCUMENTS:
-        group[name] = json.dumps(getattr(run, name))
+    write_documents(group, {name: getattr(run, name) for name in _DOCUMENTS})
     group.attrs.update({key: run.provenance[key] for key in ("mfsim_version", "mpi_version")})
-    group["hosts"] = run.provenance["hosts"]
+    write_arrays(group, {"hosts": run.provenance["hosts"]})
     for name in _GROUPS:
         write_arrays(group.create_group(name), getattr(run, name))
 
@@ -84,17 +120,58 @@ def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
     return Run(**documents, **groups, path=Path(group.file.filename))
 
 
+def write_documents(group: h5py.Group, documents: dict[str, Any]) -> None:
+    """As JSON, with dataclasses as objects."""
+    write_arrays(group, {name: np.bytes_(json.dumps(value, default=vars)) for name, value in documents.items()})
+
+
 def write_arrays(group: h5py.Group, arrays: dict[str, Any]) -> None:
     for name, array in arrays.items():
-        if isinstance(array, h5py.Dataset | ScratchTable):
-            copy_rows(array, group.create_dataset(name, array.shape, array.dtype))
+        if isinstance(array, h5py.Dataset) and array.id.get_create_plist().get_layout() == h5py.h5d.COMPACT:
+            h5py.h5o.copy(array.id, b".", group.id, name.encode())  # opening it has verified it
+        elif isinstance(array, h5py.Dataset | ScratchTable) and array.nbytes > _SLAB:
+            copy_rows(array, new_dataset(group, name, array.shape, array.dtype))
         else:
-            group[name] = np.char.encode(array, "utf-8") if np.asarray(array).dtype.kind == "U" else array
+            array = np.asarray(array[0 : len(array)] if isinstance(array, ScratchTable) else array)
+            array = np.char.encode(array, "utf-8") if array.dtype.kind == "U" else array
+            dataset = new_dataset(group, name, array.shape, array.dtype)
+            dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(array))
+
+
+def new_dataset(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
+    """As `create_dataset`, but under a checksum: its header's if it is small, and else zlib's for each chunk.
+
+    HDF5's own Fletcher-32 would pass a chunk of which every byte has become zero. A long JSON text can have neither,
+    but does not parse once a part of it is lost.
+    """
+    dtype, storage = np.dtype(dtype), h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    storage.set_obj_track_times(False)
+    if math.prod(shape) * dtype.itemsize <= _COMPACT:
+        storage.set_layout(h5py.h5d.COMPACT)
+    elif shape:
+        storage.set_chunk(_chunk_shape(shape, dtype.itemsize))
+        storage.set_deflate(0)  # compressing would take ten times as long as writing
+    kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
+    group[name] = dataset = h5py.Dataset(h5py.h5d.create(group.id, None, kind, space, storage))
+    return dataset
+
+
+def _chunk_shape(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
+    """Whole rows where they fit. An axis is cut evenly, since a last chunk takes the room of a full one."""
+    room, sides = max(1, _CHUNK // itemsize), []
+    for length in reversed(shape):
+        sides.append(math.ceil(length / math.ceil(length / room)))
+        room //= sides[-1]
+    return tuple(reversed(sides))
 
 
 def read_arrays(group: h5py.Group) -> Arrays:
-    arrays = ((name, np.asarray(dataset[()])) for name, dataset in group.items())
-    return Arrays({name: np.char.decode(a, "utf-8") if a.dtype.kind == "S" else a for name, a in arrays})
+    return Arrays({name: read_array(group[name]) for name in group})
+
+
+def read_array(dataset: h5py.Dataset) -> np.ndarray:
+    array = np.asarray(dataset[()])
+    return np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
 
 
 def copy_rows(source: h5py.Dataset | ScratchTable, target: Any) -> None:

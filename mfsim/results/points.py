@@ -1,6 +1,7 @@
 """What a sweep knows of its points: which there are, and what became of each."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any, Self
 
 from mfsim.results.costs import Wire, Workload
@@ -14,12 +15,17 @@ class Outline:
 
     config: dict[str, Any]  # as written, without [sweep]
     axes: dict[str, list[Any]]
-    values: list[dict[str, Any]]  # of each point, by axis
+    values: list[dict[str, Any]]  # of each point, by axis, as they run
     keys: list[str]  # of each point: a hash of all that decides its result
     modules: list[int]  # of each point
     modules_follow_ranks: bool | None
     automatic: dict[str, list[Any]]  # settings left open that differ between points, with each point's value
     notes: list[str]
+    asked: list[dict[str, Any]] = field(default_factory=list)  # of each point, the values that run as others
+
+    def as_asked(self) -> list[dict[str, Any]]:
+        """`values`, as they were written."""
+        return [values | (asked or {}) for values, asked in zip_longest(self.values, self.asked)]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """The result of a sweep, and its HDF5 file."""
 
+import hashlib
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,19 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.results.costs import PRESETS, Wire, preset
 from mfsim.results.files import claim
-from mfsim.results.hdf5 import creating, opening, read_run
+from mfsim.results.hdf5 import (
+    creating,
+    opening,
+    read_array,
+    read_arrays,
+    read_run,
+    write_arrays,
+    write_documents,
+    write_run,
+)
 from mfsim.results.points import Outline, Record
-from mfsim.results.run import Run
-from mfsim.results.shelf import Shelf
+from mfsim.results.run import Arrays, Run
+from mfsim.results.spool import PointSpool
 from mfsim.results.table import as_table, measured_rows, predicted_rows, with_bytes, write_csv
 from mfsim.version import __version__
 
@@ -143,19 +151,19 @@ def finite(value: Any) -> Any:
 
 
 def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | None = None) -> Sweep:
-    """With the points that wait on its shelf, or in these `bundles` of it. Without `arrays`, `points` stays empty."""
+    """With the points that wait in its spool, or in these `bundles` of it. Without `arrays`, `points` stays empty."""
     path = Path(file.filename)
     if file.attrs["kind"] != "sweep":
         raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
     outline, stored, wire = (json.loads(file[name][()]) for name in ("outline", "records", "given_wire"))
-    sweep, waiting = Sweep(Outline(**outline), [], wire and Wire(**wire), path=path), Shelf(path).contents(bundles)
+    sweep, waiting = Sweep(Outline(**outline), [], wire and Wire(**wire), path=path), PointSpool(path).contents(bundles)
     for k, (key, values) in enumerate(zip(sweep.outline.keys, stored, strict=True)):
         record, location = waiting.get(key) or (Record.from_json(values), (path, f"points/{k}"))
         sweep.records.append(record)
         if record.finished:
             sweep.locations[key] = location
     if arrays:
-        runs = {key: read_run(group) for key, group in _runs(sweep)}
+        runs = {key: run for file, groups in _by_file(sweep).items() for key, run in _read_runs(file, groups).items()}
         for run in runs.values():
             run.path, run.summary["output"] = path, str(path)
         sweep.points = [runs.get(key) for key in sweep.outline.keys]
@@ -167,23 +175,54 @@ def point_location(sweep: Sweep, point: int) -> tuple[Path, str]:
     return sweep.locations[sweep.outline.keys[point]]
 
 
-def _runs(sweep: Sweep) -> Iterator[tuple[str, h5py.Group]]:
-    """Each finished point's key and group, with each file opened once."""
-    for path, some in groupby(sorted(sweep.locations.items(), key=lambda item: item[1]), lambda item: item[1][0]):
-        with opening(path) as file:
-            yield from ((key, file[name]) for key, (_, name) in some)
+def _by_file(sweep: Sweep) -> dict[Path, dict[str, str]]:
+    """The group of each finished point, by its key."""
+    files: dict[Path, dict[str, str]] = defaultdict(dict)
+    for key, (path, group) in sweep.locations.items():
+        files[path][key] = group
+    return files
+
+
+def _read_runs(path: Path, groups: dict[str, str]) -> dict[str, Run]:
+    """What they share in the file, they share in memory."""
+    runs, read_once = {}, cache(read_array)
+    with opening(path) as file:
+        for key, group in groups.items():
+            run = read_run(file[group], lazily=True)
+            network = Arrays({name: read_once(dataset) for name, dataset in run.network.items()})
+            runs[key] = replace(run, trials=read_arrays(run.trials), trace=read_arrays(run.trace), network=network)
+    return runs
 
 
 def write_sweep(path: Path, sweep: Sweep) -> None:
     with creating(path, "sweep") as file:
         file.attrs["mfsim_version"] = __version__
-        file["outline"] = json.dumps(vars(sweep.outline))
-        file["records"] = json.dumps(sweep.records, default=vars)
-        file["given_wire"] = json.dumps(sweep.given_wire and asdict(sweep.given_wire))
-        file["table"], file["predictions"] = with_bytes(sweep.table), with_bytes(sweep.predictions)
-        points, indices = file.create_group("points"), defaultdict(list)
-        for k, key in enumerate(sweep.outline.keys):
-            indices[key].append(k)
-        for key, group in _runs(sweep):
-            for k in indices[key]:
-                points.copy(group, str(k))
+        write_documents(file, {"outline": sweep.outline, "records": sweep.records, "given_wire": sweep.given_wire})
+        write_arrays(file, {"table": with_bytes(sweep.table), "predictions": with_bytes(sweep.predictions)})
+        _copy_points(sweep, file.create_group("points"))
+
+
+def _copy_points(sweep: Sweep, points: h5py.Group) -> None:
+    """Through their checksums. A repeated point, and an array of the network that is stored already, become links."""
+    rows: dict[str, list[str]] = defaultdict(list)
+    for k, key in enumerate(sweep.outline.keys):
+        rows[key].append(str(k))
+    stored: dict[Any, str] = {}
+    for path, groups in _by_file(sweep).items():
+        with opening(path) as file:
+            for key, group in groups.items():
+                first, *repeats = rows[key]
+                run, target = read_run(file[group], lazily=True), points.create_group(first)
+                write_run(target, replace(run, network=Arrays()))
+                _write_or_link(target["network"], read_arrays(run.network), stored)
+                points.update(dict.fromkeys(repeats, target))
+
+
+def _write_or_link(group: h5py.Group, arrays: Arrays, stored: dict[Any, str]) -> None:
+    for name, array in arrays.items():
+        content = array.shape, array.dtype, hashlib.sha256(array.tobytes()).digest()
+        if content in stored:
+            group[name] = group[stored[content]]
+        else:
+            write_arrays(group, {name: array})
+            stored[content] = f"{group.name}/{name}"

@@ -4,6 +4,7 @@ import csv
 import json
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -106,10 +107,11 @@ def _baselines(outline: Outline) -> list[int | None]:
     """For each point, the one-rank point that differs from it least, and at most in how the network is cut."""
     found: list[int | None] = [None] * len(outline.values)
     free: tuple[str, ...] = ()
+    points = outline.as_asked()  # since how a time is rounded can depend on the cut
     for further in ("ranks",), ("case",), ("modules.",), ("exchange.",):
         free += further
-        rest = [repr([v for axis, v in values.items() if not axis.startswith(free)]) for values in outline.values]
-        lone = {rest[k]: k for k, values in reversed(list(enumerate(outline.values))) if values.get("ranks") == 1}
+        rest = [repr([v for axis, v in values.items() if not axis.startswith(free)]) for values in points]
+        lone = {rest[k]: k for k, values in reversed(list(enumerate(points))) if values.get("ranks") == 1}
         found = [lone.get(others) if base is None else base for base, others in zip(found, rest, strict=True)]
     return found
 
@@ -143,6 +145,15 @@ def write_csv(table: np.ndarray, path: Path) -> None:
     with atomically(path) as temporary, temporary.open("w", newline="", encoding="utf-8-sig") as file:
         rows: list[Any] = [table.dtype.names, *table.tolist()]
         csv.writer(file).writerows([_cell(value) for value in row] for row in rows)
+
+
+def has_columns_of(table: np.ndarray, path: Path) -> bool:
+    """Whether `path` is a CSV file that starts as `write_csv` would start it."""
+    with suppress(OSError, UnicodeError, csv.Error):
+        if path.is_file():
+            with path.open(newline="", encoding="utf-8-sig") as file:
+                return tuple(next(csv.reader(file), ())) == table.dtype.names
+    return False
 
 
 def _cell(value: Any) -> Any:

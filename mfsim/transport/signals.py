@@ -1,5 +1,6 @@
 """Requests to stop, noted when they arrive and acted on when all ranks next meet."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from time import monotonic
 
 from mfsim.transport.launcher import launcher
@@ -15,18 +17,21 @@ from mfsim.transport.launcher import launcher
 _SIGNALS = signal.SIGINT, signal.SIGTERM, signal.SIGUSR1
 _ECHO = 2.0  # seconds in which a second Ctrl-C may be a launcher's copy of the first
 
+listening_marks: list[Path] = []  # files to create once this process listens, and so may have work to save
+
 
 @dataclass
 class StopRequest:
     since: float | None = None
     on_request: Callable[[], object] | None = None
+    number: int | None = None  # of the first signal
 
     def __bool__(self) -> bool:
         return self.since is not None
 
     def note(self, number: int, _: object) -> None:
         if self.since is None:
-            self.since = monotonic()
+            self.since, self.number = monotonic(), number
             if self.on_request:
                 self.on_request()
         elif number == signal.SIGINT and monotonic() > self.since + _ECHO:
@@ -39,11 +44,15 @@ def stop_requests(listen: bool = True, on_request: Callable[[], object] | None =
     request = StopRequest(on_request=on_request)
     listen = listen and threading.current_thread() is threading.main_thread()
     previous = {number: signal.signal(number, request.note) for number in _SIGNALS if listen}
+    for mark in listening_marks if listen else ():
+        mark.touch()
     try:
         yield request
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler or signal.SIG_DFL)
+        if request.number == signal.SIGTERM and multiprocessing.current_process().daemon:
+            signal.raise_signal(signal.SIGTERM)  # a Pool that has told its worker to end waits until it has
         if request and launcher():
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # a reminder must not cut off the way out
             if os.environ.get("PMI_RANK") == "0":

@@ -7,8 +7,9 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Thread
@@ -17,7 +18,7 @@ from typing import Any, TypeVar
 
 from mfsim.errors import InputError, Interrupted
 from mfsim.transport.launcher import begin_as_rank, launch_command, launched_ranks
-from mfsim.transport.signals import stop_requests
+from mfsim.transport.signals import listening_marks, stop_requests
 
 T = TypeVar("T")
 
@@ -35,13 +36,14 @@ def needs_launch(ranks: int | None, comm: Any = None) -> bool:
     return ranks not in (None, running)
 
 
-def run_ranks(ranks: int, *arguments: str) -> int:
+def run_ranks(ranks: int, *arguments: str, listening: Callable[[], bool] = lambda: True) -> int:
     """Run Python with these arguments on `ranks` ranks, and return the launcher's status.
 
     Every request to stop goes on as SIGUSR1, the one signal that all launchers hand to their ranks and survive.
+    Ranks that are not `listening` have nothing to save, and are ended.
     """
     command, started = launch_command(ranks, *arguments), Future[subprocess.Popen[bytes]]()
-    asker = Thread(target=lambda: _ask_to_stop(started.result()), daemon=True)
+    asker = Thread(target=lambda: _ask_to_stop(started.result(), listening()), daemon=True)
     with (
         stop_requests(on_request=asker.start) as stop,  # first, so that none is missed while the launcher starts
         subprocess.Popen(
@@ -57,14 +59,16 @@ def run_ranks(ranks: int, *arguments: str) -> int:
         finally:
             process.kill()
     if stop and status not in (0, 1, 2, os.EX_TEMPFAIL):
+        if stop.number == signal.SIGINT and not listening():
+            signal.raise_signal(signal.SIGINT)  # to have the effect that it has without ranks
         raise Interrupted("stopped on request, with nothing new to save")
     return status if status >= 0 else 128 - status
 
 
-def _ask_to_stop(launcher: subprocess.Popen[bytes]) -> None:
+def _ask_to_stop(launcher: subprocess.Popen[bytes], listening: bool) -> None:
     """Again and again, since a launcher drops the signals that come before it has started its ranks."""
     while launcher.returncode is None:
-        launcher.send_signal(signal.SIGUSR1)
+        launcher.send_signal(signal.SIGUSR1 if listening else signal.SIGKILL)
         sleep(_REMINDER)
 
 
@@ -75,14 +79,19 @@ def _ending_with_parent() -> Callable[[], object] | None:
     return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
+@contextmanager
+def shared_folder() -> Iterator[Path]:
+    """A temporary one; in the working folder if possible, since other hosts are likelier to share that than /tmp."""
+    parent = Path.cwd() if os.access(Path.cwd(), os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix=".mfsim-", dir=parent, ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
 def on_ranks(ranks: Any, function: Callable[..., T], *args: Any, **kwargs: Any) -> T:
     """What `function` returns on rank 0. It must be importable, and find its ranks through `world()`."""
-    # In the working folder if possible, since other hosts are likelier to share that than /tmp.
-    shared = Path.cwd() if os.access(Path.cwd(), os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix=".mfsim-", dir=shared) as name:
-        folder = Path(name)
+    with shared_folder() as folder:
         (folder / "call").write_bytes(pickle.dumps((function, args, kwargs)))
-        status = run_ranks(ranks, "-m", __spec__.name, name)
+        status = run_ranks(ranks, "-m", __spec__.name, str(folder), listening=(folder / "listening").exists)
         if not (folder / "answer").exists():
             raise RuntimeError(f"the ranks ended with status {status}; their messages are above")
         answer = pickle.loads((folder / "answer").read_bytes())
@@ -93,6 +102,7 @@ def on_ranks(ranks: Any, function: Callable[..., T], *args: Any, **kwargs: Any) 
 
 def _serve(folder: Path) -> None:
     function, args, kwargs = pickle.loads((folder / "call").read_bytes())
+    listening_marks.append(folder / "listening")
     try:
         answer = function(*args, **kwargs)
     except (InputError, Interrupted) as error:

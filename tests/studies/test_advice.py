@@ -1,5 +1,6 @@
 """The timings are set by hand, so that the search is tested and not this machine."""
 
+import signal
 import tomllib
 from pathlib import Path
 
@@ -35,18 +36,43 @@ def advise(config, **options):
 
 
 def test_it_finds_the_t_com_that_a_sweep_finds(speed):
-    def seconds(job, ranks):
-        return 1e-6 / ranks + (ranks > 1) * 1e-6 / job.clock.exchange
+    def seconds(modules, t_com):  # an exchange costs as much as twenty steps of the whole network
+        return 1e-7 / modules + (modules > 1) * 2e-6 / np.maximum(1, t_com * 100) + (modules == 1) * 1e-5
 
-    speed(seconds)
-    advice = advise(BOARD, ranks=6, run={"trials": 1})
-    assert (advice.modules > 1, advice.ranks, advice.teams) == (True, advice.modules, 1)
-    axes = {"modules.count": [2, 3, 6], "exchange.t_com": [0, 0.03, 0.1, 0.2, 0.5, 1]}
-    table = mfsim.sweep(BOARD, sweep=axes, run={"trials": 128}).table
-    costs = 1e-6 / table["modules"] + 1e-6 / np.maximum(1, table["exchange.t_com"] * 100)
-    assert advice.tts_seconds == pytest.approx(min(table["tts_tau"] * 100 * costs), rel=0.3)
+    speed(lambda job, ranks: seconds(job.modules, job.config.exchange.t_com))
+    advice = advise(BOARD, ranks=2, run={"trials": 1})
+    assert (advice.modules, advice.ranks, advice.teams) == (2, 2, 1)
+    t_coms = [0, 0.03, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10]
+    table = mfsim.sweep(advice.config, sweep={"exchange.t_com": t_coms}, run={"trials": 512}).table
+    times = table["tts_tau"] * 100 * seconds(2, table["exchange.t_com"])
+    good = table["exchange.t_com"][times < 1.3 * times.min()]
+    assert t_coms[2] < good.min() <= advice.t_com <= good.max() < t_coms[-3]
+    assert advice.config["exchange"]["t_com"] == advice.t_com
+    assert advice.tts_seconds == pytest.approx(times.min(), rel=0.3)
     followed = mfsim.run(advice.config, run={"trials": 2000, "seed": 10**6})
     assert advice.success_ci[0] <= followed.success_rate <= advice.success_ci[1]
+
+
+@pytest.mark.parametrize(("gain", "modules"), [(1.1, 1), (4, 2)])
+def test_a_split_is_advised_only_if_it_is_surely_faster(speed, gain, modules):
+    speed(lambda job, ranks: 1e-6 if job.modules == 1 else 1e-6 / gain if job.config.exchange.t_com < 0.04 else 1)
+    advice = advise(BOARD, ranks=2, run={"trials": 1})
+    assert advice.evidence[0]["modules"] == 2
+    assert (advice.modules, advice.config["modules"]["count"]) == (modules, modules)
+    assert ("within the uncertainty" in advice.verdict) == (modules == 1)
+
+
+def test_ctrl_c_keeps_the_advice_so_far(speed):
+    def seconds(job, ranks):
+        if job.modules > 1:
+            signal.raise_signal(signal.SIGINT)
+        return 1e-6
+
+    speed(seconds)
+    with pytest.raises(mfsim.Interrupted) as stopped:
+        advise(BOARD, ranks=2)
+    assert stopped.value.result.modules == 1
+    assert len(stopped.value.result.evidence) <= 2
 
 
 def test_it_says_when_sharing_trials_is_better(speed):

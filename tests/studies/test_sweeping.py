@@ -1,6 +1,8 @@
 import csv
 import json
+import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import time
@@ -13,8 +15,10 @@ import pandas as pd
 import pytest
 
 import mfsim
+from mfsim import report
 from mfsim.config import read_tables
-from mfsim.results.shelf import Shelf
+from mfsim.report.series import chosen
+from mfsim.results.spool import PointSpool
 from mfsim.studies.sweeping import merge, open_output, plan_sweep, run_point
 from mfsim.transport import Group, launch_command
 from mfsim.transport.signals import StopRequest
@@ -153,6 +157,39 @@ def test_automatic_settings_that_vary_are_pointed_out():
     assert not plan({"exchange.t_com": [0, 1]}).outline.notes
 
 
+def test_times_are_shown_as_they_run_and_points_that_coincide_are_named():
+    sweep = mfsim.sweep(BASE, sweep={"exchange.t_com": [0, 0.1, 0.25, 0.2, 0.3]}, run={"dt": 0.1, "t_max": 2})
+    ran = [0, 0.1, 0.2, 0.2, 0.3]
+    sweep.to_csv("t.csv")
+    assert sweep.table["exchange.t_com"].tolist() == pd.read_csv("t.csv")["exchange.t_com"].tolist() == ran
+    assert [point.config["exchange"]["t_com"] for point in sweep] == ran
+    rounding, coinciding = sweep.notes
+    assert "exchange.t_com = 0.25 as 0.2." in rounding
+    assert re.findall(r"(\d) \(", coinciding) == ["0", "1", "2", "3"]
+    assert_identical(sweep[0], sweep[1])
+    assert chosen(sweep, sweep.table, {"exchange.t_com": 0.25})["point"].tolist() == [2]
+    assert set(report.success(sweep).lines[0].get_xdata()) == set(ran)
+
+
+@pytest.mark.parametrize(("update", "alike"), [("synchronous", "0123"), ("asynchronous", "123")])
+def test_a_discrete_dynamics_exchanges_after_whole_steps(update, alike):
+    dynamics = {"kind": "meanfield", "update": update}
+    outline = plan({"exchange.t_com": [0, 0.7, 1, 1.2, 2]}, dynamics=dynamics).outline
+    assert outline.axes == {"exchange.t_com": [0, 1, 2]}
+    assert "".join(re.findall(r"(\d) \(", outline.notes[-1])) == alike
+
+
+def test_what_the_points_share_is_stored_once():
+    problem = {"kind": "maxcut", "generator": "planar", "n": 900}
+    config = {"problem": problem, "run": {"trials": 2, "t_max": 1}}
+    sweep = mfsim.sweep(config, sweep={"modules.count": [1, 2], "run.seed": [0, 1]}, out="s.h5")
+    with h5py.File("s.h5") as file:
+        stored = {name: {point["network"][name] for point in file["points"].values()} for name in sweep[0].network}
+    assert len(stored.pop("module")) == 2
+    assert {len(copies) for copies in stored.values()} == {1}
+    assert_identical(sweep[3], mfsim.run(config, {"modules.count": 2, "run.seed": 1}), groups=["network", "trials"])
+
+
 def test_a_sweep_over_ranks_says_whether_the_modules_follow():
     assert plan({"ranks": [1, 2]}).outline.modules_follow_ranks is False
     following = plan({"ranks": [1, 2]}, modules={"count": None}).outline
@@ -195,7 +232,7 @@ def test_the_stages_can_run_apart_and_a_long_point_continues_from_its_checkpoint
     point = replace(planned.points[1], quick=False)
     with pytest.raises(mfsim.Interrupted):
         run_point(point, out, Group(), StopRequest(since=0.0))
-    assert not mfsim.load(Shelf(out).run_file(point.key)).complete
+    assert not mfsim.load(PointSpool(out).run_file(point.key)).complete
     run_point(point, out, Group(), StopRequest())
     assert mfsim.load(out).table["status"].tolist() == ["missing", "done"]  # seen before any merge
     merge(out)
@@ -221,6 +258,54 @@ def test_an_interrupted_sweep_keeps_its_finished_points(number, status):
     first, second = mfsim_json("sweep", "c.toml", "-o", "s.h5", "--resume")
     assert (first["seconds"], second["status"]) == (kept[0].seconds, "done")
     assert not Path("s.h5.points").exists()
+
+
+def test_ctrl_c_without_a_file_leaves_the_finished_points_in_the_error():
+    def interrupt(progress):
+        if progress[0]:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(mfsim.Interrupted, match="1 of 2 points to go; the others are in") as stopped:
+        mfsim.sweep(BASE, sweep={"run.t_max": [12, 10**7]}, ranks=1, progress=interrupt)
+    assert_identical(stopped.value.result[0], mfsim.run(BASE))
+    assert stopped.value.result[1] is None
+    assert not list(Path().iterdir())
+
+
+def test_a_sweep_runs_inside_a_pool():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        sweep = pool.apply(mfsim.sweep, [BASE], {"sweep": {"run.seed": [1, 0]}})
+    assert_identical(sweep[1], mfsim.run(BASE))
+
+
+def test_a_pool_can_end_a_worker_that_is_sweeping():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        pending = pool.apply_async(mfsim.sweep, [BASE], {"sweep": {"run.t_max": [12, 10**7]}, "out": "s.h5"})
+        while not pending.ready() and not PointSpool(Path("s.h5")).count():
+            time.sleep(0.02)
+    assert mfsim.load("s.h5").table["status"].tolist() == ["done", "missing"]
+
+
+@pytest.mark.parametrize("quick", [True, False], ids=["in a bundle", "in a file of its own"])
+def test_a_damaged_point_in_the_spool_is_run_again(quick):
+    planned, out = plan({"run.seed": [0, 1]}), Path("s.h5")
+    open_output(planned, out)
+    for point in planned.points:
+        run_point(replace(point, quick=quick), out, Group(), StopRequest())
+    spool = PointSpool(out)
+    os.truncate(spool.bundles()[0] if quick else spool.run_file(planned.points[0].key), 5000)
+    assert open_output(planned, out, resume=True) == [0]
+    assert_identical(mfsim.sweep(BASE, sweep={"run.seed": [0, 1]}, out=out, resume=True)[0], mfsim.run(BASE))
+
+
+def test_resuming_replaces_its_own_csv_and_no_other():
+    Path("c.toml").write_text(TOML + '[sweep]\n"run.seed" = [0, 1]')
+    Path("other.csv").write_text("point,mine\n")
+    line = "sweep", "c.toml", "-o", "s.h5", "--resume", "--csv"
+    assert mfsim_cli(*line, "t.csv").returncode == 0
+    assert mfsim_cli(*line, "t.csv", settings={"sweep.run.seed": [0, 1, 2]}).returncode == 0
+    assert len(pd.read_csv("t.csv")) == 3
+    assert "already exists" in mfsim_cli(*line, "other.csv").stderr
 
 
 def test_the_command_prints_a_table_and_the_reason_for_a_failure():

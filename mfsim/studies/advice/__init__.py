@@ -1,18 +1,20 @@
 """Advice on T_com, the layout and the use of ranks, from pilot runs and the cost model."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
 from mfsim.config import Config, Source, Tables, read_tables
-from mfsim.errors import InputError
+from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire, preset
 from mfsim.studies.advice.options import CONFIDENCE, Option
-from mfsim.studies.advice.search import Search
+from mfsim.studies.advice.search import OptionSearch
 from mfsim.studies.advice.verdict import Advice, verdict
 from mfsim.studies.sweeping.workers import available_cores
 from mfsim.studies.timing import Site, first_ranks, measure_wire
 from mfsim.transport import Group, world
+from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import on_ranks
 
 __all__ = ["Advice", "advise"]
@@ -41,6 +43,9 @@ def advise(
             By default it is measured here.
         time_limit: Seconds, after which no pilot run goes on.
         progress: Called on rank 0 with the seconds used and allowed.
+
+    Raises:
+        Interrupted: A signal stopped the pilot runs. The error's `result` is the advice so far, if there is any.
     """
     began, group = monotonic(), world(comm)
     ranks = ranks if ranks is not None else group.size if group.size > 1 else available_cores()
@@ -57,11 +62,20 @@ def advise(
             progress((monotonic() - began, round(min(time_limit, 1e9))))
 
     advice = None
-    with group.together(), group.agreed(), first_ranks(group, 1) as root:
-        if root:
-            search = Search(tables, ranks, wire)
-            advice = _advice(search, search.run(began, time_limit, tick), network is None, tables)
-    return group.broadcast(advice)
+    with group.together(), stop_requests() as stop:
+        with group.agreed(), first_ranks(group, 1) as root, suppress(Interrupted):
+            if root:
+                search = OptionSearch(tables, ranks, wire)
+                winner = search.run(began, time_limit, stop, tick)
+                advice = _advice(search, winner, tables, assumed=network is None, stopped=bool(stop))
+        advice, stopped = group.broadcast((advice, bool(stop)))
+    if stopped:
+        error = Interrupted(
+            f"stopped early, {'with advice from the pilot runs so far' if advice else 'with no advice'}"
+        )
+        error.result = advice
+        raise error
+    return advice
 
 
 def _local_wire(group: Group, ranks: int) -> Wire:
@@ -76,13 +90,15 @@ def _wire_of_world() -> Wire:
     return measure_wire(world())
 
 
-def _advice(search: Search, winner: Option, assumed: bool, tables: Tables) -> Advice:
+def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bool, stopped: bool) -> Advice:
     notes, wire = [], search.wire
     if search.target is not None:
         notes.append(f"The config has no problem.target, so success is {search.target:.10g}, which a quarter reached.")
     if assumed and search.ranks > available_cores():
         notes.append("The ranks are taken to be joined as they are here. For several hosts, name their --network.")
-    if search.cut_short:
+    if stopped:
+        notes.append("The pilot runs were stopped early, so this rests on those that had ended.")
+    elif search.cut_short:
         notes.append("Time ran out before every T_com and layout had been tried. Raise --time-limit to try more.")
     if winner.ranks < search.ranks:
         notes.append(f"Only {winner.ranks} of {search.ranks} ranks are of use. More run.trials would employ the rest.")
@@ -91,7 +107,7 @@ def _advice(search: Search, winner: Option, assumed: bool, tables: Tables) -> Ad
         "predicted": True,
         "network": {"name": wire.name, "latency": wire.latency, "bandwidth": wire.bandwidth},
         "target": search.target,
-        "verdict": verdict(winner, search.options),
+        "verdict": verdict(search.options),
         "notes": notes,
         "evidence": [option.summary() for option in sorted(search.options, key=Option.merit)],
     }

@@ -9,6 +9,7 @@ import numpy as np
 
 from mfsim.engine.job import Job
 from mfsim.engine.plan import Plan
+from mfsim.engine.times import take_turns_at_zero
 from mfsim.results.costs import Prediction
 from mfsim.results.statistics import Bounded, bounded_time_to_solution, mean_interval, wilson_interval
 from mfsim.results.sweep import finite
@@ -46,6 +47,11 @@ class Option:
         costs = self.speed.step_seconds / self.trials * np.array([1, 1 - error, 1 + error])
         return bounded_time_to_solution(costs.tolist(), mean_interval(np.array(self.steps), CONFIDENCE), self.success)
 
+    def is_surely_slower(self, other: "Option") -> bool:
+        """Beyond the uncertainty of both."""
+        at_best, at_worst = self.to_solution(MODEL_ERROR / 2)[1], other.to_solution(MODEL_ERROR / 2)[2]
+        return at_best > at_worst
+
     def merit(self) -> tuple[float, ...]:
         """Less is better. Among options that never succeeded, the plainest."""
         return self.to_solution()[0], self.cut.modules, self.t_com
@@ -67,6 +73,13 @@ class Option:
             "tts_seconds": seconds,
             "tts_ci": bounds,
         }
+
+
+def simplest_of_the_best(options: list[Option]) -> Option:
+    """Of those that are as fast as the fastest for all that is known, the best with the fewest modules."""
+    fastest = min(options, key=Option.merit)
+    peers = (option for option in options if any(option.successes) and not option.is_surely_slower(fastest))
+    return min(peers, key=lambda option: (option.cut.modules, option.merit()), default=fastest)
 
 
 def cuts(given: Job, ranks: int) -> list[Cut]:
@@ -93,7 +106,8 @@ def _layouts(job: Job, count: int) -> Iterator[str]:
 def intervals(job: Job) -> list[float]:
     """T_com from every step up, in whole steps."""
     ladder = [1, 2, 3, 5, 7, *(steps * 10**power for power in range(5) for steps in (10, 15, 20, 30, 50, 70))]
-    return [0.0, *(round(steps * job.clock.tick, 12) for steps in ladder[1:] if steps <= job.clock.end / 2)]
+    ladder = ladder if take_turns_at_zero(job.config) else ladder[1:]
+    return [0.0, *(round(steps * job.clock.tick, 12) for steps in ladder if steps <= job.clock.end / 2)]
 
 
 def useful_ranks(job: Job, ranks: int) -> int:

@@ -14,10 +14,10 @@ from mfsim.config import Tables, read_tables
 from mfsim.engine.job import Job
 from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
-from mfsim.errors import InputError
+from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire
-from mfsim.studies.advice.options import MODEL_ERROR, Cut, Option, cuts, intervals, useful_ranks
-from mfsim.studies.sweeping.planning import Builder
+from mfsim.studies.advice.options import MODEL_ERROR, Cut, Option, cuts, intervals, simplest_of_the_best, useful_ranks
+from mfsim.studies.sweeping.planning import JobBuilder
 from mfsim.studies.timing import rehearse
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
@@ -34,29 +34,31 @@ class OutOfTime(Exception):
 
 
 class Deadline(StopRequest):
-    def __init__(self, when: float, tick: Callable[[], None]) -> None:
-        self.when, self._tick = when, tick
+    def __init__(self, when: float, stop: StopRequest, tick: Callable[[], None]) -> None:
+        self.when, self._stop, self._tick = when, stop, tick
 
     def __bool__(self) -> bool:
         self._tick()
-        return monotonic() > self.when
+        return bool(self._stop) or monotonic() > self.when
 
 
-class Search:
+class OptionSearch:
     def __init__(self, tables: Tables, ranks: int, wire: Wire) -> None:
         self.tables, self.ranks, self.wire = tables, ranks, wire
         self.options: list[Option] = []
         self.target: float | None = None  # chosen here, where the problem has no success of its own
         self.cut_short = False  # whether time ran out before every cut had been tried
-        self._builder = Builder()
+        self._builder = JobBuilder()
         self.given = self._builder.job(tables, None, Group())
         self._last: tuple[Cut, Job] | None = None
 
-    def run(self, began: float, seconds: float, tick: Callable[[], None]) -> Option:
-        climbing, racing, confirming = (Deadline(began + share * seconds, tick) for share in _SHARES)
+    def run(self, began: float, seconds: float, stop: StopRequest, tick: Callable[[], None]) -> Option:
+        climbing, racing, confirming = (Deadline(began + share * seconds, stop, tick) for share in _SHARES)
         try:
             self._try_whole(confirming)
         except OutOfTime:
+            if stop:
+                raise Interrupted("stopped before the first pilot run had ended") from None
             raise InputError(
                 f"one pilot run takes more than {seconds:g} s. Raise --time-limit, or lower run.t_max."
             ) from None
@@ -67,7 +69,10 @@ class Search:
             self.cut_short = True
         with suppress(OutOfTime):
             self._race(racing)
-        return self._confirmed(min(self.options, key=Option.merit), confirming)
+        confirmed: dict[int, Option] = {}
+        while id(choice := simplest_of_the_best(self.options)) not in confirmed:  # new trials can change the choice
+            confirmed[id(choice)] = self._confirmed(choice, confirming)
+        return confirmed[id(choice)]
 
     def overrides(self, cut: Cut, t_com: float) -> dict[str, Any]:
         settings = {"modules.count": cut.modules, "modules.layout": cut.layout, "exchange.t_com": t_com}
@@ -124,12 +129,17 @@ class Search:
             yield
 
     def _race(self, deadline: Deadline) -> None:
-        """Give more trials to the options that could yet be best, the k-th of them 1/k as many as the leader."""
+        """Give more trials to the options that could yet be chosen, the k-th of them 1/k as many as the leader."""
         retimed: list[Option] = []
         while not deadline:
             leader = min(self.options, key=Option.merit)
             bar = leader.to_solution()[0]
-            rivals = [option for option in self.options if option.to_solution(MODEL_ERROR / 2)[1] < bar]
+            rivals = [
+                option
+                for option in self.options
+                if option.to_solution(MODEL_ERROR / 2)[1] < bar
+                or (option.cut.modules < leader.cut.modules and not option.is_surely_slower(leader))
+            ]
             if math.isinf(bar):  # no success yet, so look for the first where it is likeliest
                 rivals = self.options[:1]
             elif len(rivals) == 1:
@@ -147,13 +157,16 @@ class Search:
         option.speed = rehearse(self._job(option.cut, option.t_com), option.ranks).on(self.wire)
 
     def _confirmed(self, winner: Option, deadline: Deadline) -> Option:
-        """With figures from new trials, since the winner of a race was probably lucky in it."""
+        """With figures from new trials, since the winner of a race was probably lucky in it. They join its old ones."""
         fresh = replace(winner, successes=[], steps=[])
         with suppress(OutOfTime):
             while len(fresh.successes) < _CONFIRMING_TRIALS and not deadline:
                 self._extend(fresh, max(_FIRST_TRIALS, len(fresh.successes)), deadline, _MOST_TRIALS)
         if not deadline:
             self._retime(fresh)
+        winner.speed = fresh.speed
+        winner.successes += fresh.successes
+        winner.steps += fresh.steps
         return fresh if any(fresh.successes) else winner
 
     def _extend(self, option: Option, trials: int, deadline: Deadline, offset: int = 0) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from mfsim.config import Config, Tables
 from mfsim.settings import Section
-from mfsim.studies.advice.options import MODEL_ERROR, Option
+from mfsim.studies.advice.options import Option, simplest_of_the_best
 
 
 @dataclass(repr=False)
@@ -57,24 +57,26 @@ def _toml(value: Any) -> str:
     return f"{{{', '.join(_pairs(value))}}}" if isinstance(value, dict) else json.dumps(value, ensure_ascii=False)
 
 
-def verdict(winner: Option, options: list[Option]) -> str:
+def verdict(options: list[Option]) -> str:
     """The first of the options is the network left whole."""
+    winner, whole = simplest_of_the_best(options), options[0]
     if not any(winner.successes):
         return "No pilot trial succeeded, so T_com cannot be chosen. Leave the network whole, and tune its dynamics."
-    whole = options[0]
-    split = min(options[1:], key=Option.merit, default=None)
+    split = winner if winner is not whole else min(options[1:], key=Option.merit, default=None)
     if split is None:
         return "Leave the network whole: no way of splitting it was tried."
     cut = f"{split.cut.modules} modules at T_com = {split.t_com:g}"
-    if winner.cut.modules > 1:
+    if winner is split:
         return f"Split the network into {cut}. Left whole, it {_compared(whole, winner)}."
-    lead = "Sharing out the trials beats splitting the network" if whole.ranks > 1 else "Leave the network whole"
+    lead = "Leave the network whole"
+    if whole.ranks > 1:
+        is_best = whole.merit() < split.merit()
+        lead = "Sharing out the trials beats splitting the network" if is_best else f"{lead}, and share out the trials"
     return f"{lead}. The best split, {cut}, {_compared(split, winner)}."
 
 
-def _compared(loser: Option, winner: Option) -> str:
-    if not any(loser.successes):
+def _compared(other: Option, winner: Option) -> str:
+    if not any(other.successes):
         return "found no solution"
-    (slow, at_best, _), (fast, _, at_worst) = loser.to_solution(MODEL_ERROR / 2), winner.to_solution(MODEL_ERROR / 2)
-    doubt = ", which is within the uncertainty" if at_best < at_worst else ""
-    return f"takes {slow / fast:.2f} times as long to a solution{doubt}"
+    doubt = "" if other.is_surely_slower(winner) else ", which is within the uncertainty"
+    return f"takes {other.to_solution()[0] / winner.to_solution()[0]:.2f} times as long to a solution{doubt}"

@@ -1,7 +1,5 @@
 """Sweeps. `plan_sweep`, `open_output`, `run_point` and `merge` are the stages, which need not share a process."""
 
-import os
-import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -12,16 +10,28 @@ from mfsim.errors import InputError, Interrupted
 from mfsim.results.files import reserved
 from mfsim.results.loading import load
 from mfsim.results.points import MISSING
-from mfsim.results.shelf import Shelf
+from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep
-from mfsim.studies.sweeping.planning import Plan, Point, plan_sweep
+from mfsim.studies.sweeping.planning import Point, SweepPlan, plan_sweep
 from mfsim.studies.sweeping.point import run_point
 from mfsim.studies.sweeping.store import merge, open_output
 from mfsim.studies.sweeping.workers import run_here, run_on
 from mfsim.transport import Group, world
-from mfsim.transport.spawn import needs_launch
+from mfsim.transport.spawn import needs_launch, shared_folder
 
-__all__ = ["Plan", "Point", "carry_out", "merge", "open_output", "plan_sweep", "run_point", "sweep"]
+Plan = SweepPlan  # the name by which `studies.slurm` imports it
+
+__all__ = [
+    "Point",
+    "SweepPlan",
+    "carry_out",
+    "merge",
+    "open_output",
+    "plan_sweep",
+    "run_point",
+    "sweep",
+    "what_is_left",
+]
 
 Reporter = Callable[[tuple[int, int]], None]
 
@@ -49,29 +59,46 @@ def sweep(
 
     Raises:
         InputError: The settings or the files of some point are wrong. No point has started.
-        Interrupted: A signal stopped the sweep, and `out` holds its finished points.
+        Interrupted: A signal stopped the sweep, and `out` holds its finished points. So does the error's `result`.
     """
     if resume and out is None:
-        raise InputError("to resume, name the sweep's file as the output (-o)")
+        raise InputError("to resume, name the sweep's file as `out`")
     tables, group = read_tables(config, overrides, **sections), world(comm)
     plan = group.from_root(lambda: plan_sweep(tables, overrides))
     with ExitStack() as cleanup:
-        output = Path(out) if out else group.from_root(lambda: _scratch(cleanup))
-        carry_out(plan, output, group, ranks, resume, force, progress)
+        output = Path(out) if out else group.from_root(lambda: cleanup.enter_context(shared_folder()) / "sweep.h5")
+        try:
+            carry_out(plan, output, group, ranks, resume, force, progress)
+        except KeyboardInterrupt:  # a second Ctrl-C, which does not wait for the workers
+            if out or group.size > 1 or not output.exists():
+                raise
         result = group.from_root(lambda: load(output))
-    if out is None:
-        result.path = None
+    if not out:
+        _forget_file(result)
+    if left := what_is_left(result):
+        advice = f"resume=True continues it from {out}" if out else "the others are in this error's `result`"
+        error = Interrupted(f"{left}; {advice}")
+        error.result = result
+        raise error
     return result
 
 
-def _scratch(cleanup: ExitStack) -> Path:
-    """In the working folder if possible, since other hosts are likelier to share that than /tmp."""
-    folder = Path.cwd() if os.access(Path.cwd(), os.W_OK) else None
-    return Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix=".mfsim-", dir=folder))) / "sweep.h5"
+def _forget_file(result: Sweep) -> None:
+    result.path = None
+    for run in filter(None, result.points):
+        run.path = run.summary["output"] = None
+    for record in result.records:
+        record.summary.pop("output", None)
+
+
+def what_is_left(result: Sweep) -> str | None:
+    """In words, if the sweep has stopped early."""
+    missing = sum(record.status == MISSING for record in result.records)
+    return f"stopped with {missing} of {len(result)} points to go" if missing else None
 
 
 def carry_out(
-    plan: Plan,
+    plan: SweepPlan,
     output: Path,
     group: Group,
     workers: int | None = None,
@@ -79,7 +106,7 @@ def carry_out(
     force: bool = False,
     progress: Reporter | None = None,
 ) -> Sweep:
-    """Collective. Run the points that `output` lacks, and return the sweep without its arrays."""
+    """Collective. Run the points that `output` lacks, until told to stop. Returns the sweep without arrays."""
     needs_launch(workers, group if group.size > 1 else None)
     with ExitStack() as cleanup:
         group.from_root(lambda: _take_over(output, resume or force, cleanup))
@@ -88,19 +115,16 @@ def carry_out(
 
         def tick() -> None:
             if progress and group.rank == 0:
-                progress((total - len(left) + Shelf(output).count(), total))
+                progress((total - len(left) + PointSpool(output).count(), total))
 
         with suppress(Interrupted):
             if points and group.size > 1:
                 run_on(group, points, output, tick)
             elif points:
                 run_here(points, output, workers, tick)
-        result = group.from_root(lambda: merge(output))
-    if missing := sum(record.status == MISSING for record in result.records):
-        raise Interrupted(f"stopped with {missing} of {total} points to go. To do them, add --resume -o {output}")
-    return result
+        return group.from_root(lambda: merge(output))
 
 
 def _take_over(output: Path, replace: bool, cleanup: ExitStack) -> None:
     cleanup.enter_context(reserved(output, replace=replace))
-    Shelf(output).tidy()
+    PointSpool(output).tidy()

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mfsim.config import SECTIONS
+from mfsim.config import SECTIONS, plain
 from mfsim.errors import InputError, nearest
 from mfsim.results.costs import Wire
+from mfsim.results.table import as_text
 from mfsim.settings import Section
 
 MOST_POINTS = 100_000
@@ -75,6 +76,14 @@ class Grid:
         """Case by case, with the last axis changing fastest."""
         for case, *values in product(self.cases, *self.axes.values()):
             yield case | dict(zip(self.axes, values, strict=True))
+
+
+def describe(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {as_text(plain(value))[:60]}" for name, value in values.items())
+
+
+def is_open(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and value.lower() == "default")
 
 
 def flattened(table: Mapping[str, Any], depth: float = math.inf) -> Iterator[tuple[str, Any]]:

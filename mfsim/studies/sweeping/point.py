@@ -1,4 +1,4 @@
-"""Running one point, into a folder of its own on the sweep's shelf."""
+"""Running one point, into a folder of its own in the sweep's spool."""
 
 from contextlib import ExitStack
 from dataclasses import replace
@@ -12,9 +12,9 @@ from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.points import DIVERGED, DONE, FAILED, Record
 from mfsim.results.run import Run
-from mfsim.results.shelf import Entry, Shelf
+from mfsim.results.spool import PointResult, PointSpool
 from mfsim.results.statistics import mean_interval
-from mfsim.studies.sweeping.planning import Builder, Point, identify
+from mfsim.studies.sweeping.planning import JobBuilder, Point, identify
 from mfsim.studies.timing import Site, first_ranks, measure_wire, rehearse, time_job
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
@@ -28,30 +28,30 @@ def run_point(point: Point, output: Path, group: Group, stop: StopRequest) -> Re
     Raises:
         Interrupted: `stop` came true, and a long point has saved a checkpoint.
     """
-    shelf = Shelf(output)
-    entry = attempt(point, shelf, group, stop, Builder())
-    group.from_root(lambda: shelf.put([entry]))
+    spool = PointSpool(output)
+    entry = attempt(point, spool, group, stop, JobBuilder())
+    group.from_root(lambda: spool.put([entry]))
     return group.broadcast(entry.record)
 
 
-def attempt(point: Point, shelf: Shelf, group: Group, stop: StopRequest, builder: Builder) -> Entry:
-    """As `run_point`, but it is for the root to shelve the result."""
+def attempt(point: Point, spool: PointSpool, group: Group, stop: StopRequest, builder: JobBuilder) -> PointResult:
+    """As `run_point`, but it is for the root to spool the result."""
     with group.together():
         try:
-            return _run(point, Session(None if point.quick else shelf.run_file(point.key), stop=stop), group, builder)
+            return _run(point, Session(None if point.quick else spool.run_file(point.key), stop=stop), group, builder)
         except Interrupted:
             raise
         except InputError as error:
-            return Entry(point.key, Record(FAILED, str(error)))
+            return PointResult(point.key, Record(FAILED, str(error)))
         except Exception as error:
-            failure = Entry(point.key, Record(FAILED, f"{type(error).__name__}: {error}"))
+            failure = PointResult(point.key, Record(FAILED, f"{type(error).__name__}: {error}"))
             if group.size == 1:
                 return failure
-            shelf.put([failure])
+            spool.put([failure])
             raise
 
 
-def _run(point: Point, session: Session, group: Group, builder: Builder) -> Entry:
+def _run(point: Point, session: Session, group: Group, builder: JobBuilder) -> PointResult:
     job = builder.job(point.tables, point.ranks, group)
     session.inputs = group.from_root(job.config.fingerprints)
     session.resume = group.broadcast(bool(session.output and session.output.exists()))
@@ -68,7 +68,7 @@ def _run(point: Point, session: Session, group: Group, builder: Builder) -> Entr
         raise Interrupted("the sweep stopped early")
     if point.ranks:
         record = _with_speed(record, point, job, group, site)
-    return Entry(point.key, record, run if point.quick else None)
+    return PointResult(point.key, record, run if point.quick else None)
 
 
 def _with_speed(record: Record, point: Point, job: Job, group: Group, site: Site) -> Record:

@@ -9,48 +9,48 @@ from pathlib import Path
 from time import monotonic
 
 from mfsim.errors import Interrupted
-from mfsim.results.shelf import Entry, Shelf
-from mfsim.studies.sweeping.planning import Builder, Point
+from mfsim.results.spool import PointResult, PointSpool
+from mfsim.studies.sweeping.planning import JobBuilder, Point
 from mfsim.studies.sweeping.point import attempt
 from mfsim.transport import Group, world
 from mfsim.transport.signals import StopRequest, stop_requests
 
-_BUNDLE_SECONDS = 1.0  # quick points are shelved together this often, since a file costs more than one of them
+_BUNDLE_SECONDS = 1.0  # quick points are spooled together this often, since a file costs more than one of them
 
 
 @dataclass(frozen=True)
 class Round:
     points: list[Point]
-    shelf: Shelf
+    spool: PointSpool
     claims: Path  # a folder with an empty file for each point that a worker has taken
-    careful: bool  # whether each point is shelved at once, so that a crash can be pinned on the one that caused it
+    one_by_one: bool  # whether each point is spooled at once, so that a crash can be pinned on the one that caused it
 
     def work(self, group: Group, stop: StopRequest, tick: Callable[[], None] = lambda: None) -> None:
         """Collective. Run the points that nobody else has claimed."""
-        builder, due = Builder(), monotonic() + _BUNDLE_SECONDS
-        entries: list[Entry] = []
+        builder, due = JobBuilder(), monotonic() + _BUNDLE_SECONDS
+        entries: list[PointResult] = []
         try:
             for point in self.points:
-                heed(stop, group)
-                if group.broadcast(self.careful or not point.quick or monotonic() > due):
-                    group.from_root(lambda: self._shelve(entries))
+                stop_if_asked(stop, group)
+                if group.broadcast(self.one_by_one or not point.quick or monotonic() > due):
+                    group.from_root(lambda: self._put(entries))
                     due = monotonic() + _BUNDLE_SECONDS
                     tick()
                 if group.from_root(partial(self._claim, point)):
-                    entries.append(attempt(point, self.shelf, group, stop, builder))
-            heed(stop, group)
+                    entries.append(attempt(point, self.spool, group, stop, builder))
+            stop_if_asked(stop, group)
         finally:
             if group.rank == 0:
-                self._shelve(entries)
+                self._put(entries)
 
     def serve(self, together: bool) -> None:
         """All that a worker does. Launched ranks run each point `together`, or each its own points."""
         with stop_requests() as stop:
             self.work(world() if together else Group(), stop)
 
-    def _shelve(self, entries: list[Entry]) -> None:
+    def _put(self, entries: list[PointResult]) -> None:
         if entries:
-            self.shelf.put(entries)
+            self.spool.put(entries)
             entries.clear()
 
     def _claim(self, point: Point) -> bool:
@@ -62,23 +62,23 @@ class Round:
 
     def leftovers(self) -> tuple[list[Point], list[Point]]:
         """The points that were lost with their worker, and those that no worker took."""
-        shelved, claimed = self.shelf.contents(), {claim.name for claim in self.claims.iterdir()}
-        left = [point for point in self.points if point.key not in shelved]
+        spooled, claimed = self.spool.contents(), {claim.name for claim in self.claims.iterdir()}
+        left = [point for point in self.points if point.key not in spooled]
         return [p for p in left if p.key in claimed], [p for p in left if p.key not in claimed]
 
 
-def heed(stop: StopRequest, group: Group) -> None:
+def stop_if_asked(stop: StopRequest, group: Group) -> None:
     """Collective. Stop on all ranks if any was told to."""
     if any(group.allgather(bool(stop))):
         raise Interrupted("the sweep stopped early")
 
 
 @contextmanager
-def new_round(points: list[Point], output: Path, careful: bool = False) -> Iterator[Round]:
-    shelf = Shelf(output.absolute())
-    shelf.folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="claims-", dir=shelf.folder, ignore_cleanup_errors=True) as claims:
-        yield Round(points, shelf, Path(claims), careful)
+def new_round(points: list[Point], output: Path, one_by_one: bool = False) -> Iterator[Round]:
+    spool = PointSpool(output.absolute())
+    spool.folder.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="claims-", dir=spool.folder, ignore_cleanup_errors=True) as claims:
+        yield Round(points, spool, Path(claims), one_by_one)
 
 
 def by_ranks(points: list[Point], most: int) -> tuple[list[Point], dict[int, list[Point]]]:

@@ -11,13 +11,15 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any
 
+from numba.core.compiler_lock import global_compiler_lock
+
 from mfsim.errors import InputError, Interrupted
 from mfsim.lanes import start_compiler
 from mfsim.memory import available_memory
 from mfsim.results.points import FAILED, Record
-from mfsim.results.shelf import Entry
+from mfsim.results.spool import PointResult
 from mfsim.studies.sweeping.planning import Point
-from mfsim.studies.sweeping.rounds import Round, by_ranks, heed, new_round
+from mfsim.studies.sweeping.rounds import Round, by_ranks, new_round, stop_if_asked
 from mfsim.studies.timing import first_ranks
 from mfsim.transport import Group, usable_cores
 from mfsim.transport.signals import StopRequest, stop_requests
@@ -36,6 +38,8 @@ def run_here(points: list[Point], output: Path, workers: int | None, tick: Calla
             count = ranks or min(workers or cores, len(some))
             if _allocation_is_elsewhere() or (ranks and ranks > 1):
                 start = partial(_launch, count, ranks is not None)
+            elif multiprocessing.current_process().daemon:  # as in a Pool, whose workers may start no others
+                start = partial(_work_here, stop, tick)
             else:
                 start = partial(_fork, max(1, min(count, fitting)), stop, tick)
             _until_done(some, output, start, stop)
@@ -52,7 +56,7 @@ def run_on(group: Group, points: list[Point], output: Path, tick: Callable[[], N
                 with group.agreed(), first_ranks(group, ranks or group.size) as team, suppress(Interrupted):
                     if team:
                         current.work(team if ranks else Group(), stop, tick)
-            heed(stop, group)
+            stop_if_asked(stop, group)
 
 
 def available_cores() -> int:
@@ -68,17 +72,22 @@ def _allocation_is_elsewhere() -> bool:
 
 def _until_done(points: list[Point], output: Path, start: Callable[[Round], str], stop: StopRequest) -> None:
     """`start` runs a round, and says how its workers ended."""
-    careful = False
+    one_by_one = False
     while points:
-        heed(stop, Group())
-        with new_round(points, output, careful) as current:
+        stop_if_asked(stop, Group())
+        with new_round(points, output, one_by_one) as current:
             ending = start(current)
             lost, untaken = current.leftovers()
         if len(untaken) == len(points):  # workers that could not begin will not next time
-            lost, untaken, careful = untaken, [], True
-        if lost and careful:
-            current.shelf.put([Entry(point.key, Record(FAILED, ending)) for point in lost])
-        points, careful = untaken if careful else lost + untaken, True
+            lost, untaken, one_by_one = untaken, [], True
+        if lost and one_by_one:
+            current.spool.put([PointResult(point.key, Record(FAILED, ending)) for point in lost])
+        points, one_by_one = untaken if one_by_one else lost + untaken, True
+
+
+def _work_here(stop: StopRequest, tick: Callable[[], None], current: Round) -> str:
+    current.work(Group(), stop, tick)
+    return "it left no result"
 
 
 def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Round) -> str:
@@ -88,7 +97,8 @@ def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Roun
     workers = [context.Process(target=_serve, args=(current,)) for _ in range(count)]
     try:
         for worker in workers:
-            worker.start()
+            with global_compiler_lock:  # if another thread held it, the worker would wait for that thread for ever
+                worker.start()
         while running := [worker for worker in workers if worker.is_alive()]:
             for worker in running if stop else ():
                 worker.terminate()  # a request to save and stop
@@ -110,7 +120,7 @@ def _serve(current: Round) -> None:
         current.serve(together=False)
     except (Interrupted, KeyboardInterrupt):
         raise SystemExit(os.EX_TEMPFAIL) from None
-    except InputError as error:  # the shelf cannot be written
+    except InputError as error:  # the spool cannot be written
         raise SystemExit(f"mfsim: {error}") from None
 
 
