@@ -51,7 +51,7 @@ def sweep(
     if csv and realpath(csv) == realpath(output):
         raise InputError(f"--csv and --output are both {csv}; give each its own name")
     tables = group.from_root(lambda: read_tables(config, overrides))
-    plan = group.from_root(lambda: plan_sweep(tables, overrides))
+    plan = group.from_root(lambda: plan_sweep(tables, overrides, output if resume else None))
     replace_csv = force or group.from_root(lambda: bool(csv and resume and _is_table_of(output, csv)))
     if csv and not dry_run:
         group.from_root(lambda: claim(csv, replace=replace_csv))

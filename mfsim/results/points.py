@@ -22,6 +22,7 @@ class Outline:
     automatic: dict[str, list[Any]]  # settings left open that differ between points, with each point's value
     notes: list[str]
     asked: list[dict[str, Any]] = field(default_factory=list)  # of each point, the values that run as others
+    first_release: bool = True  # whether mfsim 0.1.0, whose files lack this field, started it
 
     def as_asked(self) -> list[dict[str, Any]]:
         """`values`, as they were written."""

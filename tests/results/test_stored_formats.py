@@ -47,6 +47,19 @@ def test_an_unfinished_run_opens_and_resumes():
     assert mfsim.run(saved.config, out="run.h5", resume=True).statuses == {"settled": 4}
 
 
+def test_an_unfinished_sweep_resumes_with_the_values_that_it_was_started_with():
+    shutil.copy(FORMAT_1 / "unfinished_sweep.h5", "sweep.h5")
+    saved = mfsim.load("sweep.h5")
+    assert saved.table["status"].tolist() == ["done", "missing", "missing", "missing"]
+    with pytest.raises(mfsim.InputError, match="cannot resume"):
+        mfsim.sweep(saved.config, {"run.seed": 1}, sweep=saved.axes, out="sweep.h5", resume=True)
+    for _ in "resumed", "and again":
+        sweep = mfsim.sweep(saved.config, sweep=saved.axes, out="sweep.h5", resume=True)
+        assert sweep[0].seconds == saved[0].seconds
+        assert [run.config["dynamics"]["beta"] for run in sweep] == saved.outline.automatic["dynamics.beta"]
+        assert [run.config["exchange"]["t_com"] for run in sweep[1:]] == [2, 1, 2]  # in format 1, 0 meant one step
+
+
 @pytest.mark.parametrize("name", ["run", "sweep"])
 def test_it_can_be_drawn(name):
     figure = report.success if name == "sweep" else report.energy

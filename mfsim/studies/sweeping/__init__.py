@@ -64,7 +64,7 @@ def sweep(
     if resume and out is None:
         raise InputError("to resume, name the sweep's file as `out`")
     tables, group = read_tables(config, overrides, **sections), world(comm)
-    plan = group.from_root(lambda: plan_sweep(tables, overrides))
+    plan = group.from_root(lambda: plan_sweep(tables, overrides, Path(out) if out and resume else None))
     with ExitStack() as cleanup:
         output = Path(out) if out else group.from_root(lambda: cleanup.enter_context(shared_folder()) / "sweep.h5")
         try:

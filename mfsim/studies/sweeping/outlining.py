@@ -22,7 +22,7 @@ class Resolved(NamedTuple):
     effect: str  # as the key, but equal for all settings that mean the same
 
 
-def outline_of(base: Tables, names: list[str], points: list[Resolved]) -> Outline:
+def outline_of(base: Tables, names: list[str], points: list[Resolved], first_release: bool) -> Outline:
     values, asked = map(list, zip(*(_axis_values(point, names) for point in points), strict=True))
     used = [dict(flattened(point.config, depth=1)) for point in points]
     axes = {name: _distinct([point[name] for point in values]) for name in names}
@@ -35,9 +35,8 @@ def outline_of(base: Tables, names: list[str], points: list[Resolved]) -> Outlin
         if name not in swept and len({repr(settings[name]) for settings in used if name in settings}) > 1
     }
     keys = [point.key for point in points]
-    outline = Outline(
-        plain(base), axes, values, keys, modules, follows if "ranks" in axes else None, automatic, [], asked
-    )
+    case = follows if "ranks" in axes else None
+    outline = Outline(plain(base), axes, values, keys, modules, case, automatic, [], asked, first_release)
     written = {name for name, value in flattened(base, depth=1) if value is not None}
     outline.notes.extend([*_on_modules(outline), *_on_values(outline, written), *_on_coincidence(outline, points)])
     return outline

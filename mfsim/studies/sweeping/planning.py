@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 from mfsim.config import Config, Tables, plain, read_tables
@@ -18,6 +19,7 @@ from mfsim.problems import Instance
 from mfsim.results.points import Outline
 from mfsim.studies.prepare import prepare
 from mfsim.studies.sweeping.axes import Grid, TimingSettings, describe, flattened, is_open
+from mfsim.studies.sweeping.first_release import OldPoint, OldSweep
 from mfsim.studies.sweeping.outlining import Resolved, outline_of
 from mfsim.transport import Group
 
@@ -28,7 +30,8 @@ _QUICK_VALUES = 2**21  # neurons × trials
 
 @dataclass(frozen=True)
 class Point:
-    key: str  # a hash of every setting used, the input files and the ranks
+    key: str  # its name in the sweep's files: the digest, unless an older mfsim has given it another
+    digest: str  # a hash of every setting used, the input files and the ranks
     tables: Tables
     ranks: int | None  # None if it needs only statistics
     timing: TimingSettings
@@ -68,29 +71,35 @@ def identify(used: Tables, inputs: dict[str, str], ranks: int | None) -> str:
     return hashlib.sha256(json.dumps([settings, ranks], sort_keys=True).encode()).hexdigest()[:20]
 
 
-def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None) -> SweepPlan:
-    """Check every point, on this process alone. `pinned` are the overrides, which win over an axis."""
+def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None, resumed: Path | None = None) -> SweepPlan:
+    """Check every point, on this process alone. `pinned` are the overrides, which win over an axis.
+
+    `resumed` is the file that the sweep is to continue, if any.
+    """
     grid = Grid.parse(tables.get("sweep"), pinned or {})
     base = {name: section for name, section in tables.items() if name not in ("sweep", "slurm")}
-    builder, points, resolved = JobBuilder(), [], []
-    for given in grid.points():
+    old_sweep = OldSweep.find(resumed, base) if resumed else None
+    builder, rows, points, resolved = JobBuilder(), list(grid.points()), [], []
+    for row, given in enumerate(rows):
+        old = old_sweep.point(given, row, len(rows)) if old_sweep else None
         try:
-            point, settings = _checked(base, given, "ranks" in grid.names, grid.timing, builder)
+            point, settings = _checked(base, given, "ranks" in grid.names, grid.timing, builder, old)
         except InputError as error:
             raise InputError(f"at the point {describe(given)}: {error}") from None
         points.append(point)
         resolved.append(settings)
-    return SweepPlan(points, outline_of(base, grid.names, resolved), grid.timing)
+    return SweepPlan(points, outline_of(base, grid.names, resolved, old_sweep is not None), grid.timing)
 
 
 def _checked(
-    base: Tables, given: dict[str, Any], timed: bool, timing: TimingSettings, builder: JobBuilder
+    base: Tables, given: dict[str, Any], timed: bool, timing: TimingSettings, builder: JobBuilder, old: OldPoint | None
 ) -> tuple[Point, Resolved]:
     ranks = given.get("ranks", 1) if timed else None
     if timed and (isinstance(ranks, bool) or not isinstance(ranks, Integral) or int(ranks) < 1):
         raise InputError(f"ranks should be a whole number from 1 up, not {ranks!r}")
     ranks = ranks and int(ranks)
     tables = read_tables(base, {name: value for name, value in given.items() if "." in name and not is_open(value)})
+    tables = old.completing(tables) if old else tables
     job = builder.job(tables, ranks, Group())
     Deal(job.modules, ranks or 1)
     shape, trials = MemoryPlan.of(job, 1), job.config.run.trials
@@ -98,7 +107,8 @@ def _checked(
     seconds = job.clock.end * (shape.step_seconds * max(trials, shape.width) + _CHECK_SECONDS / job.clock.check)
     quick = not timed and seconds < _QUICK_SECONDS and trials * job.network.size < _QUICK_VALUES
     used, inputs = job.config.as_tables(), job.config.fingerprints()
-    key = effect = identify(used, inputs, ranks)
+    digest = effect = identify(used, inputs, ranks)
+    key = old.key if old and old.inputs.items() <= inputs.items() else digest
     if job.config.exchange.t_com == 0 and not take_turns_at_zero(job.config):
         effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.tick}}, inputs, ranks)
-    return Point(key, tables, ranks, timing, memory, quick), Resolved(given, used, ranks, key, effect)
+    return Point(key, digest, tables, ranks, timing, memory, quick), Resolved(given, used, ranks, key, effect)

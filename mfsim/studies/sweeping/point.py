@@ -55,7 +55,7 @@ def _run(point: Point, session: Session, group: Group, builder: JobBuilder) -> P
     job = builder.job(point.tables, point.ranks, group)
     session.inputs = group.from_root(job.config.fingerprints)
     session.resume = group.broadcast(bool(session.output and session.output.exists()))
-    if identify(job.config.as_tables(), session.inputs, point.ranks) != point.key:
+    if identify(job.config.as_tables(), session.inputs, point.ranks) != point.digest:
         raise InputError("an input file or a default has changed since the sweep was planned")
     site, record = Site.of(group), Record()
     # Results are the same on any ranks, and more ranks than cores would only wait for each other.
