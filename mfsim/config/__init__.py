@@ -9,8 +9,9 @@ from mfsim.config.plugins import load_plugin, register
 from mfsim.config.recording import file_digest, plain
 from mfsim.config.sections import SECTIONS, Exchange, Modules, Output, Run, home_of
 from mfsim.dynamics import DYNAMICS, Dynamics
+from mfsim.dynamics.settling import Settlement, settle
 from mfsim.errors import InputError, nearest
-from mfsim.problems import PROBLEMS, Defaults, Problem, Use
+from mfsim.problems import PROBLEMS, Instance, Problem, Use
 from mfsim.tables import Source, Tables, parse_assignments, read_tables
 
 __all__ = ["SECTIONS", "Config", "Source", "Tables", "parse_assignments", "plain", "read_tables", "register"]
@@ -46,11 +47,18 @@ class Config:
 
     def use(self) -> Use:
         dynamics = self.dynamics
-        return Use(dynamics.kind, dynamics.outputs, dynamics.self_coupling, dynamics.traversal())
+        return Use(dynamics.kind, dynamics.outputs, dynamics.self_coupling, dynamics.traversal(), dynamics.traits)
 
-    def with_defaults(self, defaults: Defaults) -> Self:
-        """With these values for the settings that are still open."""
-        return replace(self, **{name: getattr(self, name).with_defaults(values) for name, values in defaults.items()})
+    def settlement(self, instance: Instance) -> Settlement:
+        """The defaults for this instance. They see neither the modules nor the exchange."""
+        dt_is_given = "dt" in self.run.model_fields_set
+        return settle(self.dynamics, instance.defaults(), instance.estimate_scales(), self.run.dt, dt_is_given)
+
+    def with_defaults(self, settlement: Settlement) -> Self:
+        """With its values for the settings that are still open."""
+        filled = {name: getattr(self, name).with_defaults(values) for name, values in settlement.defaults.items()}
+        filled["dynamics"] = filled["dynamics"].limited_to(settlement.longest_step)
+        return replace(self, **filled)
 
     def changed(self, section: str, **values: Any) -> Self:
         return replace(self, **{section: getattr(self, section).model_copy(update=values)})

@@ -1,6 +1,6 @@
 """One update rule a file."""
 
-from mfsim.dynamics.base import Dynamics, Parameter, Positive, State
+from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Trait
 from mfsim.dynamics.schedule import Schedule
 from mfsim.settings import Registry
 
@@ -13,4 +13,4 @@ DYNAMICS = Registry[Dynamics](
     bifurcation="bifurcation:Bifurcation",
 )
 
-__all__ = ["DYNAMICS", "Dynamics", "Parameter", "Positive", "Schedule", "State"]
+__all__ = ["DYNAMICS", "Dynamics", "Parameter", "Positive", "Scales", "Schedule", "State", "Trait"]

@@ -9,23 +9,31 @@ potential u first, and which has three methods on lanes:
 - `potential(x, state)` is the neuron's own part of the energy.
 
 For Potts neurons, `step` returns a logit, and the site's outputs are their softmax.
+
+It finds its own defaults: `derive` gives those that follow the network's scales, and `longest_step` bounds `run.dt`.
 """
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal, TypeAlias
+from math import floor, inf, log10
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from mfsim.dynamics.schedule import NotNegative, Parameter, Positive, Schedule, ends
 from mfsim.lanes import Lanes
 from mfsim.network import Outputs
+from mfsim.network.scales import Scales
+from mfsim.problems import Defaults, Trait
 from mfsim.settings import Section
 
-__all__ = ["Dynamics", "Parameter", "Positive", "Relaxation", "State", "Update"]
+__all__ = ["Dynamics", "Parameter", "Positive", "Relaxation", "Scales", "State", "Trait", "Update"]
 
 State: TypeAlias = tuple[Lanes, ...]
 Update: TypeAlias = Literal["synchronous", "asynchronous", "delayed"]
+
+_SAFE = 0.75  # of the longest step
+_FINEST = 1e-3  # of the usual step: a gain that needs less stands for a threshold, which no step can follow
 
 
 class Dynamics(Section):
@@ -35,11 +43,59 @@ class Dynamics(Section):
     outputs: ClassVar[tuple[Outputs, ...]] = (Outputs.UNIT,)  # the neurons that it can drive, binary ones first
     discrete: ClassVar[bool] = False  # whether times count steps
     self_coupling: ClassVar[bool] = True  # whether a binary neuron hears its own output
-    defaults: ClassVar[dict[str, dict[str, Any]]] = {}  # for other sections, by name
+    defaults: ClassVar[Defaults] = {}  # for other sections, by name
+    traits: ClassVar[Trait] = Trait.NONE
+    gain_setting: ClassVar[str | None] = None  # the setting that says how strongly a neuron answers its field
+
+    _longest_step: float = PrivateAttr(inf)  # on the network that it has been settled for
 
     @abstractmethod
     def rule(self, outputs: Outputs) -> Any:
         """The class of the rule for these neurons."""
+
+    def derive(self, scales: Scales) -> Defaults:
+        """Settings by section that suit a network of these scales. Those in `model_fields_set` are fixed already."""
+        return {}
+
+    def longest_step(self, scales: Scales) -> float:
+        """The `run.dt` from which steps overshoot on such a network, so that outputs swing to and fro."""
+        return inf
+
+    def default_step(self, usual: float, longest: float) -> float:
+        """The usual step if that is safe. Else 1, 2 or 5 times a power of ten, so that round times are whole steps."""
+        safe = max(_SAFE * longest, _FINEST * usual)
+        if usual <= safe:
+            return usual
+        power = floor(log10(safe))
+        return max(step for digit in (0.5, 1, 2, 5) if (step := float(f"{digit}e{power}")) <= safe)
+
+    def run_length(self, dt: float) -> float | None:
+        """A default for `run.t_max`, where that depends on the step."""
+        return None
+
+    def limited_to(self, longest_step: float) -> Self:
+        limited = self.model_copy()
+        limited._longest_step = longest_step
+        return limited
+
+    def remarks(self, dt: float) -> list[str]:
+        """Sentences on settings that are likely to spoil the answers, short of an `instability`."""
+        if dt < self._longest_step or self.instability(dt):
+            return []
+        lower = f", or lower dynamics.{self.gain_setting}" if self.gain_setting else ""
+        return [
+            f"run.dt = {dt:g} is too long for these weights, so outputs may swing from step to step. "
+            f"Set it below {self._longest_step:.2g}{lower}."
+        ]
+
+    def undecided_remark(self) -> str:
+        """The sentence for trials whose outputs stayed far from the ends of their range."""
+        remedy = (
+            f"Raise dynamics.{self.gain_setting}"
+            if self.gain_setting
+            else "Raise the gain of the dynamics, or the weights"
+        )
+        return f"The outputs never left the middle of their range, so their rounding means little. {remedy}."
 
     def traversal(self) -> Update:
         return "synchronous"
@@ -50,7 +106,7 @@ class Dynamics(Section):
 
     def halting_stability(self) -> float:
         """The χ past which a trial counts as settled, even while it moves."""
-        return np.inf
+        return inf
 
     def instability(self, dt: float) -> str | None:
         """Why steps of this size must diverge, if they must."""
@@ -72,6 +128,9 @@ class Relaxation(Dynamics):
 
     def rest_time(self) -> float:
         return ends(self.tau)[1]
+
+    def longest_step(self, scales: Scales) -> float:
+        return 2 * min(ends(self.tau))
 
     def instability(self, dt: float) -> str | None:
         tau = min(ends(self.tau))

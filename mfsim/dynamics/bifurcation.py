@@ -3,15 +3,21 @@
 From Goto and others, "High-performance combinatorial optimization based on classical mechanics".
 """
 
+from math import ceil, inf
 from math import sqrt as square_root
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics.base import Dynamics, Parameter, Positive, Schedule, State, Update
+from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, Schedule, State, Update
 from mfsim.dynamics.schedule import ends
 from mfsim.lanes import Lanes, clip, inline, record, sign, sqrt, where
 from mfsim.network import Outputs
+from mfsim.problems import Defaults
+
+_STEP_SHARE = 0.15  # of the longest step; on random graphs it costs 0.1% of the cut, and bears a T_com of 2 to 4
+_DURATION = 150  # steps × dt, below which networks with constraints end undecided
+_MOST_STEPS = 100_000
 
 
 @inline
@@ -85,8 +91,9 @@ class Bifurcation(Dynamics):
     outputs: ClassVar = (Outputs.SPIN,)
     discrete: ClassVar = True
     self_coupling: ClassVar = False
+    gain_setting: ClassVar = "c0"
     defaults: ClassVar = {
-        "run": {"t_max": 1000, "dt": 0.5, "check_every": 100, "stop": "never"},
+        "run": {"dt": 0.5, "check_every": 100, "stop": "never"},
         "output": {"sample_every": 20},
     }
 
@@ -96,10 +103,32 @@ class Bifurcation(Dynamics):
     def traversal(self) -> Update:
         return self.update
 
+    def derive(self, scales: Scales) -> Defaults:
+        """c₀ as Goto and others have it, unless the spins would then begin to part only near the end of the run."""
+        if {"c0", "stiffness"} <= self.model_fields_set:
+            return {}
+        c0 = max(0.5 / scales.field, 1 / scales.spectrum.highest if scales.margin < scales.field else 0)
+        return {"dynamics": {"c0": c0, "stiffness": max(0.0, -scales.spectrum.lowest)}}
+
+    def longest_step(self, scales: Scales) -> float:
+        return self._half_turn(self.update)
+
+    def default_step(self, usual: float, longest: float) -> float:
+        """Spins in other modules move at the same time under either update, and are heard steps late."""
+        return min(usual, float(f"{_STEP_SHARE * self._half_turn('synchronous'):.2g}"))
+
+    def run_length(self, dt: float) -> float:
+        """Shorter steps need more of them."""
+        return min(max(1000, 100 * ceil(_DURATION / dt / 100)), _MOST_STEPS)
+
     def instability(self, dt: float) -> str | None:
         """The walls would hide it: spins that all jump from wall to wall look like an answer."""
-        coupled = max(ends(self.c0)) * self.stiffness if self.update == "synchronous" else 0.0
-        frequency = square_root(max(0.0, 1 - min(ends(self.a)) + coupled))
-        if dt * frequency < 2:
+        if dt < (longest := self._half_turn(self.update)):
             return None
-        return f"run.dt = {dt:g} is too long for the fastest oscillation, which needs less than {2 / frequency:.3g}"
+        return f"run.dt = {dt:g} is too long for the fastest oscillation, which needs less than {longest:.3g}"
+
+    def _half_turn(self, update: Update) -> float:
+        """The step that takes the fastest oscillation from one side to the other."""
+        coupled = max(ends(self.c0)) * self.stiffness if update == "synchronous" else 0.0
+        frequency = square_root(max(0.0, 1 - min(ends(self.a)) + coupled))
+        return 2 / frequency if frequency else inf

@@ -1,13 +1,15 @@
 """The Hopfield network: equations 1 and 4 of Hayakawa, Sasaki and Nakajima."""
 
 from math import log
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics.base import Positive, Relaxation, State
+from mfsim.dynamics.base import Positive, Relaxation, Scales, State, Trait
+from mfsim.dynamics.schedule import ends
 from mfsim.lanes import Lanes, entropy, inline, logit, record, sigmoid, sqrt
 from mfsim.network import Outputs
+from mfsim.problems import Defaults
 
 _LN2 = log(2)
 
@@ -55,11 +57,30 @@ class HopfieldRule(NamedTuple):
         return f_inverse_integral(x, self.beta)
 
 
+def saturating_gain(scales: Scales) -> float:
+    return 5 / scales.margin
+
+
+def deciding_gain(beta: Positive, scales: Scales) -> float:
+    """The greatest β that undecided neurons meet. Past the critical one, a rising β finds them decided."""
+    first, last = ends(beta)
+    return max(first, min(last, 1 / scales.margin))
+
+
 class Hopfield(Relaxation):
     """τ du/dt = −u + W x + h, and x = (tanh βu + 1) / 2."""
 
     kind: str = "hopfield"
-    beta: Positive = Field(10.0, description="β: the gain.")
+    beta: Positive = Field(10.0, description="β: the gain. By default enough to saturate the outputs.")
+
+    traits: ClassVar = Trait.SIGMOID
+    gain_setting: ClassVar = "beta"
 
     def rule(self, outputs: Outputs) -> type:
         return HopfieldRule
+
+    def derive(self, scales: Scales) -> Defaults:
+        return {"dynamics": {"beta": saturating_gain(scales)}}
+
+    def longest_step(self, scales: Scales) -> float:
+        return super().longest_step(scales) / (1 + deciding_gain(self.beta, scales) * scales.stiffness)

@@ -1,13 +1,15 @@
 """The inverse function delayed (ID) network: equation 7 of Hayakawa, Sasaki and Nakajima."""
 
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics.base import Parameter, Positive, Relaxation, State
-from mfsim.dynamics.hopfield import f, f_inverse, f_inverse_integral, relaxed
+from mfsim.dynamics.base import Parameter, Positive, Relaxation, Scales, State, Trait
+from mfsim.dynamics.hopfield import deciding_gain, f, f_inverse, f_inverse_integral, relaxed, saturating_gain
+from mfsim.dynamics.schedule import ends
 from mfsim.lanes import Lanes, record
 from mfsim.network import Outputs
+from mfsim.problems import Defaults
 
 
 @record
@@ -45,5 +47,24 @@ class InverseDelayed(Relaxation):
     alpha: Parameter = Field(0.2, description="α: the negative resistance, which acts once α > 2/β + τ_x/τ.")
     tau_x: Positive = Field(0.01, description="τ_x: the time constant of the output.")
 
+    traits: ClassVar = Trait.SIGMOID | Trait.NEGATIVE_RESISTANCE
+    gain_setting: ClassVar = "beta"
+
     def rule(self, outputs: Outputs) -> type:
         return InverseDelayedRule
+
+    def derive(self, scales: Scales) -> Defaults:
+        """α is just past the onset of negative damping: without a negative w_ii, more only makes neurons stick."""
+        beta = 2 * saturating_gain(scales)
+        width = 1 / max(beta, *ends(self.beta)) if "beta" in self.model_fields_set else 1 / beta
+        return {"dynamics": {"beta": beta, "alpha": 2.5 * width, "tau_x": 0.2 * width}}
+
+    def longest_step(self, scales: Scales) -> float:
+        """As Hopfield's, but x lags, and a neuron that is pushed hard jumps instead of swinging back.
+
+        With λ for the stiffness and f′ for the slope of f at rest, dt (1 + β λ) / τ < 2 + β α + 4 f′ τ_x / dt.
+        """
+        beta = deciding_gain(self.beta, scales)
+        rate = (1 + beta * scales.stiffness) / min(ends(self.tau))
+        jump, lag = 1 + beta * max(0, min(ends(self.alpha))) / 2, 2 * beta * scales.slope * min(ends(self.tau_x))
+        return min((jump + (jump**2 + rate * lag) ** 0.5) / rate, super().longest_step(scales))

@@ -5,9 +5,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
-from mfsim.dynamics.base import Dynamics, Parameter, Positive, State, Update
+from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Trait, Update
 from mfsim.lanes import Lanes, entropy, inline, log, logit, record, sqrt, tanh
 from mfsim.network import Outputs
+from mfsim.problems import Defaults
+from mfsim.problems.tuning import annealing_steps, schedule
 
 
 @inline
@@ -93,6 +95,8 @@ class MeanField(Dynamics):
     discrete: ClassVar = True
     self_coupling: ClassVar = False
     defaults: ClassVar = {"run": {"t_max": 1000, "check_every": 10}, "output": {"sample_every": 10}}
+    traits: ClassVar = Trait.MEAN_FIELD
+    gain_setting: ClassVar = "beta"
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         """Default noise is matched to the default temperature, so a β of the user's own runs without it."""
@@ -101,6 +105,20 @@ class MeanField(Dynamics):
 
     def rule(self, outputs: Outputs) -> type:
         return {Outputs.SPIN: SpinRule, Outputs.POTTS: PottsRule, Outputs.REAL: LinearRule}[outputs]
+
+    def derive(self, scales: Scales) -> Defaults:
+        """Undecided spins lose their stability at the critical β = 1/λ_max, and Potts neurons at K times that.
+
+        Just below it they forget their start, so a little noise keeps the trials apart.
+        """
+        if scales.outputs is Outputs.REAL:
+            return {}
+        run = {"t_max": annealing_steps(1000, scales.sites, self.update)}
+        if "beta" in self.model_fields_set:
+            return {"run": run}
+        hot = max(scales.spectrum.highest, scales.field / 10)
+        cold = min(hot / 30, scales.margin / 5)
+        return {"dynamics": {"beta": schedule(1 / hot, 1 / cold), "noise": schedule(0.1 * hot, 0)}, "run": run}
 
     def traversal(self) -> Update:
         return self.update

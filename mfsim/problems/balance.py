@@ -9,10 +9,10 @@ from pydantic import Field
 
 from mfsim.network import Groups, Multipliers, Network, Outputs, Term
 from mfsim.network.gains import Gains
-from mfsim.problems.annealing import annealing_defaults, schedule
-from mfsim.problems.base import Defaults, Use, Verdict
+from mfsim.problems.base import Defaults, Trait, Use, Verdict
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
 from mfsim.problems.split import Split
+from mfsim.problems.tuning import schedule
 
 _USED_SLACK = 0.7  # of the allowed imbalance; the rest is left for fluctuations
 
@@ -66,7 +66,7 @@ def usual_balance(split: Split, use: Use) -> Balance:
     """The penalty only just cancels the pull towards one part: more overshoots wherever news of the sizes is late."""
     n = len(split.sizes)
     penalty = float(max(0, split.couplings.sum()) / n + 1.2 * split.field) / n
-    prompt = use.dynamics == "meanfield" and use.update != "delayed"
+    prompt = Trait.MEAN_FIELD in use.traits and use.update != "delayed"
     return Balance(penalty, (0.01 if prompt else 0.0003) * split.field, even_gain=True)
 
 
@@ -85,8 +85,8 @@ class Parts(GraphInstance):
 
     def defaults(self) -> Defaults:
         used = {"problem": self.balance._asdict()}
-        if self.use.dynamics != "meanfield":
-            return used | annealing_defaults(self.network, self.use)
+        if Trait.MEAN_FIELD not in self.use.traits:
+            return used
         split = self.split
         mode = split.highest_mode(split.gains() if self.balance.even_gain else np.ones(len(split.sizes)))
         guided = bool(self.balance.multiplier_rate)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import Field
 from mfsim.errors import InputError
 from mfsim.memory import require_memory
 from mfsim.network import Network, Outputs
+from mfsim.network.scales import Scales
 from mfsim.settings import Section
 
 Defaults: TypeAlias = dict[str, dict[str, Any]]  # section -> setting -> value
@@ -18,14 +20,25 @@ MOST_NEURONS = 10**9
 _BYTES_A_NEURON = 250
 
 
+class Trait(Flag):
+    """What a dynamics can promise of its equation and its settings. It then gets the values that problems have had
+    searched for that equation, in place of those that it derives from the network's scales."""
+
+    NONE = 0
+    SIGMOID = auto()  # τ du/dt = −u + field + noise, and at rest x = (tanh βu + 1) / 2: `beta`, `noise`
+    NEGATIVE_RESISTANCE = auto()  # and x lags behind u, and pushes itself away from ½: `tau_x`, `alpha`
+    MEAN_FIELD = auto()  # outputs are thermal means: `beta`, `gamma`, `eta`, `noise`, `update`, `halt`
+
+
 @dataclass(frozen=True)
 class Use:
     """What a problem may know of the dynamics that will run it."""
 
-    dynamics: str
+    dynamics: str  # its name, for messages
     outputs: tuple[Outputs, ...]  # the neurons that it can drive, binary ones first
     self_coupling: bool
     update: str
+    traits: Trait = Trait.NONE
 
     def choose(self, problem: str, *offered: Outputs) -> Outputs:
         """The first of the offered kinds of neuron that the dynamics can drive."""
@@ -76,8 +89,12 @@ class Instance(ABC):
         return answers.T.astype(np.int8 if answers.dtype == np.uint8 else np.int32)
 
     def defaults(self) -> Defaults:
-        """Settings that suit this instance, for those that the user left out."""
+        """Settings that suit this instance, for those that the user left out. The dynamics derives the rest."""
         return {}
+
+    def estimate_scales(self) -> Scales:
+        """What the dynamics derives its defaults from."""
+        return Scales(self.network)
 
     def picture(self) -> dict[str, np.ndarray]:
         """What a report needs, beyond the config, to draw a solution."""

@@ -1,7 +1,6 @@
 """Graph colouring: a Potts neuron for each vertex, or a binary neuron for each vertex and colour."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -9,11 +8,12 @@ from scipy import sparse
 
 from mfsim.errors import InputError
 from mfsim.network import Diagonal, Groups, Network, Outputs, Sparse
+from mfsim.network.scales import Spectrum
 from mfsim.network.term import Matrix
-from mfsim.problems.annealing import Spectrum, annealing_defaults, annealing_steps, schedule
-from mfsim.problems.base import Defaults, Instance, Use, Verdict, check_size
+from mfsim.problems.base import Defaults, Instance, Trait, Use, Verdict, check_size
 from mfsim.problems.cuts import MOST_LABELS, Edges
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
+from mfsim.problems.tuning import annealing_steps, in_unit, schedule, unit_of
 
 
 class Coloring(GraphProblem):
@@ -22,8 +22,11 @@ class Coloring(GraphProblem):
     kind: str = "coloring"
     colors: int = Field(4, ge=1, le=MOST_LABELS, description="K.")
     edge_penalty: float | None = Field(None, gt=0, description="B: the weight of an edge whose ends share a colour.")
-    vertex_penalty: float = Field(1.0, description="A: for binary neurons, the weight of one colour a vertex.")
-    self_coupling: float = Field(-0.05, description="For binary neurons, added to w_ii = −A.")
+    vertex_penalty: float | None = Field(
+        None,
+        description="A: for binary neurons, the weight of one colour a vertex, and the unit of the other defaults.",
+    )
+    self_coupling: float | None = Field(None, description="For binary neurons, added to w_ii = −A.")
 
     default_dynamics = "meanfield"
 
@@ -39,21 +42,46 @@ class Coloring(GraphProblem):
         check_size(n * k, f"problem.colors = {k}")
         critical = critical_temperature(links, k)
         if Outputs.POTTS in use.outputs:
-            penalty = self.edge_penalty or 1.0
-            network = potts_network(links * penalty, k)
+            tuned = _for_potts(self.edge_penalty or 1.0, critical, n, use)
+            network = potts_network(links * tuned["problem"]["edge_penalty"], k)
         else:
-            penalty = self.edge_penalty or 0.37 / critical
-            network = use.binary(self._one_hot_network(links * penalty))
-        return Colors(network, drawing, Edges.of(links), use, penalty, critical)
+            tuned = _for_one_hot(critical, k, use)
+            tuned = in_unit(tuned, self, abs(self.vertex_penalty or 0) or unit_of(tuned, self, "edge_penalty"))
+            network = use.binary(_one_hot_network(links, k, **tuned["problem"]))
+        return Colors(network, drawing, Edges.of(links), tuned)
 
-    def _one_hot_network(self, weights: Matrix) -> Network:
-        k, size = self.colors, weights.shape[0] * self.colors
-        terms = (
-            Sparse(weights, k, weight=-1.0),
-            Groups(np.arange(size, dtype=np.int32) // k, weight=-self.vertex_penalty),
-            Diagonal(np.full(size, self.self_coupling)),
-        )
-        return Network(terms, np.full(size, self.vertex_penalty), Outputs.UNIT, k)
+
+def _for_potts(penalty: float, critical: float, vertices: int, use: Use) -> Defaults:
+    used: Defaults = {"problem": {"edge_penalty": penalty}, "run": {"stop": "solved"}}
+    if Trait.MEAN_FIELD in use.traits:
+        hot, cold = penalty * max(0.8 * critical, 0.15), penalty * 0.1
+        beta, noise = schedule(1 / hot, 1 / cold), schedule(0.7 * hot, 0.7 * cold)
+        used["dynamics"] = {"beta": beta, "noise": noise, "gamma": -0.6 * penalty}
+        used["run"]["t_max"] = annealing_steps(6000, vertices, use.update)
+    return used
+
+
+def _for_one_hot(critical: float, colors: int, use: Use) -> Defaults:
+    used: Defaults = {"problem": {"edge_penalty": 0.37 / critical, "vertex_penalty": 1.0, "self_coupling": -0.05}}
+    if Trait.SIGMOID in use.traits:
+        initial = [1e-3 / colors, min(0.999, 2 / colors)]
+        used["run"] = {"dt": 0.045, "t_max": 2700, "check_every": 5, "stop": "solved", "initial": initial}
+        used["dynamics"] = {"beta": 20.0, "noise": schedule(0.25, 0)}
+        if Trait.NEGATIVE_RESISTANCE in use.traits:
+            used["dynamics"] |= {"alpha": 0.135, "tau_x": 0.004}
+    return used
+
+
+def _one_hot_network(
+    links: Matrix, colors: int, edge_penalty: float, vertex_penalty: float, self_coupling: float
+) -> Network:
+    size = links.shape[0] * colors
+    terms = (
+        Sparse(links * edge_penalty, colors, weight=-1.0),
+        Groups(np.arange(size, dtype=np.int32) // colors, weight=-vertex_penalty),
+        Diagonal(np.full(size, self_coupling)),
+    )
+    return Network(terms, np.full(size, vertex_penalty), Outputs.UNIT, colors)
 
 
 def pattern(adjacency: Matrix) -> Matrix:
@@ -74,9 +102,7 @@ class Colors(GraphInstance):
     network: Network
     drawing: Drawing
     edges: Edges
-    use: Use
-    penalty: float
-    critical: float
+    tuned: Defaults
     objective_name: str = "conflicts"
 
     def judge(self, answers: np.ndarray) -> Verdict:
@@ -101,25 +127,4 @@ class Colors(GraphInstance):
         return k - (answers.reshape(-1, k, answers.shape[1]) * from_last).max(axis=1)
 
     def defaults(self) -> Defaults:
-        used = {"problem": {"edge_penalty": self.penalty}}
-        if self.network.outputs is Outputs.POTTS:
-            return used | self._potts_defaults()
-        if self.use.dynamics not in ("id", "hopfield"):
-            return used | annealing_defaults(self.network, self.use)
-        dynamics: dict[str, Any] = {"beta": 20.0, "noise": schedule(0.25, 0)}
-        if self.use.dynamics == "id":
-            dynamics |= {"alpha": 0.135, "tau_x": 0.004}
-        initial = [1e-3 / self.network.site, min(0.999, 2 / self.network.site)]
-        run = {"dt": 0.045, "t_max": 2700, "check_every": 5, "stop": "solved", "initial": initial}
-        return used | {"dynamics": dynamics, "run": run}
-
-    def _potts_defaults(self) -> Defaults:
-        hot, cold = self.penalty * max(0.8 * self.critical, 0.15), self.penalty * 0.1
-        return {
-            "dynamics": {
-                "beta": schedule(1 / hot, 1 / cold),
-                "noise": schedule(0.7 * hot, 0.7 * cold),
-                "gamma": -0.6 * self.penalty,
-            },
-            "run": {"t_max": annealing_steps(6000, self.drawing.graph.size, self.use), "stop": "solved"},
-        }
+        return self.tuned

@@ -9,7 +9,6 @@ from scipy import sparse
 
 from mfsim.network import Dense, Diagonal, Network, Outputs, Term, matrix_term
 from mfsim.network.term import Matrix
-from mfsim.problems.annealing import annealing_defaults
 from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
 from mfsim.problems.inputs import square_matrix_from, vector_from
 from mfsim.problems.quadratic import quadratic_form
@@ -31,14 +30,13 @@ class CustomNetwork(Problem):
         terms: list[Term] = [term]
         if not use.self_coupling and (diagonal := term.diagonal()).any():
             terms.append(Diagonal(-diagonal))
-        return GivenNetwork(Network(tuple(terms), bias, use.outputs[0]), term.matrix, use)
+        return GivenNetwork(Network(tuple(terms), bias, use.outputs[0]), term.matrix)
 
 
 @dataclass
 class GivenNetwork(Instance):
     network: Network
     matrix: Matrix
-    use: Use
     objective_name: str = "energy"
     defines_success: bool = False
 
@@ -63,7 +61,4 @@ class GivenNetwork(Instance):
     def defaults(self) -> Defaults:
         weights = self.matrix.data if sparse.issparse(self.matrix) else self.matrix
         largest = max(weights.max(initial=0), -weights.min(initial=0), np.abs(self.network.bias).max())
-        defaults = annealing_defaults(self.network, self.use)
-        if largest and not 1e-15 < largest < 1e15:
-            defaults.setdefault("run", {})["precision"] = "float64"
-        return defaults
+        return {"run": {"precision": "float64"}} if largest and not 1e-15 < largest < 1e15 else {}

@@ -11,8 +11,9 @@ from pydantic import Field
 from mfsim.errors import InputError
 from mfsim.network import Diagonal, Groups, Multipliers, Network, Outputs, Term
 from mfsim.network.product import Product
-from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict
+from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict
 from mfsim.problems.inputs import array_from
+from mfsim.problems.tuning import in_unit, unit_of
 
 NOWHERE = -1
 
@@ -50,8 +51,11 @@ class PermutationProblem(Problem):
     def neurons(self, use: Use) -> Outputs:
         return use.choose(self.kind, Outputs.POTTS, Outputs.UNIT)
 
-    def network(self, outputs: Outputs, n: int, cost: Cost, tuned: Defaults) -> Network:
-        used = tuned["problem"] | {key: value for key, value in self if value is not None}
+    def adapted(self, tuned: Defaults) -> Defaults:
+        """Searched settings, following the weights that the user set."""
+        return in_unit(tuned, self, unit_of(tuned, self, "line_penalty", "cost_weight"))
+
+    def network(self, outputs: Outputs, n: int, cost: Cost, used: dict[str, float]) -> Network:
         penalty, weight, potts = used["line_penalty"], used["cost_weight"], outputs is Outputs.POTTS
         row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
         lines = [column] if potts else [row, column]  # a Potts site is a row, and sums to 1 by itself
@@ -126,15 +130,16 @@ def in_units(values: np.ndarray, unit: float) -> np.ndarray:
     return values / (unit or 1.0)
 
 
-def ramp(start: float, end: float) -> dict[str, float]:
-    return {"from": float(start), "to": float(end)}
-
-
-def potts_run(steps: int) -> Defaults:
+def for_potts(use: Use, dynamics: dict[str, Any], steps: int) -> Defaults:
     """Checks are frequent, since a trial passes through good permutations while there is still noise."""
-    return {"run": {"t_max": steps, "check_every": 25}, "output": {"sample_every": 50}}
+    if Trait.MEAN_FIELD not in use.traits:
+        return {}
+    return {"dynamics": dynamics, "run": {"t_max": steps, "check_every": 25}, "output": {"sample_every": 50}}
 
 
-def analogue_run(n: int, t_max: float, dt: float) -> Defaults:
+def for_analogue(use: Use, dynamics: dict[str, Any], n: int, t_max: float, dt: float) -> Defaults:
     """Each line's sum starts near 1."""
-    return {"run": {"t_max": t_max, "dt": dt, "initial": [0.5 / n, min(1.5 / n, 1.0)]}}
+    start = {"initial": [0.5 / n, min(1.5 / n, 1.0)]}
+    if Trait.SIGMOID not in use.traits:
+        return {"run": start}
+    return {"dynamics": dynamics, "run": start | {"t_max": t_max, "dt": dt}}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,19 +11,19 @@ from mfsim.errors import InputError
 from mfsim.formats import Assignment, read_qap
 from mfsim.lanes import Table, kernel
 from mfsim.network import Outputs
-from mfsim.problems.base import Defaults, Use, check_size
+from mfsim.problems.base import Defaults, Trait, Use, check_size
 from mfsim.problems.permutation import (
     Cost,
     PermutationProblem,
     Permutations,
-    analogue_run,
     centred,
+    for_analogue,
+    for_potts,
     in_units,
-    potts_run,
-    ramp,
     square_table,
     weights,
 )
+from mfsim.problems.tuning import schedule
 from mfsim.settings import Data
 
 
@@ -54,8 +54,9 @@ class QuadraticAssignment(PermutationProblem):
         n = len(matrices.a)
         check_size(n * n, f"an assignment of {n:,} items")
         cost = _scaled_cost(matrices)
-        cost, tuned = _for_potts(cost) if outputs is Outputs.POTTS else _for_analogue(cost, n, use.dynamics)
-        return Assignments(self.network(outputs, n, cost, tuned), tuned, matrices)
+        cost, tuned = _for_potts(cost, use) if outputs is Outputs.POTTS else _for_analogue(cost, n, use)
+        tuned = self.adapted(tuned)
+        return Assignments(self.network(outputs, n, cost, tuned["problem"]), tuned, matrices)
 
 
 @dataclass
@@ -98,33 +99,35 @@ def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
     return off + np.diag(off.sum(axis=0) + off.sum(axis=1) - off.sum() / (n - 1)) / (n - 2) if n > 2 else off
 
 
-def _for_potts(cost: Cost) -> tuple[Cost, Defaults]:
+def _for_potts(cost: Cost, use: Use) -> tuple[Cost, Defaults]:
     """Where a few flows outweigh the rest, they need stronger noise, a firmer penalty and shorter steps."""
     skew = float(np.clip((0.8 - np.median(cost.stiffness)) / 0.45, 0, 1))
 
     def between(even: float, skewed: float) -> float:
         return even * (skewed / even) ** skew
 
+    dynamics = {
+        "update": "synchronous",
+        "beta": schedule(1 / between(0.22, 0.05), 1 / between(0.045, 0.032)),
+        "gamma": schedule(-between(0.5, 0.1), between(0.7, 0.28)),
+        "eta": between(0.35, 0.016),
+        "noise": schedule(between(0.85, 5.0), between(0.15, 0.03)),
+        "halt": 1.0 if skew else 0.99,  # strong noise saturates the outputs long before they have decided
+    }
     return cost._replace(stiffness=between(0.55, 0.4) * cost.stiffness), {
         "problem": weights(between(1.3, 8.0), 1.0, rate=between(0.065, 0.35)),
-        "dynamics": {
-            "update": "synchronous",
-            "beta": ramp(1 / between(0.22, 0.05), 1 / between(0.045, 0.032)),
-            "gamma": ramp(-between(0.5, 0.1), between(0.7, 0.28)),
-            "eta": between(0.35, 0.016),
-            "noise": ramp(between(0.85, 5.0), between(0.15, 0.03)),
-            "halt": 1.0 if skew else 0.99,  # strong noise saturates the outputs long before they have decided
-        },
-        **potts_run(round(between(10_000, 24_000))),
+        **for_potts(use, dynamics, round(between(10_000, 24_000))),
     }
 
 
-def _for_analogue(cost: Cost, n: int, dynamics: str) -> tuple[Cost, Defaults]:
+def _for_analogue(cost: Cost, n: int, use: Use) -> tuple[Cost, Defaults]:
     # An assignment must not gain by leaving an item out, so the cost is weaker where one pull stands out.
     weight = 0.165 / max(np.max(cost.stiffness), 1.5)
-    own, settings = (0.02, {"alpha": ramp(0.18, 0.1)}) if dynamics == "id" else (0.13, {})
+    dynamics: dict[str, Any] = {"beta": schedule(12, 55), "noise": schedule(0.035, 0)}
+    own = 0.13
+    if Trait.NEGATIVE_RESISTANCE in use.traits:
+        own, dynamics = 0.02, dynamics | {"alpha": schedule(0.18, 0.1), "tau_x": 0.01}
     return cost._replace(stiffness=0.35 * cost.stiffness), {
         "problem": weights(1.0, weight, own, bias=-0.25),
-        "dynamics": {"beta": ramp(12, 55), "noise": ramp(0.035, 0), **settings},
-        **analogue_run(n, 200, 0.025),
+        **for_analogue(use, dynamics, n, 200, 0.025),
     }

@@ -7,8 +7,10 @@ from pydantic import Field
 
 from mfsim.lanes import Table, aligned_rows, in_lanes, kernel
 from mfsim.network import Diagonal, Groups, Network, Outputs
-from mfsim.problems.annealing import annealing_defaults
-from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
+from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict, check_size
+from mfsim.problems.tuning import in_unit, unit_of
+
+_WEIGHTS = "line_penalty", "diagonal_penalty", "self_coupling", "bias", "bias_spread"
 
 # ID parameters, found by a search at each of these n and interpolated in log n. Small boards need a strong drive
 # to leave near-solutions. Large ones need a gain that grows with n, or they rest with every output near 1/n, and an
@@ -29,7 +31,9 @@ class Queens(Problem):
 
     kind: str = "queens"
     n: int = Field(8, ge=1, description="The side of the board.")
-    line_penalty: float = Field(1.0, description="A: the weight of the row and column constraints.")
+    line_penalty: float | None = Field(
+        None, description="A: the weight of the row and column constraints, and the unit of the other defaults."
+    )
     diagonal_penalty: float | None = Field(None, description="B: the weight of two queens on one diagonal.")
     self_coupling: float | None = Field(None, description="s: added to w_ii = −2A.")
     bias: float | None = Field(
@@ -44,15 +48,8 @@ class Queens(Problem):
     def build(self, use: Use) -> Instance:
         n = self.n
         check_size(n * n, f"problem.n = {n}")
-        defaults = _suited(use.dynamics, n)
-        a, penalties = self.line_penalty, defaults["problem"]
-        penalties["bias"] += 2 * (a - 1)
-        if self.self_coupling is not None:
-            penalties["bias"] = 2 * a - self.self_coupling / 2
-        if self.self_coupling is not None or self.bias is not None:
-            penalties["bias_spread"] = 0.0
-        penalties |= {name: value for name in penalties if (value := getattr(self, name)) is not None}
-        b, s, h, spread = penalties.values()
+        tuned = self._tuned(use)
+        a, b, s, h, spread = (tuned["problem"][name] for name in _WEIGHTS)
         bias = h + spread * np.random.default_rng(0).uniform(-1, 1, n * n)
         row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
         terms = (
@@ -62,32 +59,39 @@ class Queens(Problem):
             Groups(n - 1 - row + column, weight=-b),
             Diagonal(np.full(n * n, 2 * b + s)),  # a queen does not attack herself along her diagonals
         )
-        return Board(use.binary(Network(terms, bias, Outputs.UNIT, board=(n, n))), n, use, defaults)
+        return Board(use.binary(Network(terms, bias, Outputs.UNIT, board=(n, n))), n, tuned)
+
+    def _tuned(self, use: Use) -> Defaults:
+        tuned = _searched(use, self.n)
+        tuned = in_unit(tuned, self, abs(self.line_penalty or 0) or unit_of(tuned, self, "diagonal_penalty"))
+        used = tuned["problem"]
+        if self.self_coupling is not None and self.bias is None:
+            used["bias"] = 2 * used["line_penalty"] - self.self_coupling / 2
+        if self.bias_spread is None and (self.self_coupling is not None or self.bias is not None):
+            used["bias_spread"] = 0.0
+        return tuned
 
 
-def _suited(dynamics: str, n: int) -> Defaults:
+def _searched(use: Use, n: int) -> Defaults:
+    weights = dict(zip(_WEIGHTS, (1.0, 1.0, 0.0, 2.0, 0.0), strict=True))
+    if Trait.SIGMOID not in use.traits:
+        return {"problem": weights}
     start = {"initial": [min(0.001, 0.2 / n), min(2 / n, 0.999)]}
-    if dynamics == "id":
-        columns = np.transpose(list(_ID_BY_SIZE.values()))
-        values = [float(np.interp(np.log(n), np.log(list(_ID_BY_SIZE)), column).round(4)) for column in columns]
-        values[0] *= max(1, n / max(_ID_BY_SIZE))
-        named = list(zip(_ID_NAMES, values, strict=True))
-        return {"dynamics": dict(named[:3]), "problem": dict(named[3:]), "run": start | {"t_max": 400}}
-    penalties = {"diagonal_penalty": 1.0, "self_coupling": 0.0, "bias": 2.0, "bias_spread": 0.0}
-    if dynamics == "hopfield":  # only with s above 0 are a solution's queens and its empty squares both stable
-        return {
-            "dynamics": {"beta": max(30, 0.6 * n)},
-            "problem": penalties | {"self_coupling": 0.5, "bias": 1.75},
-            "run": start,
-        }
-    return {"problem": penalties}
+    if Trait.NEGATIVE_RESISTANCE not in use.traits:
+        # Only with s above 0 are a solution's queens and its empty squares both stable.
+        weights |= {"self_coupling": 0.5, "bias": 1.75}
+        return {"dynamics": {"beta": max(30.0, 0.6 * n)}, "problem": weights, "run": start}
+    columns = np.transpose(list(_ID_BY_SIZE.values()))
+    values = [float(np.interp(np.log(n), np.log(list(_ID_BY_SIZE)), column).round(4)) for column in columns]
+    values[0] *= max(1, n / max(_ID_BY_SIZE))
+    named = list(zip(_ID_NAMES, values, strict=True))
+    return {"dynamics": dict(named[:3]), "problem": weights | dict(named[3:]), "run": start | {"t_max": 400}}
 
 
 @dataclass
 class Board(Instance):
     network: Network
     n: int
-    use: Use
     tuned: Defaults
     objective_name: str = "conflicts"
 
@@ -109,7 +113,7 @@ class Board(Instance):
         return np.where(distance, self.n - distance, -1).astype(np.int32)
 
     def defaults(self) -> Defaults:
-        return self.tuned if "dynamics" in self.tuned else annealing_defaults(self.network, self.use) | self.tuned
+        return self.tuned
 
 
 @kernel

@@ -13,8 +13,7 @@ from mfsim.errors import InputError
 from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, widen
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.term import Matrix
-from mfsim.problems.annealing import annealing_defaults
-from mfsim.problems.base import Defaults, Instance, Use, Verdict
+from mfsim.problems.base import Instance, Use, Verdict
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
 
 _ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
@@ -108,7 +107,7 @@ class SpinProblem(GraphProblem):
         model = self.model(drawing)
         couplings, bias = model.scaled()
         network = use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN))
-        return SpinInstance(network, model, drawing, use, self.low, self.objective_name, model.maximize)
+        return SpinInstance(network, model, drawing, self.low, self.objective_name, model.maximize)
 
 
 @dataclass
@@ -116,7 +115,6 @@ class SpinInstance(GraphInstance):
     network: Network
     model: Model
     drawing: Drawing
-    use: Use
     low: int
     objective_name: str = "objective"
     maximize: bool = False
@@ -127,6 +125,3 @@ class SpinInstance(GraphInstance):
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         return np.where(answers.T, np.int8(1), np.int8(self.low))
-
-    def defaults(self) -> Defaults:
-        return annealing_defaults(self.network, self.use)

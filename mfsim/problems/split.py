@@ -9,8 +9,8 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats import Graph
+from mfsim.network.scales import Spectrum
 from mfsim.network.term import Matrix
-from mfsim.problems.annealing import Spectrum
 from mfsim.problems.base import Verdict
 from mfsim.problems.cuts import Edges, part_sizes
 

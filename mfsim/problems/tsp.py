@@ -1,8 +1,8 @@
 """The travelling salesman: neuron (t, c) says that stop t of the tour is city c."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -15,20 +15,21 @@ from mfsim.formats.text import narrowed
 from mfsim.network import Outputs
 from mfsim.network.product import Product
 from mfsim.network.quartic import Quartic
-from mfsim.problems.base import Defaults, Use, check_size
+from mfsim.network.scales import Scales
+from mfsim.problems.base import Defaults, Trait, Use, check_size
 from mfsim.problems.inputs import array_from
 from mfsim.problems.permutation import (
     Cost,
     PermutationProblem,
     Permutations,
-    analogue_run,
     centred,
+    for_analogue,
+    for_potts,
     in_units,
-    potts_run,
-    ramp,
     square_table,
     weights,
 )
+from mfsim.problems.tuning import schedule
 from mfsim.settings import Data
 
 _CITIES = 10
@@ -86,14 +87,17 @@ class TravellingSalesman(PermutationProblem):
         if self.energy == "quartic":
             cost, tuned = self._fourth_order(use, cities.distances)
         elif outputs is Outputs.POTTS:
-            cost, tuned = _for_potts(cities.distances)
+            cost, tuned = _for_potts(cities.distances, use)
         else:
-            cost, tuned = _for_analogue(cities.distances, use.dynamics)
-        return Tours(self.network(outputs, n, cost, tuned), tuned, cities)
+            cost, tuned = _for_analogue(cities.distances, use)
+        tuned = self.adapted(tuned)
+        if isinstance(cost.term, Quartic):
+            tuned["problem"]["patience"] = cost.term.patience
+        return Tours(self.network(outputs, n, cost, tuned["problem"]), tuned, cities)
 
     def _fourth_order(self, use: Use, distances: np.ndarray) -> tuple[Cost, Defaults]:
         n, longest = len(distances), float(distances.max())
-        if use.dynamics != "id":
+        if Trait.NEGATIVE_RESISTANCE not in use.traits:
             raise InputError("problem.energy = 'quartic' needs the negative resistance of dynamics.kind = 'id'")
         if n > _MOST_QUARTIC_CITIES:
             raise InputError(f"problem.energy = 'quartic' takes at most {_MOST_QUARTIC_CITIES} cities, not {n}")
@@ -104,9 +108,8 @@ class TravellingSalesman(PermutationProblem):
         theta = self.theta and self.theta / (longest or 1.0)
         term = Quartic(Product(_next_stop(n), in_units(distances, longest)), theta, patience)
         return Cost(term), {
-            "problem": weights(1.0, 0.22, own=-alpha) | {"patience": patience},
-            "dynamics": {"beta": 1e7, "alpha": alpha, "tau_x": 0.07},
-            **analogue_run(n, (3 * patience + 50_000) * dt, dt),
+            "problem": weights(1.0, 0.22, own=-alpha),
+            **for_analogue(use, {"beta": 1e7, "alpha": alpha, "tau_x": 0.07}, n, (3 * patience + 50_000) * dt, dt),
         }
 
 
@@ -123,6 +126,10 @@ class Tours(Permutations):
         """From city 0."""
         n = permutations.shape[1]
         return np.take_along_axis(permutations, (permutations.argmin(axis=1)[:, None] + np.arange(n)) % n, axis=1)
+
+    def estimate_scales(self) -> Scales:
+        """Of the terms that have a matrix."""
+        return Scales(replace(self.network, terms=tuple(t for t in self.network.terms if not isinstance(t, Quartic))))
 
     def picture(self) -> dict[str, np.ndarray]:
         return {} if self.cities.coordinates is None else {"coordinates": self.cities.coordinates}
@@ -160,34 +167,36 @@ def _ranked(distances: np.ndarray) -> np.ndarray:
     return np.sort(distances + np.diag(np.full(len(distances), np.inf)), axis=1)[:, :-1]
 
 
-def _for_potts(distances: np.ndarray) -> tuple[Cost, Defaults]:
+def _for_potts(distances: np.ndarray, use: Use) -> tuple[Cost, Defaults]:
     n = len(distances)
     distances, reach = _in_legs(distances)
     distances = centred(distances + np.diag(0.4 * reach))
     critical, cold = 2 * np.linalg.norm(distances, 2) / n, 0.15
+    dynamics = {
+        "update": "synchronous",
+        "beta": schedule(1 / max(0.4 * critical, cold), 1 / cold),
+        "gamma": schedule(-0.7, 1.6),
+        "eta": 0.11,
+        "noise": schedule(0.5, 0.25),
+    }
     return Cost.of(_next_stop(n), distances, 0.0, 0.55 * reach), {
         "problem": weights(4.2, 1.0, rate=0.08),
-        "dynamics": {
-            "update": "synchronous",
-            "beta": ramp(1 / max(0.4 * critical, cold), 1 / cold),
-            "gamma": ramp(-0.7, 1.6),
-            "eta": 0.11,
-            "noise": ramp(0.5, 0.25),
-        },
-        **potts_run(8000),
+        **for_potts(use, dynamics, 8000),
     }
 
 
-def _for_analogue(distances: np.ndarray, dynamics: str) -> tuple[Cost, Defaults]:
+def _for_analogue(distances: np.ndarray, use: Use) -> tuple[Cost, Defaults]:
     n = len(distances)
     distances, reach = _in_legs(distances)
     # A tour must not gain by leaving a city out, so the cost is weaker where the map is wider.
     weight = 0.09 / max(distances.mean(), 1.5)
     distances = centred(distances + np.diag(0.3 * reach))
     two_nearest = _ranked(distances)[:, :2].sum(axis=1)
-    own, noise, settings = (0.0, 0.015, {"alpha": ramp(0.12, 0.05)}) if dynamics == "id" else (0.1, 0.025, {})
+    dynamics: dict[str, Any] = {"beta": schedule(12, 80), "noise": schedule(0.025, 0)}
+    own = 0.1
+    if Trait.NEGATIVE_RESISTANCE in use.traits:
+        own, dynamics = 0.0, dynamics | {"noise": schedule(0.015, 0), "alpha": schedule(0.12, 0.05), "tau_x": 0.01}
     return Cost.of(_next_stop(n), distances, -0.45 * two_nearest, 0.7 * reach), {
         "problem": weights(1.0, weight, own),
-        "dynamics": {"beta": ramp(12, 80), "noise": ramp(noise, 0), **settings},
-        **analogue_run(n, 200, 0.025),
+        **for_analogue(use, dynamics, n, 200, 0.025),
     }

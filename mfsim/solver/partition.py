@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from mfsim.config import Config
-from mfsim.problems.annealing import schedule
 from mfsim.problems.balance import Parts, usual_balance
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.partition import Partition
 from mfsim.problems.split import Split
+from mfsim.problems.tuning import schedule
 from mfsim.solver.multilevel import MOST_VALUES, coarsened, refined, trials_for
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy

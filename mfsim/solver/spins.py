@@ -138,7 +138,7 @@ class Annealer:
         self.engine = search.engine(
             NormalizedModel.of(model),
             problem={"kind": "ising"},
-            dynamics={"kind": "bifurcation", "update": "asynchronous", **dynamics},
+            dynamics={"kind": "bifurcation", "update": "asynchronous", "stiffness": 0, **dynamics},
             run={"trials": TILE, "check_every": 1e18, "initial": [-0.7, 0.7], **run},
         )
         self.incumbent: np.ndarray | None = None

@@ -1,14 +1,16 @@
 """The `potts` layout: the network is cut into clusters by mean-field runs of its own, as in Wu, Ban and Wu."""
 
+from contextlib import ExitStack
 from math import ceil
 
 import numpy as np
 
 from mfsim.config import Config
+from mfsim.engine.session import Session
+from mfsim.engine.simulation import Simulation
 from mfsim.network.term import Matrix
 from mfsim.problems.cuts import Edges
-from mfsim.studies.prepare import prepare
-from mfsim.studies.single import simulate
+from mfsim.studies.settle import settled_job
 from mfsim.transport import Group
 
 # A run costs vertices × parts, so many clusters are made in stages, by the first of these that divides their count.
@@ -39,7 +41,11 @@ def _annealed(graph: Matrix, parts: int) -> np.ndarray:
         "run": {"trials": _TRIALS},
         "output": {"final_state": True, "traced_trials": 0},
     }
-    outputs = simulate(prepare(Config.parse(tables), Group())).trials.x
+    config, alone = Config.parse(tables), Group()
+    instance = config.problem.build(config.use())
+    job = settled_job(config, instance, np.zeros(instance.network.size, np.int32), alone)
+    with ExitStack() as cleanup:
+        outputs = Simulation(job, alone, Session(), cleanup).run().trials.x
     chosen = outputs.reshape(_TRIALS, -1, parts).argmax(axis=2)
     labels = np.column_stack([_dealt(np.argsort(trial, kind="stable"), parts) for trial in chosen])
     return labels[:, Edges.of(graph).cut(labels).argmin()]

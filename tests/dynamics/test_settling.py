@@ -3,7 +3,7 @@ import pytest
 
 import mfsim
 from mfsim.config import Config
-from mfsim.problems.annealing import Spectrum
+from mfsim.network.scales import Spectrum
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group
 from tests.support import random_network

@@ -1,0 +1,31 @@
+"""From a built instance and its modules to a job, in which no setting is left open."""
+
+import numpy as np
+
+from mfsim.config import Config
+from mfsim.engine.job import Job, default_initial
+from mfsim.engine.times import with_times_as_run
+from mfsim.network import Network
+from mfsim.problems import Instance
+from mfsim.transport import Group
+
+
+def settled_job(config: Config, instance: Instance, module_of: np.ndarray, world: Group) -> Job:
+    """Collective. The root finds the defaults, so that no rounding in an eigenvalue can set the ranks apart."""
+    settlement = world.from_root(lambda: config.settlement(instance))
+    with world.agreed():
+        network = instance.network.written_out() if config.problem.coupling == "dense" else instance.network
+        if config.exchange.bits:
+            network = network.for_bits(config.exchange.bits, module_of)
+        config = _completed(config.with_defaults(settlement), network, int(module_of.max()) + 1)
+        job = Job(config, instance, network, module_of)
+        job.check()
+    return job
+
+
+def _completed(config: Config, network: Network, modules: int) -> Config:
+    open_ended = {name: schedule for name, schedule in config.dynamics.schedules().items() if schedule.over is None}
+    lengths = {name: schedule.model_copy(update={"over": config.run.t_max}) for name, schedule in open_ended.items()}
+    initial = default_initial(network) if config.run.initial is None else config.run.initial
+    config = config.changed("dynamics", **lengths).changed("modules", count=modules).changed("run", initial=initial)
+    return with_times_as_run(config)
