@@ -49,12 +49,15 @@ def run_ranks(ranks: int, *arguments: str, listening: Callable[[], bool] = lambd
         subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE if sys.__stdout__ and not sys.__stdout__.isatty() else None,
             start_new_session=True,  # out of reach of the terminal's Ctrl-C
             preexec_fn=_ending_with_parent(),
         ) as process,
     ):
         started.set_result(process)
         try:
+            if process.stdout:
+                _relay(process.stdout)
             status = process.wait()
         finally:
             process.kill()
@@ -63,6 +66,18 @@ def run_ranks(ranks: int, *arguments: str, listening: Callable[[], bool] = lambd
             signal.raise_signal(signal.SIGINT)  # to have the effect that it has without ranks
         raise Interrupted("stopped on request, with nothing new to save")
     return status if status >= 0 else 128 - status
+
+
+def _relay(pipe: Any) -> None:
+    """To stdout. If that fails, the ranks still finish and save, whereas a launcher would end them."""
+    stdout: Any = sys.__stdout__
+    try:
+        while text := pipe.read1():
+            stdout.buffer.write(text)
+            stdout.flush()
+    except OSError:
+        pipe.read()
+        raise
 
 
 def _ask_to_stop(launcher: subprocess.Popen[bytes], listening: bool) -> None:

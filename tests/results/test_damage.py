@@ -133,9 +133,10 @@ def test_a_loop_of_links_as_the_output_is_refused():
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_stdout_is_explained_and_the_result_is_kept():
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.alone)])
+def test_a_full_stdout_is_explained_and_the_result_is_kept(ranks):
     with Path("/dev/full").open("w") as full:
-        line = command("run", "-o", "run.h5", settings={"problem.kind": "queens", "run.t_max": 2})
+        line = command("run", "-n", ranks, "-o", "run.h5", settings={"problem.kind": "queens", "run.t_max": 2})
         done = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert (done.returncode, done.stderr) == (2, "mfsim: cannot write the output: No space left on device\n")
     assert mfsim.load("run.h5").complete

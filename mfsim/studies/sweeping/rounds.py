@@ -9,6 +9,7 @@ from pathlib import Path
 from time import monotonic
 
 from mfsim.errors import Interrupted
+from mfsim.results.files import writing
 from mfsim.results.spool import PointResult, PointSpool
 from mfsim.studies.sweeping.planning import JobBuilder, Point
 from mfsim.studies.sweeping.point import attempt
@@ -54,10 +55,11 @@ class Round:
             entries.clear()
 
     def _claim(self, point: Point) -> bool:
-        try:
-            (self.claims / point.key).touch(exist_ok=False)
-        except FileExistsError:
-            return False
+        with writing(self.claims / point.key):
+            try:
+                (self.claims / point.key).touch(exist_ok=False)
+            except FileExistsError:
+                return False
         return True
 
     def leftovers(self) -> tuple[list[Point], list[Point]]:
@@ -76,8 +78,10 @@ def stop_if_asked(stop: StopRequest, group: Group) -> None:
 @contextmanager
 def new_round(points: list[Point], output: Path, one_by_one: bool = False) -> Iterator[Round]:
     spool = PointSpool(output.absolute())
-    spool.folder.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="claims-", dir=spool.folder, ignore_cleanup_errors=True) as claims:
+    with writing(spool.folder):
+        spool.folder.mkdir(exist_ok=True)
+        folder = tempfile.TemporaryDirectory(prefix="claims-", dir=spool.folder, ignore_cleanup_errors=True)
+    with folder as claims:
         yield Round(points, spool, Path(claims), one_by_one)
 
 
