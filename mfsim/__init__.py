@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from mfsim.errors import InputError, Interrupted
+from mfsim.streams import InputWarning
 from mfsim.version import __version__
 
 # Imported on first use, so that `mfsim --help` need not wait for Numba.
@@ -17,7 +18,7 @@ _HOMES = {
     "sweep": "studies.sweeping",
 }
 
-__all__ = ["InputError", "Interrupted", "__version__", *_HOMES]
+__all__ = ["InputError", "InputWarning", "Interrupted", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

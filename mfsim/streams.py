@@ -23,6 +23,10 @@ _DESCRIPTOR = re.compile(r"/dev/stdin|/(dev|proc/self)/fd/\d+")  # something els
 _SPOOL = "MFSIM_STREAMS"
 
 
+class InputWarning(UserWarning):
+    """The input has been read, but perhaps not as its author meant."""
+
+
 class Stream(PosixPath):
     """An absolute path whose content is read on first use, and kept."""
 

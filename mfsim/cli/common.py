@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from mfsim.streams import spooled
+from mfsim.streams import InputWarning, spooled
 from mfsim.transport import Group, idle_tasks, launched_ranks
 from mfsim.transport.spawn import needs_launch, run_ranks
 
@@ -31,6 +32,16 @@ Force = Annotated[bool, typer.Option("--force", help="Replace the output file if
 
 _QUIET_START = 1.0  # seconds before a progress bar appears
 _LOG_EVERY = 60.0  # seconds between lines of progress, where there is no terminal
+
+
+def _warning_text(message: Any, category: type[Warning], *place: Any, usual: Any = warnings.formatwarning) -> str:
+    """Remarks on the input are for the user, and come from one rank only."""
+    if not issubclass(category, InputWarning):
+        return usual(message, category, *place)
+    return "" if launched_ranks()[0] else f"mfsim: {message}\n"
+
+
+warnings.formatwarning = _warning_text  # type: ignore[assignment]
 
 
 def become_ranks(ranks: int | None, inputs: Callable[[], Any]) -> None:

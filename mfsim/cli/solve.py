@@ -38,6 +38,7 @@ def solve(
     target: Annotated[float | None, typer.Option(metavar="VALUE", help="Stop at an objective this good.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the sequence of trials.")] = 0,
     maximize: Annotated[bool, typer.Option("--maximize", help="Maximise a QUBO or an Ising energy.")] = False,
+    number: Annotated[int | None, typer.Option(metavar="K", help="Which problem of an OR-Library file.")] = None,
     colors: Annotated[int | None, typer.Option(metavar="K", help="Colours; by default as few as it can.")] = None,
     parts: Annotated[int | None, typer.Option(metavar="K", help="Parts of a partition.")] = None,
     imbalance: Annotated[
@@ -60,7 +61,7 @@ def solve(
     settings: dict[str, Any] = {"maximize": maximize, "colors": colors, "parts": parts, "imbalance": imbalance}
     with _best_so_far() as progress:
         summary = solver.solve(
-            file, problem, out=output, force=force, progress=progress, rhs=rhs, **limits | settings
+            file, problem, out=output, force=force, progress=progress, rhs=rhs, number=number, **limits | settings
         ).summary
     if launched_ranks()[0] == 0:
         if as_json:

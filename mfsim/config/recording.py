@@ -24,7 +24,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, Section):
-        return {field.alias or name: plain(getattr(value, name)) for name, field in type(value).model_fields.items()}
+        # A field marked `exclude` is recorded only where it is set, so that it changes no other run's identity.
+        fields = type(value).model_fields.items()
+        shown = ((name, field) for name, field in fields if not (field.exclude and getattr(value, name) is None))
+        return {field.alias or name: plain(getattr(value, name)) for name, field in shown}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if value is None or isinstance(value, bool | int | float | str | np.generic):

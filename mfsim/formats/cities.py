@@ -61,6 +61,7 @@ class Cities:
 
 def read(text: Text) -> Cities:
     table = Table.of(text)
+    table.check()
     axes, metric = _axes(table)
     points = table.numbers(axes)
     if metric is great_circle and (beyond := np.abs(points[:, 1]) > 90).any():

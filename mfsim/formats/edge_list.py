@@ -2,31 +2,48 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
+from unicodedata import normalize
 
 import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats import table as tables
 from mfsim.formats.graph import Graph
-from mfsim.formats.table import SAMPLE, Table, delimited
-from mfsim.formats.text import Text, is_number, narrowed, suffix_of
+from mfsim.formats.table import Table
+from mfsim.formats.text import SAMPLE, Text, is_number, narrowed, remark, suffix_of
 
 SUFFIXES = (".edges", ".edgelist", ".el")
 NOTES = ("id", "key", "label", "time", "timestamp", "year")  # titles of numbers that are no weights
 END_TITLES = re.compile(
     r"(source|src|from|head|start|origin|u|i),(target|dst|dest|destination|to|tail|end|v|j)|(\D{3,}?)[1a],\3[2b]"
 )
+_ATTRIBUTES = re.compile(r"\{(?:'.*)?\}(?=[ \t]*$)", re.MULTILINE)
+_WEIGHT = re.compile(r"[{ ]'weight': (?:np\.\w+\()?([^,})]+)")
+_NUMERIC = re.compile(r"('\w+'): (?:np\.\w+\()?-?\d")
+_TUPLE = re.compile(r"(?<![^\s,;])\((?:[^()\n]|\((?:[^()\n]|\([^()\n]*\))*\))*\)(?![^\s,;])")
 
 
 def plain(text: Text) -> Text:
-    """The text with the dicts that NetworkX writes after each edge reduced to their weights."""
-    if "{" not in text.content:
-        return text
-    content = re.sub(r"(?m)\{(?:'weight': ([^,}]+))?\}$", lambda match: match[1] or "1", text.content)
+    """The text with what NetworkX writes made into cells: tuples are quoted, and dicts reduced to their weights."""
+    content = text.content
+    unweighted: set[str] = set()  # the names of numbers on edges that have no weight
+
+    def weight(attributes: re.Match[str]) -> str:
+        if found := _WEIGHT.search(attributes[0]):
+            return found[1]
+        unweighted.update(_NUMERIC.findall(attributes[0]))
+        return "1"
+
+    if "{" in content:
+        content = _ATTRIBUTES.sub(weight, content)
+    if unweighted:
+        remark(f"{text.path}: edges with no 'weight' weigh 1; their {', '.join(sorted(unweighted))} is not used.")
+    if "(" in content and '"' not in content and any(_TUPLE.match(line) for _, line in text.head(SAMPLE)):
+        content = _TUPLE.sub(r'"\g<0>"', content)
     return replace(text, content=content)
 
 
@@ -35,7 +52,12 @@ def read(text: Text) -> Graph:
     if _is_matrix(table):
         return replace(Graph.from_matrix(tables.read(text), str(text.path)), format="table")
     ends, weight = _columns(table)
-    names, codes, weights = _numbered(table, ends, weight) or _named(text, table, ends, weight)
+    if not (edges := _numbered(table, ends, weight)):
+        is_bare = table.width == 2 and table.column("source", "from") is None
+        table = _two_columns_of_names(replace(text, delimiter=table.body.delimiter)) if is_bare else table
+        edges = _named(table, ends, weight)
+    table.check()
+    names, codes, weights = edges
     heads, tails = codes.reshape(-1, 2).T.copy()
     if table.width == 2 and not table.header and suffix_of(text.path) not in (*SUFFIXES, ".csv", ".tsv"):
         _refuse_counts(table.body, names, heads, tails)
@@ -113,13 +135,19 @@ def _ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[labels]
 
 
-def _named(text: Text, table: Table, ends: list[int], weight: int | None) -> Edges:
+def _two_columns_of_names(text: Text) -> Table:
+    """Here a header looks like any edge. It must be a usual one, whose words name no vertex."""
+    line, first = next((n, cells) for n, row in text.head(SAMPLE) if len(cells := text.cells(row)) == 2)
+    body, titles = text.after(line), tuple(cell.lower() for cell in first)
+    later = (cell for _, row in body.lines() for cell in body.cells(row))
+    if END_TITLES.fullmatch(",".join(titles)) and set(first).isdisjoint(later):
+        return Table.below(titles, body)
+    return Table(text.after(line - 1), 2)
+
+
+def _named(table: Table, ends: list[int], weight: int | None) -> Edges:
     """The edges between names, which are numbered as they first appear."""
     body = table.body
-    is_bare = table.width == 2 and table.column("source", "from") is None
-    if is_bare:  # among names, a header looks like any edge: it is judged below
-        text = delimited(text)
-        body = text.after(next(n for n, line in text.head(SAMPLE) if len(text.cells(line)) == 2) - 1)
     index: defaultdict[str, int] = defaultdict(count().__next__)
     codes: list[int] = []
     weights = []
@@ -127,10 +155,17 @@ def _named(text: Text, table: Table, ends: list[int], weight: int | None) -> Edg
         head, tail = cells[ends[0]], cells[ends[1]]
         if not (head and tail):
             raise body.error(line, "an end of this edge is empty.")
-        codes += index[head], index[tail]
+        codes += index[normalize("NFC", head)], index[normalize("NFC", tail)]
         if weight is not None:
             weights.append(body.number(line, cells[weight]))
-    names, array = tuple(index), np.array(codes, np.int64)
-    if is_bare and END_TITLES.fullmatch(",".join(names[:2]).lower()) and array[2:].min(initial=2) > 1:
-        names, array = names[2:], array[2:] - 2
-    return names, array, np.array(weights)
+    _remark_on_spellings(body, index)
+    return tuple(index), np.array(codes, np.int64), np.array(weights)
+
+
+def _remark_on_spellings(body: Text, names: Iterable[str]) -> None:
+    """Ada and ADA may be one vertex mistyped, or two identifiers."""
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(normalize("NFKC", name).casefold().rstrip("."), name)) != name:
+            remark(f"{body.path}: {other!r} and {name!r} are taken as two vertices, since names must match exactly.")
+            return

@@ -42,7 +42,7 @@ class Graph:
         matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"{name}: a graph needs a square matrix, not one of shape {matrix.shape}.")
-        dtype = np.float64 if matrix.dtype.kind == "f" else np.int64
+        dtype = np.int64 if np.can_cast(matrix.dtype, np.int64) else np.float64
         square = sparse.csr_array(matrix.astype(dtype))
         square.sum_duplicates()
         square.eliminate_zeros()

@@ -4,8 +4,8 @@ Biq Mac's QUBO files have the same layout, and hold one triangle of a symmetric 
 """
 
 from mfsim.formats.graph import Graph
-from mfsim.formats.table import SAMPLE, untitled
-from mfsim.formats.text import Text, is_number, narrowed, suffix_of
+from mfsim.formats.table import untitled
+from mfsim.formats.text import SAMPLE, Text, is_number, narrowed, suffix_of
 from mfsim.streams import MAX_BYTES
 
 
@@ -21,6 +21,7 @@ def read(text: Text) -> Graph:
     line, header = text.header("vertices entries", 2)
     size, count = text.count(line, header[0], "vertices"), text.count(line, header[1], "entries", MAX_BYTES)
     body = text.after(line)
+    body.refuse_thousands_points()
     table = body.rows(3)
     text.expect(count, len(table), "entries")
     heads, tails = body.indices(table[:, :2], size, base=1).T.copy()

@@ -13,7 +13,7 @@ from mfsim.formats.text import Text
 from mfsim.streams import MAX_BYTES
 
 BANNER = re.compile(
-    r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern|complex)\s+"
+    r"\s*%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(real|double|(?:unsigned-)?integer|pattern|complex)\s+"
     r"(general|symmetric|skew-symmetric|hermitian)",
     re.IGNORECASE,
 )

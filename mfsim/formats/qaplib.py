@@ -1,4 +1,4 @@
-"""QAPLIB (Burkard, Karisch and Rendl): n, then the n × n matrices A and B."""
+"""QAPLIB (Burkard, Karisch and Rendl): n and perhaps the optimum, then the n × n matrices A and B."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mfsim.formats.table import untitled
-from mfsim.formats.text import Text, narrowed
+from mfsim.formats.text import SAMPLE, Text, narrowed
 
 MAX_ITEMS = 5000
 
@@ -32,9 +32,20 @@ def recognise(text: Text) -> bool:
     return len(rows) == 2 and len(rows[0]) == 1 and rows[0][0].isdigit() and len(rows[1]) > 1
 
 
+def recognise_with_optimum(text: Text) -> bool:
+    """`n optimum` looks like the header of a graph, so the rest must be just two matrices, and no list of edges."""
+    text = untitled(text)
+    header, *rows = [text.cells(line) for _, line in text.head(SAMPLE)] or [[]]
+    if not (len(header) == 2 and all(map(str.isdecimal, header)) and rows):
+        return False
+    size, widest = int(header[0]), max(map(len, rows))
+    are_edges = widest < 3 or (widest == 3 and (size != 3 or int(header[1]) == len(rows)))
+    return not are_edges and sum(len(text.cells(line)) for _, line in text.lines()) == 2 + 2 * size * size
+
+
 def read(text: Text) -> Assignment:
     text = untitled(text)
-    line, header = text.header("size", 1)
+    line, header = text.header("size [optimum]", 1, 2)
     size = text.count(line, header[0], "items", MAX_ITEMS)
     values = text.after(line).ragged()[0]
     text.expect(2 * size * size, len(values), f"values for two matrices of {size} × {size}")

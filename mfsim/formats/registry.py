@@ -13,6 +13,7 @@ from mfsim.formats import (
     matrix_market,
     metis,
     numpy_files,
+    orlib,
     qaplib,
     qbsolv,
     tsplib,
@@ -42,6 +43,8 @@ FORMATS = (
     Format("DIMACS", (".col",), dimacs.recognise, dimacs.read, ("coloring",)),
     Format("TSPLIB", (".tsp", ".atsp"), tsplib.recognise, tsplib.read, ("tsp",)),
     Format("METIS", (".graph", ".metis", ".chaco"), metis.recognise, metis.read, ("partition",)),
+    Format("QAPLIB", (), qaplib.recognise_with_optimum, qaplib.read, ("qap",)),
+    Format("OR-Library", (), orlib.recognise, orlib.read, ("qubo",)),
     Format("Gset or Biq Mac", (".sparse",), gset.recognise, gset.read),
     Format("QAPLIB", (".qap",), qaplib.recognise, qaplib.read, ("qap",)),
 )
@@ -58,8 +61,12 @@ def _mismatch(text: Text, found: Format, wanted: str) -> InputError:
     return InputError(f"{text.path}: is a {found.title} file, which does not hold {wanted}.")
 
 
-def read_graph(path: str | PathLike[str]) -> Graph:
-    """A graph or QUBO in any of the formats."""
+def read_graph(path: str | PathLike[str], number: int | None = None) -> Graph:
+    """A graph or QUBO in any of the formats. `number` picks one of the problems in a file of OR-Library's."""
+    if number is not None:
+        if not orlib.recognise(text := Text.read(input_path(path))):
+            raise InputError(f"{path}: is not a file of OR-Library's, so it has no problems to pick by number.")
+        return orlib.read(text, number)
     if numpy_files.recognise(path := input_path(path)):
         return replace(Graph.from_matrix(numpy_files.read(path), str(path)), format="numpy")
     text = Text.read(path)

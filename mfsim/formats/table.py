@@ -2,15 +2,20 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
+from operator import eq
 from typing import Self
 
 import numpy as np
 
-from mfsim.formats.text import Text, is_number
+from mfsim.errors import InputError
+from mfsim.formats.comments import RowShape, with_tags
+from mfsim.formats.text import BLOCK, PADDING, SAMPLE, Text, is_number
 
-SAMPLE = 40  # lines from which the separator and the width are judged
+_MISSING = re.compile(r"n/?a|null|none|[-?]|#(n/a|\S+[!?])")  # in place of a number, and so no title of a column
+_TOTAL = re.compile(r"(?i)((grand )?totale?s?|sum|summe|somme|suma|gesamt|average|mean|合計|合计):?")
 
 
 def delimited(text: Text) -> Text:
@@ -41,8 +46,21 @@ def _is_header(cells: tuple[str, ...], above_numbers: bool) -> bool:
     """Words above numbers, the ends of an edge by name, or the column numbers that pandas writes."""
     counting = [tuple(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
     if all(map(is_word, cells)):
-        return above_numbers or {"source", "target"} <= set(cells) or {"from", "to"} <= set(cells)
+        return _names_columns(cells) or (above_numbers and not _MISSING.fullmatch(cells[-1]))
     return not cells[0] and cells[1:] in counting
+
+
+def _names_columns(cells: tuple[str, ...]) -> bool:
+    return {"source", "target"} <= set(cells) or {"from", "to"} <= set(cells)
+
+
+def _is_title(cells: list[str], row: list[str]) -> bool:
+    """Whether a first line is neither a header nor a row like this one, with perhaps a note after it."""
+    if len(cells) == len(row) or not is_word(cells[0]):
+        return False
+    if len(cells) > len(row) and any(map(is_number, row)) and all(map(eq, map(is_word, cells), map(is_word, row))):
+        return False
+    return len(cells) == 1 or (len(cells) > len(row) and is_word(cells[-1])) or not any(map(is_word, row[:2]))
 
 
 @dataclass(frozen=True)
@@ -55,6 +73,20 @@ class Table:
 
     @classmethod
     def of(cls, text: Text) -> Self:
+        if (tagged := with_tags(text)).kept:  # perhaps every row starts with a name such as #red
+            with suppress(InputError):
+                if (table := cls._laid_out(tagged)).header:
+                    return cls.below(table.header, table.body)
+        table = cls._laid_out(text)
+        return cls.below(table.header, table.body) if table.header else table
+
+    @classmethod
+    def below(cls, header: tuple[str, ...], body: Text) -> Self:
+        """Below a header, a line that fits it is a row, even if it starts like a comment."""
+        return cls(RowShape.of(body, len(header)).keeping_tags(), len(header), header)
+
+    @classmethod
+    def _laid_out(cls, text: Text) -> Self:
         text = delimited(text)
         sample = [(number, text.cells(line)) for number, line in text.head(SAMPLE)]
         if not sample:
@@ -62,17 +94,28 @@ class Table:
         has_numbers = not all(map(is_word, sample[-1][1]))
         rows = [cells for _, cells in sample if not (has_numbers and all(map(is_word, cells)))]
         width = Counter(len(cells) for cells in reversed(rows)).most_common(1)[0][0]
-        named = any(map(is_word, rows[-1][:2]))
-        for number, cells in sample:
+        row, start = next(cells for cells in reversed(rows) if len(cells) == width), text.first_line - 1
+        for (number, cells), (_, below) in pairwise([*sample, (0, row)]):
             fits = len(cells) == width or (len(cells) > width and text.delimiter is not None)
             titles = tuple(cell.lower() for cell in cells)
-            if fits and _is_header(titles, has_numbers):
+            above_header = width == 1 and has_numbers and all(map(is_word, cells + below))
+            if fits and _is_header(titles, has_numbers) and not above_header:
                 return cls(text.after(number), len(titles), titles)
-            wordy = len(cells) == 1 or (len(cells) > width and is_word(cells[-1]))
-            is_title = len(cells) != width and is_word(cells[0]) and (wordy or not named)
-            if not is_title:
+            if not (above_header or _is_title(cells, row)):
                 break
-        return cls(text.after(number - 1), width)
+            start = number
+        return cls(text.after(start), width)
+
+    def check(self) -> None:
+        """Refuse what would be misread, such as a last row of totals, and remark on comments that look like rows."""
+        body = self.body
+        body.refuse_thousands_points()
+        RowShape.of(body, self.width).remark_on_comments()
+        line = body.trimmed(body.content[-BLOCK:].rstrip(PADDING + '\n"').rpartition("\n")[2])
+        label, *rest = [cell.strip('"') for cell in body.cells(line) if cell] or [""]
+        if _TOTAL.fullmatch(label) and rest and all(map(is_number, rest)):
+            number = body.first_line + body.content.count("\n", 0, body.content.rindex(line))
+            raise body.error(number, f"the row {label!r} seems to sum up the others. Remove it, or rename it.")
 
     def __post_init__(self) -> None:
         if not self.body.head(1):
@@ -88,8 +131,8 @@ class Table:
 
     @property
     def is_indexed(self) -> bool:
-        """Whether the first column only labels the rows, as pandas and R write it."""
-        return self.header[:1] == ("",)
+        """Whether the first column only labels the rows, as pandas, R and spreadsheets write it."""
+        return self.header[:1] in (("",), ("#",))
 
     @property
     def is_square(self) -> bool:
@@ -113,6 +156,19 @@ class Table:
 def read(text: Text) -> np.ndarray:
     """A table of numbers, without the labels of its rows and columns."""
     table = Table.of(text)
-    if table.width > 1 and (table.is_indexed or (table.header and not table.has_numbers(0))):
-        return table.numbers(list(range(1, table.width)))
-    return table.body.rows(table.width)
+    table.check()
+    if table.width == 1 or not table.header:
+        return table.body.rows(table.width)
+    labels = [k for k in range(table.width) if (k == 0 and table.is_indexed) or not table.has_numbers(k)]
+    columns = [k for k in range(table.width) if k not in labels]
+    if not columns:
+        raise table.body.error(table.body.first_line, "found no column of numbers.")
+    return table.numbers(_in_order_of_rows(table, columns, labels[0]) if labels else columns)
+
+
+def _in_order_of_rows(table: Table, columns: list[int], label: int) -> list[int]:
+    """Columns that have the same labels as the rows belong in the same order."""
+    by_title = {table.header[column]: column for column in columns}
+    labels = [cells[label].lower() for _, cells in islice(table.body.records(table.width), len(columns) + 1)]
+    alike = len(labels) == len(columns) and sorted(labels) == sorted(by_title)
+    return [by_title[name] for name in labels] if alike else columns

@@ -8,6 +8,7 @@ import csv
 import gzip
 import math
 import re
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -20,12 +21,19 @@ from typing import Any, Self
 import numpy as np
 
 from mfsim.errors import InputError
-from mfsim.streams import pieces
+from mfsim.streams import InputWarning, pieces
 
 MAX_SIZE = 10**8  # vertices, or rows and columns
 BLOCK = 2**18  # characters parsed at a time
+SAMPLE = 40  # lines from which a format, a separator or a width is judged
 PADDING = " \t,;\xa0"  # what spreadsheets fill short and empty rows with
-FAILED_FORMULA = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! is no comment
+EMPTY_CELLS = re.compile(r'(?:^""|[ \t,;]"")(?:[ \t,;]"")*+$')  # the same, where every cell is quoted
+NO_COMMENT = re.compile(r"#(N/A|[A-Z/0]+[!?]|[,;]\w)")  # a spreadsheet's #DIV/0!, or its title for row numbers
+
+
+def remark(message: str) -> None:
+    """Python shows each message once, however often the file is read."""
+    warnings.warn(message, InputWarning, stacklevel=1)
 
 
 @contextmanager
@@ -72,6 +80,7 @@ class Text:
     first_line: int = 1
     comments: tuple[str, ...] = ("#", "%")
     delimiter: str | None = None  # None: any white space
+    kept: frozenset[int] = frozenset()  # the lines that are data though they start like comments
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -97,10 +106,17 @@ class Text:
         """The number and text of each line that is no comment and, by default, not blank."""
         for block in self.blocks():
             for number, raw in enumerate(block.content.removesuffix("\n").split("\n"), block.first_line):
-                line = raw.rstrip(PADDING).lstrip(" \xa0")
-                is_comment = line.lstrip().startswith(self.comments) and not FAILED_FORMULA.match(line)
-                if (line or blank) and not is_comment:
+                line = self.trimmed(raw)
+                if (line or blank) and (not self.is_comment(line) or number in self.kept):
                     yield number, line
+
+    @staticmethod
+    def trimmed(line: str) -> str:
+        line = line.rstrip(PADDING).lstrip(" \xa0")
+        return EMPTY_CELLS.sub("", line) if line.endswith('""') else line
+
+    def is_comment(self, line: str) -> bool:
+        return line.lstrip().startswith(self.comments) and not NO_COMMENT.match(line)
 
     def head(self, count: int) -> list[tuple[int, str]]:
         return list(islice(self.lines(), count))
@@ -117,10 +133,16 @@ class Text:
         return next(islice(self.lines(), int(row), None))[0]
 
     def after(self, line: int) -> Self:
+        return replace(self, content=self.content[self._start_of(line + 1) :], first_line=line + 1)
+
+    def before(self, line: int) -> Self:
+        return replace(self, content=self.content[: self._start_of(line)])
+
+    def _start_of(self, line: int) -> int:
         start = 0
-        for _ in range(line + 1 - self.first_line):
+        for _ in range(line - self.first_line):
             start = self.content.find("\n", start) + 1 or len(self.content)
-        return replace(self, content=self.content[start:], first_line=line + 1)
+        return start
 
     def cells(self, line: str) -> list[str]:
         if '"' not in line and self.delimiter is None:
@@ -146,6 +168,16 @@ class Text:
         if not is_number(word):
             raise self.error(line, f"expected a number, found {repr(word[:40]) if word else 'an empty cell'}.")
         return float(word.replace(",", ".").replace("−", "-"))
+
+    def refuse_thousands_points(self) -> None:
+        """Beside decimal commas, 1.200 may well be twelve hundred."""
+        comma = r'"[-−]?\d+,\d+"' if self.delimiter == "," else r"(?m)^(?![#%]).*\d,\d"
+        if "," in self.content and "." in self.content and re.search(comma, self.content):
+            for number, line in self.lines():
+                for cell in self.cells(line):
+                    if re.fullmatch(r"[-+−]?[1-9]\d{0,2}\.\d{3}", cell):
+                        message = f"beside decimal commas, the point in {cell!r} may mark thousands. Write 1234,5."
+                        raise self.error(number, message)
 
     def count(self, line: int, word: str, what: str, limit: int = MAX_SIZE) -> int:
         """A size from a header, checked before anything is allocated for it."""

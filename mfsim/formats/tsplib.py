@@ -9,10 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from mfsim.errors import nearest
 from mfsim.formats.cities import MAX_CITIES, Cities, Metric, distance_matrix, euclidean
-from mfsim.formats.table import SAMPLE
-from mfsim.formats.text import Text, narrowed
+from mfsim.formats.text import SAMPLE, Text, narrowed, remark
 
 KEYWORD = re.compile(r"^[ \t]*([A-Za-z]\w+)[ \t]*(?::(.*))?$", re.MULTILINE)
 
@@ -29,12 +27,22 @@ def _geographical(point: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.floor(6378.388 * np.arccos(np.clip(((1 + q1) * q2 - (1 - q1) * q3) / 2, -1, 1)) + 1)
 
 
+def _rounded(metric: Metric) -> Metric:
+    return lambda point, points: np.floor(metric(point, points) + 0.5)
+
+
+_NORMS: dict[str, Metric] = {
+    "euc": euclidean,
+    "man": lambda point, points: np.abs(points - point).sum(axis=1),
+    "max": lambda point, points: np.abs(points - point).max(axis=1),
+}
 METRICS: dict[str, Metric] = {
-    "euc_2d": lambda point, points: np.floor(euclidean(point, points) + 0.5),
+    **{f"{name}_{axes}d": _rounded(norm) for name, norm in _NORMS.items() for axes in (2, 3)},
     "ceil_2d": lambda point, points: np.ceil(euclidean(point, points)),
     "att": lambda point, points: np.ceil(np.sqrt(np.square(points - point).sum(axis=1) / 10)),
     "geo": _geographical,
 }
+SECTIONS = "NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION", "TOUR_SECTION"
 
 # Whether the values fill the lower triangle row by row, and whether with the diagonal.
 # One triangle by columns is the other by rows.
@@ -61,7 +69,9 @@ class Fields:
         for match, end in zip(matches, ends, strict=False):
             line, position = line + text.content.count("\n", position, match.start()), match.start()
             below = replace(text, content=text.content[match.end() : end], first_line=line)
-            found[match[1].upper()] = (line, (match[2] or "").strip(), below)
+            if (key := match[1].upper()) in found and key.endswith("_SECTION"):
+                raise text.error(line, f"this is a second {key}. Keep one instance in a file.")
+            found[key] = (line, (match[2] or "").strip(), below)
         return cls(text, found)
 
     def get(self, key: str) -> tuple[int, str, Text]:
@@ -73,7 +83,8 @@ class Fields:
         line, value, _ = self.get(key)
         word = value.lower().partition(" ")[0]
         if word not in choices:
-            raise self.text.error(line, f"{key} {value[:40]!r} is not supported. {nearest(word, choices)}")
+            supported = ", ".join(choices).upper()  # none is suggested, since each means other distances
+            raise self.text.error(line, f"{key} {value[:40]!r} is not supported. These are: {supported}.")
         return word
 
 
@@ -85,8 +96,9 @@ def read(text: Text) -> Cities:
     fields = Fields.of(text)
     if "TYPE" in fields.found:
         fields.choice("TYPE", ["tsp", "atsp"])
-    if "FIXED_EDGES_SECTION" in fields.found:
-        raise text.error(fields.get("FIXED_EDGES_SECTION")[0], "fixed edges are not supported.")
+    for key, (line, *_) in fields.found.items():
+        if key.endswith("_SECTION") and key not in SECTIONS:
+            raise text.error(line, f"{key} is not supported: a tour may take any way between the cities.")
     line, value, _ = fields.get("DIMENSION")
     size = text.count(line, value, "cities", MAX_CITIES)
     kind = fields.choice("EDGE_WEIGHT_TYPE", [*METRICS, "explicit"])
@@ -94,13 +106,24 @@ def read(text: Text) -> Cities:
         drawn = [key for key in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION") if key in fields.found]
         coordinates = _points(fields.get(drawn[0])[2], size) if drawn else None
         return Cities(_explicit(fields, size), coordinates, format="tsplib")
-    points = _points(fields.get("NODE_COORD_SECTION")[2], size)
+    points = _points(fields.get("NODE_COORD_SECTION")[2], size, 3 if kind.endswith("3d") else 2)
     distances = distance_matrix(points, METRICS[kind], np.int64, str(text.path))
-    return Cities(distances, _degrees(points[:, ::-1]) if kind == "geo" else points, format="tsplib")
+    _remark_on_zeros(text, points, distances)
+    return Cities(distances, _degrees(points[:, ::-1]) if kind == "geo" else points[:, :2], format="tsplib")
 
 
-def _points(section: Text, size: int) -> np.ndarray:
-    table = section.rows(3)
+def _remark_on_zeros(text: Text, points: np.ndarray, distances: np.ndarray) -> None:
+    alike = np.unique(points + 0.0, axis=0, return_counts=True)[1]  # cities in one place are rightly 0 apart
+    if (lost := (distances.size - np.count_nonzero(distances) - np.square(alike).sum()) // 2) > 0:
+        pairs = len(points) * (len(points) - 1) // 2
+        remark(
+            f"{text.path}: TSPLIB rounds distances to whole numbers, which made {lost:,} of {pairs:,} distances 0. "
+            "Scale the coordinates up, or give them as a plain table, whose distances are not rounded."
+        )
+
+
+def _points(section: Text, size: int, axes: int = 2) -> np.ndarray:
+    table = section.rows(1 + axes)
     section.expect(size, len(table), "cities")
     numbers = section.indices(table[:, :1], size, base=1)[:, 0]
     order = np.argsort(numbers, kind="stable")

@@ -79,9 +79,12 @@ class GraphProblem(Problem):
             raise ValueError(f"a graph of {self.n} vertices cannot have a degree of {self.degree:g}")
         return self
 
+    def read(self, path: Path) -> Graph:
+        return read_graph(path)
+
     def drawing(self) -> Drawing:
         if self.file is not None:
-            graph = read_graph(self.file) if isinstance(self.file, Path) else self.file
+            graph = self.read(self.file) if isinstance(self.file, Path) else self.file
             check_size(graph.size, str(self.file) if isinstance(self.file, Path) else "the graph")
             return Drawing(graph)
         check_size(self.n, f"problem.n = {self.n}")

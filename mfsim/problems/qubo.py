@@ -1,11 +1,12 @@
 """Quadratic unconstrained binary optimisation."""
 
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from mfsim.formats import Graph
+from mfsim.formats import Graph, read_graph
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.inputs import vector_from
 from mfsim.problems.spins import Model, SpinProblem
@@ -19,9 +20,15 @@ class Qubo(SpinProblem):
     bias: Data = Field(0.0, description="h: a number for each variable, or one for all. It adds to the diagonal.")
     offset: float = Field(0.0, description="A constant in every value of the objective.")
     maximize: bool = Field(False, description="Seek the greatest value, as OR-Library's instances do.")
+    number: int | None = Field(
+        None, ge=1, exclude=True, description="Which problem of an OR-Library file that holds several, from 1."
+    )
 
     objective_name = "value"
     bits: ClassVar = True
+
+    def read(self, path: Path) -> Graph:
+        return read_graph(path, self.number)
 
     def model(self, drawing: Drawing) -> Model:
         graph = drawing.graph

@@ -84,7 +84,7 @@ class Samples(NamedTuple):
 
 
 class SpinStrategy(Strategy):
-    settings = ("maximize", "bias", "offset")
+    settings = ("maximize", "bias", "offset", "number")
 
     def __init__(self, kind: str, data: Any, **settings: Any) -> None:
         if hasattr(data, "vartype"):

@@ -105,3 +105,16 @@ def test_a_header_too_large_for_memory_is_refused_before_anything_is_built(probl
     done = mfsim_cli("solve", "huge.col", "--problem", problem, preexec_fn=cap_memory)
     assert done.returncode == 2
     assert "huge.col: a network of 90,000,000 neurons needs about" in done.stderr
+
+
+@pytest.mark.alone
+def test_a_remark_on_the_file_is_made_once_and_plainly():
+    Path("ties.csv").write_text("a,b\n#b,c\n")
+    done = mfsim_cli("solve", "ties.csv", "--problem", "maxcut", "-n", 2)
+    remarks = [line for line in done.stderr.splitlines() if "left out 1 line" in line]
+    assert (done.returncode, [line[:7] for line in remarks]) == (0, ["mfsim: "])
+
+
+def test_one_of_or_librarys_problems_is_picked_by_number():
+    Path("bqp.txt").write_text("2\n1 1\n1 1 9\n3 4\n1 1 5\n1 2 -4\n2 2 6\n3 3 2\n")
+    assert mfsim_json("solve", "bqp.txt", "--number", 2, "--maximize", "--target", 8)["best_objective"] == 8

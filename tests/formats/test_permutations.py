@@ -79,7 +79,7 @@ def test_qaplib_keeps_asymmetry_and_diagonals(save):
     [
         (read_tsp, tsplib("EUC_2D", "NODE_COORD_SECTION\n1 0 0"), "line 6: expected 2 cities"),
         (read_tsp, tsplib("EUC_2D", "NODE_COORD_SECTION\n1 0 0\n1 2 2"), "line 7: city 1 is listed twice"),
-        (read_tsp, tsplib("EUC2D", ""), "line 4: .*Did you mean 'euc_2d'"),
+        (read_tsp, tsplib("EUC2D", ""), "line 4: .*These are: EUC_2D, EUC_3D, "),
         (read_tsp, tsplib("GEO", "", size=10**9), "line 3: the number of cities"),
         (read_tsp, tsplib("GEO", "").replace("TSP", "CVRP"), "line 2: TYPE"),
         (read_tsp, "5 1 2\n3 4 4\n", "line 1: cannot tell which columns"),
