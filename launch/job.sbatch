@@ -4,7 +4,6 @@
 #   sbatch --account=ACCOUNT --ntasks=8 launch/job.sbatch configs/queens.toml -o results/queens.h5
 #
 #SBATCH --job-name=mfsim
-#SBATCH --ntasks=2
 #SBATCH --time=01:00:00
 #SBATCH --signal=B:USR1@120
 #SBATCH --requeue
@@ -13,8 +12,11 @@
 # module load openmpi
 # source .venv/bin/activate
 
-# With -n, mfsim starts the site's own mpiexec, which finds the job's nodes.
-mfsim run "$@" --resume -n "$SLURM_NTASKS" &
+# However the job asked for its tasks, Slurm lists them by node: 8(x3),4 is 8*(3)+4.
+tasks=${SLURM_TASKS_PER_NODE//(x/*(}
+
+# With -n, mfsim starts the site's own mpiexec or srun, which finds the job's nodes.
+mfsim run "$@" --resume -n $((${tasks//,/+})) &
 run=$!
 
 trap 'out_of_time=1; kill -USR1 $run' USR1

@@ -41,7 +41,7 @@ SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 ReturnToService=2
 KillWait=5
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=${CPUS:-$(nproc)}
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=${CPUS:-$(nproc)} RealMemory=$(awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo)
 PartitionName=local Nodes=localhost Default=YES State=UP
 $(printf '%s\n' "$@")
 END

@@ -4,37 +4,18 @@ import os
 import sys
 import warnings
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from mfsim.errors import InputError
+from mfsim.transport.environment import OPEN_MPI, SRUN, launcher, launcher_variables, speaks_pmix
 from mfsim.transport.group import Group
 
 
-class Launcher(NamedTuple):
-    """And the variables in which it tells a process how many it started, and which of them this is."""
-
-    name: str
-    size: str
-    rank: str
-
-
-# Slurm comes last, since the others start their daemons through it.
-_LAUNCHERS = (
-    Launcher("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"),
-    Launcher("MPICH's mpiexec, or srun --mpi=pmi2", "PMI_SIZE", "PMI_RANK"),
-    Launcher("srun", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"),
-)
-
-
-def launcher() -> Launcher | None:
-    """The one that started this process."""
-    return next((launcher for launcher in _LAUNCHERS if launcher.size in os.environ), None)
-
-
 def launched_ranks() -> tuple[int, int]:
-    """This process's rank and the number of ranks, by the launcher's account."""
-    found = launcher()
-    return (int(os.environ.get(found.rank, 0)), int(os.environ[found.size])) if found else (0, 1)
+    """This process's rank and the number of ranks, by the launcher's account, or by MPI's where it gives none."""
+    if not (found := launcher()):
+        return 0, 1
+    return int(os.environ[found.rank]), int(os.environ.get(found.size) or _join().size)
 
 
 def idle_tasks() -> int:
@@ -48,10 +29,20 @@ def usable_cores() -> int:
 
 def begin_as_rank() -> None:
     """For mfsim's own programs to call before anything else, since it may start them again."""
-    if launched_ranks()[1] > 1:
+    if not (found := launcher()):
+        return
+    if os.environ.get(found.size) != "1":
         from mfsim.transport.libraries import restart_for_renamed_library
 
         restart_for_renamed_library()
+    if found is OPEN_MPI:  # it gives ranks a pseudo-terminal, wherever its own output goes
+        sys.stdout.isatty = lambda: False  # type: ignore[method-assign]
+    try:
+        launched_ranks()
+    except InputError as error:
+        if speaks := int(os.environ[found.rank]) < 2:  # rank 0 may not know that there are others
+            print(f"mfsim: {error}", file=sys.stderr, flush=True)
+        sys.exit(2 if speaks else 0)
 
 
 def world(comm: Any = None) -> Group:
@@ -69,8 +60,8 @@ def world(comm: Any = None) -> Group:
 def _join() -> Group:
     from mfsim.transport import libraries
 
-    path, expected = libraries.load(), launched_ranks()[1]
-    if path and libraries.speaks_pmix() and libraries.is_bundled(path):  # it would abort in MPI_Init
+    path = libraries.load()
+    if path and speaks_pmix() and libraries.is_bundled(path):  # it would abort in MPI_Init
         raise InputError(f"the launcher needs an MPI with PMIx, such as Open MPI, which {path} is not. {_fix()}")
     try:
         with warnings.catch_warnings():
@@ -82,27 +73,55 @@ def _join() -> Group:
     group = MpiGroup()
     if path:
         group.library += f" ({path})"
-    if group.size != expected:
-        raise InputError(f"the launcher started {expected} processes, but {group.library} joins {group.size}. {_fix()}")
+    _check_size(group)
     group.abort_on_uncaught_errors()
     return group
+
+
+def _check_size(group: Group) -> None:
+    """Under another MPI's launcher nothing fails, but each process takes itself for the only one."""
+    found = launcher()
+    assert found
+    stated = os.environ.get(found.size)
+    least = int(stated or max(int(os.environ[found.rank]) + 1, int(os.environ.get(found.size_on_host, 1))))
+    if group.size < least or (stated and group.size > least):
+        started = stated or f"at least {least}"
+        raise InputError(f"the launcher started {started} processes, but {group.library} joins {group.size}. {_fix()}")
 
 
 def _fix() -> str:
     if "MPI4PY_LIBMPI" in os.environ:
         return "MPI4PY_LIBMPI names another MPI than the launcher's: unset it, or leave the launcher out and pass -n."
-    if launcher() is _LAUNCHERS[-1]:
+    if launcher() is SRUN:
         return "Start it with `srun --mpi=pmi2` for MPICH, or `srun --mpi=pmix` for Open MPI."
     return "Load the module of the launcher's own MPI, or leave the launcher out and pass -n."
 
 
 def launch_command(ranks: int, *arguments: str) -> list[str]:
     """The command that runs Python with these arguments on `ranks` ranks."""
+    from mfsim.memory import stale_slurm_variables
     from mfsim.transport.libraries import to_launch_with
 
     mpi = to_launch_with()
-    # Where a launcher started this one process, the new ranks must not take its word for theirs.
-    stale = [name for name in os.environ if name.startswith(("OMPI_COMM_WORLD_", "PMI_", "PMIX_"))]
-    clean = ["/usr/bin/env", *(f"-u{name}" for name in stale), "SLURM_OVERLAP=1"] if launcher() else []
-    options = ["--quiet", "--oversubscribe", "--allow-run-as-root"] if mpi.is_open_mpi else []
-    return [*clean, str(mpi.launcher), *options, "-n", str(ranks), sys.executable, *arguments]
+    changes = [f"-u{name}" for name in launcher_variables() + stale_slurm_variables()]
+    if SRUN.size in os.environ:  # this process is in a step that holds the job's cores
+        changes.append("SLURM_OVERLAP=1")
+    if mpi.launcher.name == "srun":
+        options = _srun_options(ranks, mpi.slurm_plugin)
+    elif mpi.is_open_mpi:
+        options = ["--oversubscribe", "--allow-run-as-root"]
+        if mpi.launcher.resolve().with_name("orted").exists():  # version 4; the next has no such option
+            options.append("--quiet")
+    else:
+        options = []
+    env = ["/usr/bin/env", *changes] if changes else []
+    return [*env, str(mpi.launcher), *options, "-n", str(ranks), sys.executable, *arguments]
+
+
+def _srun_options(ranks: int, plugin: str | None) -> list[str]:
+    options = ["--kill-on-bad-exit", "--export=ALL"]
+    if plugin and "SLURM_MPI_TYPE" not in os.environ:
+        options.append(f"--mpi={plugin}")
+    if ranks > int(os.environ.get("SLURM_NTASKS", ranks)):
+        options.append("--overcommit")
+    return options

@@ -2,10 +2,11 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 
 import pytest
 
-from tests.cluster.support import ROOT, environment, need, output_of
+from tests.cluster.support import OPEN_MPI_5, ROOT, environment, need, output_of
 
 
 @pytest.fixture(autouse=True)
@@ -16,16 +17,37 @@ def _outside_any_job(monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-@pytest.fixture(scope="session")
-def _slurm_daemons():
+@contextmanager
+def local_slurm(*settings):
     need("slurmctld", "slurmd", "munged", "sbatch", root=True)
     script, folder = ROOT / "launch" / "local-slurm.sh", tempfile.mkdtemp()  # short enough for a socket's name
     try:
-        subprocess.run([script, "start", folder, "MaxArraySize=2"], env=os.environ | {"CPUS": "4"}, check=True)
+        subprocess.run([script, "start", folder, *settings], env=os.environ | {"CPUS": "4"}, check=True)
         yield f"{folder}/slurm.conf"
     finally:
         subprocess.run([script, "stop", folder], check=True)
         shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def _slurm_daemons():
+    with local_slurm("MaxArraySize=2") as conf:
+        yield conf
+
+
+@pytest.fixture
+def crowded_slurm(_outside_any_job, monkeypatch):
+    """It takes four jobs, and counts each task of an array, as does MaxSubmitJobs, which would need a database."""
+    with local_slurm("MaxJobCount=4") as conf:
+        monkeypatch.setenv("SLURM_CONF", conf)
+        yield
+
+
+@pytest.fixture
+def open_mpi_5(_outside_any_job, monkeypatch):
+    """As if its module were loaded."""
+    need(f"{OPEN_MPI_5}/bin/mpiexec")
+    monkeypatch.setenv("PATH", f"{OPEN_MPI_5}/bin", prepend=os.pathsep)
 
 
 @pytest.fixture

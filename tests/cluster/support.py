@@ -15,6 +15,7 @@ from benchmarks.checkpoints import wait_until
 from mfsim.config import parse_assignments
 
 ROOT = Path(__file__).parents[2]
+OPEN_MPI_5 = Path(os.environ.get("MFSIM_OPEN_MPI_5") or Path(sys.prefix, "openmpi5"))  # where .ci/run puts it
 
 # Few exchanges, and enough checks that it lasts a minute while the file `slow` exists.
 BOARD = {
@@ -66,6 +67,18 @@ def output_of(*command):
     return done.stdout.strip()
 
 
+def finished(line):
+    return subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=100, check=False)
+
+
+def queue(fields="%i", *options):
+    return output_of("squeue", "--noheader", "--array", f"--format={fields}", *options).splitlines()
+
+
+def drained():
+    wait_until(lambda: not queue(), pause=0.2)
+
+
 @contextmanager
 def slow_run(line):
     """The process, once its run is under way."""
@@ -90,5 +103,7 @@ def environment():
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "OMPI_MCA_oob_tcp_if_include": "lo",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_osc": "^ucx",
         "OMPI_MCA_btl": "self,vader",
     }

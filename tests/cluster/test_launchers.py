@@ -13,7 +13,7 @@ import pytest
 import mfsim
 from benchmarks.checkpoints import wait_until
 from mfsim.transport import launch_command, libraries
-from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, run_here, slow_run, undisturbed
+from tests.cluster.support import BOARD, ROOT, assignments, finished, need, output_of, run_here, slow_run, undisturbed
 from tests.support import assert_identical, command, mfsim_cli
 
 pytestmark = pytest.mark.alone
@@ -40,10 +40,6 @@ def launch(request):
         return [*prefix, *command("run", "-o", "run.h5", *arguments, *[] if prefix else ["-n", 2], settings=settings)]
 
     return line
-
-
-def finished(line):
-    return subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=100, check=False)
 
 
 def assert_refused_once(done, cause):
@@ -143,6 +139,24 @@ def test_a_library_from_another_mpi_is_refused(name, launch, monkeypatch):
     need("mpirun.openmpi")
     monkeypatch.setenv("MPI4PY_LIBMPI", "libmpi.so.40" if name == "mpich" else str(libraries.bundled()[0].library))
     assert_refused_once(finished(launch(name)), "MPI4PY_LIBMPI names another MPI")
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        ["mpiexec.mpich", "-pmi-port", "-n", "2"],
+        ["mpirun.openmpi", "-n", "2", "env", "-uOMPI_COMM_WORLD_SIZE", "-uOMPI_COMM_WORLD_RANK"],  # leaves PMIX_RANK
+    ],
+)
+def test_a_launcher_that_states_no_size_starts_one_run(prefix):
+    need(prefix[0])
+    assert json.loads(output_of(*prefix, *command("run", "-n", 2, "--json", settings=BOARD)))["ranks"] == 2
+
+
+@pytest.mark.parametrize("told", [{"PALS_RANKID": "0", "PALS_LOCAL_SIZE": "2"}, {"ALPS_APP_PE": "1"}])
+def test_a_rank_that_mpi_leaves_alone_is_refused_though_no_size_is_stated(told):
+    done = mfsim_cli("run", "-o", "run.h5", settings=BOARD, env=os.environ | told)
+    assert_refused_once(done, "started at least 2 processes")
 
 
 def test_n_under_a_launcher_of_one_starts_one_run():
