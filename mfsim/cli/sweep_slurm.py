@@ -14,7 +14,7 @@ from mfsim.studies.slurm.scripts import folder_of
 
 def show_scripts(submission: slurm.Submission, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(submission.scripts))
+        print(json.dumps(submission.scripts, default=str))
         return
     for name, script in submission.scripts.items():
         print(f"# {name}.sbatch{', which waits for the others' * (name == 'merge')}\n{script}")
@@ -28,7 +28,10 @@ def show_jobs(submission: slurm.Submission, jobs: dict[str, str], as_json: bool)
         )
         return
     for array in submission.arrays:
-        print(f"job {jobs[array.name]}: {counted(len(array.points), 'point')} on {counted(array.ranks, 'rank')}")
+        placed = f", {array.ranks_per_node} to a node" if array.ranks_per_node else ""
+        packed = f", in {counted(len(array.tasks), 'task')}" if len(array.tasks) < len(array.points) else ""
+        ranks = counted(array.ranks, "rank")
+        print(f"job {jobs[array.name]}: {counted(len(array.points), 'point')} on {ranks}{placed}{packed}")
     print(f"job {jobs['merge']}: merges into {output}\nlogs in {folder_of(output)}")
     print(f"To follow them, repeat the command with --status -o {shlex.quote(str(output))}")
 

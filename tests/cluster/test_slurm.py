@@ -10,7 +10,7 @@ import pytest
 import mfsim
 from benchmarks.checkpoints import wait_until
 from mfsim.transport import libraries
-from tests.cluster.support import BOARD, ROOT, assignments, need, output_of, undisturbed
+from tests.cluster.support import BOARD, ROOT, assignments, drained, need, output_of, queue, undisturbed
 from tests.support import assert_identical, command, mfsim_cli, mfsim_json
 
 pytestmark = [pytest.mark.alone, pytest.mark.usefixtures("slurm")]
@@ -22,14 +22,6 @@ AWKWARD = 'it\'s "50%j" $(touch hacked) #1'
 def _config():
     undisturbed()
     Path("sweep.toml").touch()
-
-
-def queue(fields="%i", *options):
-    return output_of("squeue", "--noheader", "--array", f"--format={fields}", *options).splitlines()
-
-
-def drained():
-    wait_until(lambda: not queue(), pause=0.2)
 
 
 def statuses(output):
@@ -57,7 +49,7 @@ def test_a_sweep_is_cut_into_arrays_and_only_its_failures_are_resubmitted(tmp_pa
     output = tmp_path / AWKWARD / "a sweep.h5"
     axes = {"sweep.cases": '[{"problem.n"=7, ranks=2}, {"problem.n"=7}, {"problem.n"=8}, {"problem.n"=9}]'}
     axes |= {"sweep.timing.steps": 10, "sweep.timing.repeats": 1}
-    slurm = {"slurm.comment": AWKWARD + "\\", "slurm.time": 10, "slurm.setup": '["echo set up"]'}
+    slurm = {"slurm.comment": AWKWARD + "\\", "slurm.time": 10, "slurm.setup": '["echo set up"]', "slurm.max_jobs": 5}
     settings = {key: value for key, value in BOARD.items() if key != "problem.n"} | axes | slurm
     Path("crash-at-8").touch()
     first = mfsim_json("sweep", "sweep.toml", "--slurm", "-o", output, settings=settings)

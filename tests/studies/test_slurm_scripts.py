@@ -3,10 +3,13 @@
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mfsim import InputError
+from mfsim.studies.slurm.arrays import Array, arrays_of
 from mfsim.studies.slurm.settings import SlurmSettings
-from tests.support import mfsim_json
+from tests.support import mfsim_cli, mfsim_json
 
 CONFIG = """
 [problem]
@@ -45,6 +48,26 @@ def test_a_dry_run_shows_an_array_for_each_rank_count_and_writes_nothing(tmp_pat
     assert "overcommit" not in scripts["ranks6"]
     assert "#SBATCH --exclusive" not in scripts["merge"]
     assert list(tmp_path.iterdir()) == [tmp_path / "sweep.toml"]
+
+
+def test_too_few_jobs_for_the_rank_counts_are_refused(tmp_path):
+    (tmp_path / "sweep.toml").write_text(CONFIG + "max_jobs = 2")
+    done = mfsim_cli("sweep", "sweep.toml", "--dry-run", env=os.environ | {"PATH": ""})
+    assert done.returncode == 2
+    assert "slurm.max_jobs is 2, but the sweep needs 3" in done.stderr
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=4), st.integers(4, 60), st.integers(1, 20))
+def test_tasks_get_every_point_once_and_as_few_each_as_the_limits_allow(counts, most_tasks, array_size):
+    groups = [Array(f"ranks{r}", r, None, [[100 * r + k] for k in range(n)]) for r, n in enumerate(counts, 1)]
+    arrays = arrays_of(groups, most_tasks, array_size)
+    tasks = [task for array in arrays for task in array.tasks]
+    assert sorted(point for task in tasks for point in task) == [point for group in groups for point in group.points]
+    assert all(point // 100 == array.ranks for array in arrays for point in array.points)
+    assert len({array.name for array in arrays}) == len(arrays)
+    assert all(tasks) and len(tasks) <= most_tasks and all(len(array.tasks) <= array_size for array in arrays)
+    fewer = max(map(len, tasks)) - 1
+    assert not fewer or sum(len(range(0, count, fewer)) for count in counts) > most_tasks
 
 
 @pytest.mark.parametrize(

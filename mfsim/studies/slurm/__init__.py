@@ -1,40 +1,48 @@
-"""A sweep as Slurm jobs: arrays with a task for each point, and one job that merges what they leave."""
+"""A sweep as Slurm jobs: arrays whose tasks run the points, and one job that merges what they leave."""
 
 import json
 import pickle
+from bisect import bisect_left
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from mfsim.errors import InputError
-from mfsim.exchange.deal import Deal
 from mfsim.results.files import atomically, reserved
 from mfsim.results.sweep import Sweep
 from mfsim.studies.slurm import commands
-from mfsim.studies.slurm.scripts import Array, array_script, folder_of, merge_script
+from mfsim.studies.slurm.arrays import Array, arrays_of, by_placement
+from mfsim.studies.slurm.scripts import Script, array_script, folder_of, merge_script
 from mfsim.studies.slurm.settings import SlurmSettings
-from mfsim.studies.slurm.tasks import Orders, orders_file
-from mfsim.studies.sweeping import Plan, open_output
+from mfsim.studies.slurm.tasks import Orders, forget_progress, orders_file
+from mfsim.studies.sweeping import SweepPlan, open_output
 from mfsim.studies.sweeping.store import read
 
 
 @dataclass(frozen=True)
 class Submission:
-    plan: Plan
+    plan: SweepPlan
     output: Path
     settings: SlurmSettings
     arrays: list[Array]
-    scripts: dict[str, str]  # by name; the last one merges
+    scripts: dict[str, Script]  # by name; the last one merges
 
     @classmethod
     def of(
-        cls, plan: Plan, section: Any, output: Path, *, resume: bool, ranks: int | None, csv: Path | None = None
+        cls, plan: SweepPlan, section: Any, output: Path, *, resume: bool, ranks: int | None, csv: Path | None = None
     ) -> Self:
         """Writes nothing. Points that are not timed get `ranks` ranks each; `section` is [slurm]."""
         settings = SlurmSettings.of(section)
         if ranks is not None and ranks < 1:
             raise InputError(f"the number of ranks should be 1 or more, not {ranks}")
-        arrays = _arrays(plan, _finished(output) if resume and output.exists() else set(), ranks or 1)
+        groups = by_placement(plan, _finished(output) if resume and output.exists() else set(), ranks or 1, settings)
+        size = commands.largest_array()
+        arrays = arrays_of(groups, _room(groups, size, output, settings) - 1, size) if groups else []
+        if settings.max_jobs and len(arrays) >= settings.max_jobs:
+            raise InputError(
+                f"slurm.max_jobs is {settings.max_jobs}, but the sweep needs {len(arrays) + 1}: "
+                "one for each count and placement of ranks, and one that merges"
+            )
         scripts = {array.name: array_script(array, output, settings) for array in arrays}
         return cls(plan, output, settings, arrays, scripts | {"merge": merge_script(output, settings, csv)})
 
@@ -50,8 +58,9 @@ class Submission:
             jobs: dict[str, str] = {}
             try:
                 for name, script in self.scripts.items():
-                    jobs[name] = commands.submit(script, list(jobs.values()) if name == "merge" else None)
-                points = {jobs[array.name]: array.points for array in self.arrays}
+                    in_turn = name == "merge" or self.settings.max_running  # Slurm throttles each array by itself
+                    jobs[name] = commands.submit(script, list(jobs.values()) if in_turn else [])
+                points = {jobs[array.name]: array.tasks for array in self.arrays}
                 points[jobs["merge"]] = []
                 _write(_jobs_file(self.output), json.dumps(points).encode())
             except BaseException:
@@ -61,10 +70,12 @@ class Submission:
         return jobs
 
     def _write_files(self) -> None:
+        forget_progress(self.output)
         for name, script in self.scripts.items():
-            _write(folder_of(self.output) / f"{name}.sbatch", script.encode())
+            _write(folder_of(self.output) / f"{name}.sbatch", str(script).encode())
         for array in self.arrays:
-            orders = Orders([self.plan.points[k] for k in array.points], array.ranks, self.settings.requeues)
+            tasks = [[self.plan.points[k] for k in task] for task in array.tasks]
+            orders = Orders(tasks, array.ranks, self.settings.requeues)
             _write(orders_file(self.output, array.name), pickle.dumps(orders))
 
 
@@ -73,25 +84,18 @@ def status(output: Path) -> tuple[Sweep, list[str]]:
     tasks = _in_queue(output)  # first, so that a point which ends meanwhile is not taken for missing
     sweep = read(output)
     keys = sweep.outline.keys
-    states = {keys[point]: state for _, point, state in tasks if point is not None}
+    states = {keys[point]: state for _, points, state in tasks for point in points}
     pairs = zip(keys, sweep.records, strict=True)
     return sweep, [record.status if record.finished else states.get(key, record.status) for key, record in pairs]
 
 
-def _arrays(plan: Plan, finished: set[str], untimed_ranks: int) -> list[Array]:
-    by_ranks: dict[int, list[int]] = {}
-    seen = set(finished)
-    for k, point in enumerate(plan.points):
-        if point.key not in seen:
-            seen.add(point.key)
-            ranks = point.ranks or Deal(plan.outline.modules[k], untimed_ranks).ranks
-            by_ranks.setdefault(1 if point.ranks and ranks > (plan.timing.most_ranks or ranks) else ranks, []).append(k)
-    size = commands.largest_array()
-    return [
-        Array(f"ranks{ranks}" + f"-part{first // size + 1}" * (len(points) > size), ranks, points[first : first + size])
-        for ranks, points in sorted(by_ranks.items())
-        for first in range(0, len(points), size)
-    ]
+def _room(groups: list[Array], array_size: int, output: Path, settings: SlurmSettings) -> int:
+    """How many jobs to submit at most. Slurm counts each task of an array, and can vouch for only one array."""
+    wanted = min(sum(len(group.tasks) for group in groups) + 1, settings.max_jobs or array_size)
+    script, asked = array_script(groups[0], output, settings), min(wanted, array_size)
+    if commands.accepts(script, asked) or not commands.accepts(script, 1):  # its size is not what is wrong
+        return wanted
+    return bisect_left(range(1, asked), True, key=lambda tasks: not commands.accepts(script, tasks))
 
 
 def _finished(output: Path) -> set[str]:
@@ -99,13 +103,13 @@ def _finished(output: Path) -> set[str]:
     return {key for key, record in zip(sweep.outline.keys, sweep.records, strict=True) if record.finished}
 
 
-def _in_queue(output: Path) -> list[tuple[str, int | None, str]]:
-    """The job, point and state of what Slurm still holds of the last submission."""
+def _in_queue(output: Path) -> list[tuple[str, list[int], str]]:
+    """The job, points and state of what Slurm still holds of the last submission."""
     if not _jobs_file(output).exists():
         return []
     points = json.loads(_jobs_file(output).read_bytes())
     ours = (task for task in commands.queue() if task[0] in points)
-    return [(job, points[job][int(index)] if index.isdigit() else None, state) for job, index, state in ours]
+    return [(job, points[job][int(index)] if index.isdigit() else [], state) for job, index, state in ours]
 
 
 def _jobs_file(output: Path) -> Path:

@@ -4,17 +4,28 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Collection
 
 from mfsim.errors import InputError
+from mfsim.studies.slurm.scripts import Script
+from mfsim.transport.environment import launcher_variables
 
 _USUAL_ARRAY_SIZE = 1001
+# Users' favourite filters for squeue, and what a job that submits others would hand down to them.
+_MISLEADING = re.compile(
+    "SQUEUE_|SLURM_(ARRAY_|CPU_BIND|CPUS_PER_TASK|DISTRIBUTION|MEM_PER_|NPROCS|NTASKS|PTY_|RESTART_COUNT|STEP|TRES_PER_)"
+)
+_MEMORY = "SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"  # they exclude each other
+_IRREGULAR_VARIABLES = {"array": ("SBATCH_ARRAY_INX",), "time": ("SBATCH_TIMELIMIT",)} | dict.fromkeys(
+    ("mem", "mem-per-cpu", "mem-per-gpu"), _MEMORY
+)
 
 
-def _call(*command: str, script: str = "") -> str:
+def _call(*command: str, script: str = "", without: Collection[str] = ()) -> str:
     if not shutil.which(command[0]):
         raise InputError(f"there is no {command[0]} here. Work on a cluster's login node, or try --dry-run.")
-    # Users keep their favourite filters for squeue in the environment.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    dropped = {*without, *launcher_variables(), *filter(_MISLEADING.match, os.environ)}
+    environment = {name: value for name, value in os.environ.items() if name not in dropped}
     done = subprocess.run(command, input=script, capture_output=True, text=True, env=environment, check=False)
     if done.returncode:
         raise InputError(f"Slurm refused: {' '.join(done.stderr.split()) or command[0] + ' failed'}")
@@ -33,15 +44,36 @@ def largest_array() -> int:
     return largest
 
 
-def check(script: str) -> None:
+def _sbatch(script: Script, *more: str) -> str:
+    """SBATCH_* variables beat a script's directives, so these go on the command line, which beats both."""
+    given = {option: value for option, value in script.options.items() if value is not False}
+    options = [f"--{option}" if value is True else f"--{option}={value}" for option, value in given.items()]
+    overruled = [variable for option in script.options for variable in _variables_of(option)]
+    return _call("sbatch", *options, *more, script=str(script), without=overruled)
+
+
+def _variables_of(option: str) -> tuple[str, ...]:
+    return _IRREGULAR_VARIABLES.get(option, (f"SBATCH_{option.upper().replace('-', '_')}",))
+
+
+def check(script: Script) -> None:
     """Refuse what sbatch would."""
-    _call("sbatch", "--test-only", script=script)
+    _sbatch(script, "--test-only")
 
 
-def submit(script: str, after: list[str] | None = None) -> str:
+def accepts(script: Script, tasks: int) -> bool:
+    """Whether an array this long is within the limits of the user, the account, the QOS and the site just now."""
+    try:
+        _sbatch(script, "--test-only", f"--array=0-{tasks - 1}")
+    except InputError:
+        return False
+    return True
+
+
+def submit(script: Script, after: list[str]) -> str:
     """Returns the job's number. It starts once the jobs in `after` have ended, well or not."""
     dependency = [f"--dependency=afterany:{':'.join(after)}"] if after else []
-    return _call("sbatch", "--parsable", *dependency, script=script).split()[-1].partition(";")[0]
+    return _sbatch(script, "--parsable", *dependency).split()[-1].partition(";")[0]
 
 
 def cancel(jobs: list[str]) -> None:

@@ -22,7 +22,9 @@ class SlurmSettings(Section):
     ranks_per_node: int | None = Field(None, ge=1, description="By default Slurm places the ranks.")
     setup: str | list[str] = Field([], description="Shell lines that each job runs first, such as `module load`.")
     save_ahead: int = Field(60, ge=1, le=65535, description="Seconds before the time limit at which a job saves.")
-    requeues: int = Field(100, ge=0, description="How often a job may put itself back in the queue.")
+    requeues: int = Field(100, ge=0, description="How often a task may requeue itself, for each of its points.")
+    max_jobs: int | None = Field(None, ge=2, description="Array tasks in the queue, and the job that merges them.")
+    max_running: int | None = Field(None, ge=1, description="Array tasks that run at once.")
     options: dict[str, str | bool] = Field({}, description="Every other key is an option of sbatch.")
 
     @classmethod
@@ -33,7 +35,7 @@ class SlurmSettings(Section):
         for key, value in section.items():
             if (name := str(key).lower().replace("-", "_")) in cls.model_fields.keys() - {"options"}:
                 own[name] = value
-            elif value is not False:
+            elif value is not False or name.replace("_", "-") not in _TAKEN:
                 options[_option_name(name)] = _option_value(name, value)
         return cls.parse(own | {"options": options}, "slurm")
 
@@ -54,4 +56,4 @@ def _option_value(key: str, value: Any) -> str | bool:
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     if isinstance(value, Mapping) or not text.isprintable():
         raise InputError(f"slurm.{key} should be one line of text, a number or true, not {value!r:.60}")
-    return value is True or text
+    return value if isinstance(value, bool) else text

@@ -4,14 +4,16 @@ import os
 import pickle
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mfsim.errors import Interrupted
 from mfsim.results.points import FAILED, Record
-from mfsim.results.shelf import Entry, Shelf
+from mfsim.results.spool import PointResult, PointSpool
 from mfsim.studies.slurm.commands import requeue_this_task
 from mfsim.studies.slurm.scripts import folder_of
 from mfsim.studies.sweeping import Point, merge, run_point
+from mfsim.studies.sweeping.rounds import stop_if_asked
 from mfsim.transport import world
 from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import on_ranks
@@ -21,7 +23,7 @@ from mfsim.transport.spawn import on_ranks
 class Orders:
     """For the tasks of one array."""
 
-    points: list[Point]
+    tasks: list[list[Point]]
     ranks: int
     requeues: int
 
@@ -30,27 +32,63 @@ def orders_file(output: Path, array: str) -> Path:
     return folder_of(output) / f"{array}.pickle"
 
 
+def forget_progress(output: Path) -> None:
+    for file in folder_of(output).glob("*.progress"):
+        file.unlink()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A line for each point of a task that has ended, so that the task goes on after a requeue or a crash."""
+
+    file: Path
+
+    def outcomes(self) -> list[bool]:
+        """Whether each has finished, or else failed."""
+        return [line != FAILED for line in self.file.read_text().split()] if self.file.exists() else []
+
+    def add(self, record: Record) -> None:
+        with self.file.open("a") as file:
+            print(record.status, file=file)
+        print(f"mfsim: {record.status}", *filter(None, [record.reason]), sep=": ", file=sys.stderr, flush=True)
+
+
 def run_task(output: Path, array: str) -> int:
-    orders = pickle.loads(orders_file(output, array).read_bytes())
-    point, shelf = orders.points[int(os.environ["SLURM_ARRAY_TASK_ID"])], Shelf(output)
+    orders, task = pickle.loads(orders_file(output, array).read_bytes()), int(os.environ["SLURM_ARRAY_TASK_ID"])
+    points, progress = orders.tasks[task], Progress(folder_of(output) / f"{array}-{task}.progress")
     try:
-        record = on_ranks(orders.ranks, _run, point, output) if orders.ranks > 1 else _run(point, output)
+        while left := points[len(progress.outcomes()) :]:
+            if orders.ranks == 1:
+                _run(left, output, progress)
+                continue
+            try:
+                on_ranks(orders.ranks, _run, left, output, progress)
+            except RuntimeError as error:
+                _blame(points[len(progress.outcomes()) :], error, output, progress)
     except Interrupted:
         print("mfsim: stopped early and saved", file=sys.stderr, flush=True)
-        if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < orders.requeues:
+        if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < orders.requeues * len(points):
             requeue_this_task()
         return os.EX_TEMPFAIL
-    except RuntimeError as error:
-        record = Record(FAILED, f"{error}, in the log in {folder_of(output)}")
-        if point.key not in shelf.contents():
-            shelf.put([Entry(point.key, record)])
-    print(f"mfsim: {record.status}", *filter(None, [record.reason]), sep=": ", file=sys.stderr)
-    return int(not record.finished)
+    return int(not all(progress.outcomes()))
 
 
-def _run(point: Point, output: Path) -> Record:
+def _run(points: list[Point], output: Path, progress: Progress) -> None:
     with stop_requests() as stop:
-        return run_point(point, output, world(), stop)
+        group = world()
+        for point in points:
+            stop_if_asked(stop, group)
+            record = run_point(point, output, group, stop)
+            group.from_root(partial(progress.add, record))
+
+
+def _blame(left: list[Point], error: RuntimeError, output: Path, progress: Progress) -> None:
+    """The ranks have died, during the first of the points that are `left`."""
+    if left:
+        spool, record = PointSpool(output), Record(FAILED, f"{error}, in the log in {folder_of(output)}")
+        if left[0].key not in spool.contents():
+            spool.put([PointResult(left[0].key, record)])
+        progress.add(record)
 
 
 def merge_all(output: Path, csv: str | None = None) -> int:
