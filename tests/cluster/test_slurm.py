@@ -106,6 +106,7 @@ def test_cancelled_jobs_save_and_stay_cancelled():
 def test_jobs_that_reach_their_time_limit_requeue_themselves_and_finish():
     Path("slow").touch()
     settings = BOARD | {"sweep.ranks": [1], "sweep.timing.repeats": 1, "slurm.time": 10, "slurm.save_ahead": 120}
+    settings |= {"sweep.run.seed": [0, 1], "sweep.timing.steps": 10, "slurm.max_jobs": 2}  # two points in one task
     output_of("sbatch", "--ntasks=1", ROOT / "launch" / "job.sbatch", "-o", "run.h5", *assignments(BOARD))
     mfsim_json("sweep", "sweep.toml", "--slurm", "-o", "sweep.h5", settings=settings)
     wait_until(lambda: len(list(Path().glob("running-*"))) == 2)
@@ -121,4 +122,5 @@ def test_jobs_that_reach_their_time_limit_requeue_themselves_and_finish():
     drained()
     assert_identical(mfsim.load("run.h5"), undisturbed())
     assert_identical(mfsim.load("sweep.h5")[0], undisturbed())
+    assert mfsim.load("sweep.h5").complete
     assert not Path("sweep.h5.points").exists()
