@@ -11,6 +11,7 @@ import mfsim
 from mfsim.config import Config, read_tables
 from mfsim.results.costs import Prediction
 from mfsim.studies.advice import search
+from mfsim.studies.advice.options import Cut, Option, simplest_of_the_best
 from tests.support import mfsim_json, random_network
 
 BOARD = {"problem": {"kind": "queens", "n": 6}, "run": {"t_max": 20, "stop": "solved"}}
@@ -60,6 +61,17 @@ def test_a_split_is_advised_only_if_it_is_surely_faster(speed, gain, modules):
     assert advice.evidence[0]["modules"] == 2
     assert (advice.modules, advice.config["modules"]["count"]) == (modules, modules)
     assert ("within the uncertainty" in advice.verdict) == (modules == 1)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "modules"), [((1, 0.95, 0.9), 1), ((1, 0.85, 0.75), 3), ((1, 0.55, 0.5), 2), ((1, 0.7, 0.3), 3)]
+)
+def test_more_modules_must_gain_more_than_the_uncertainty(seconds, modules):
+    options = [
+        Option(Cut(count, "blocks"), 0.1, count, 1, Prediction(step, 0.0), [True] * 4096, [100] * 4096)
+        for count, step in enumerate(seconds, start=1)
+    ]
+    assert simplest_of_the_best(options).cut.modules == modules
 
 
 def test_ctrl_c_keeps_the_advice_so_far(speed):

@@ -76,9 +76,14 @@ class Option:
 
 
 def simplest_of_the_best(options: list[Option]) -> Option:
-    """Of those that are as fast as the fastest for all that is known, the best with the fewest modules."""
-    fastest = min(options, key=Option.merit)
-    peers = (option for option in options if any(option.successes) and not option.is_surely_slower(fastest))
+    """Of those that are as fast as the fastest for all that is known, the best with the fewest modules.
+
+    The first option is the network left whole, which a split must surely beat.
+    """
+    whole, fastest = options[0], min(options, key=Option.merit)
+    peers = [option for option in options if any(option.successes) and not option.is_surely_slower(fastest)]
+    if any(whole.successes):
+        peers = [option for option in peers if option is whole or whole.is_surely_slower(option)]
     return min(peers, key=lambda option: (option.cut.modules, option.merit()), default=fastest)
 
 
