@@ -19,8 +19,6 @@ from mfsim.studies.sweeping.workers import run_here, run_on
 from mfsim.transport import Group, world
 from mfsim.transport.spawn import needs_launch, shared_folder
 
-Plan = SweepPlan  # the name by which `studies.slurm` imports it
-
 __all__ = [
     "Point",
     "SweepPlan",
