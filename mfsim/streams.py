@@ -7,7 +7,6 @@ rank and the hash see the same bytes.
 import os
 import pickle
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -77,23 +76,17 @@ def read_streams(inputs: Any) -> dict[str, bytes]:
 
 
 @contextmanager
-def spooled(inputs: Any) -> Iterator[None]:
-    """Within the block, the processes that this one starts read its streams among `inputs` under the same names."""
-    if not (contents := read_streams(inputs)):
+def spooled(contents: dict[str, bytes], folder: Path) -> Iterator[None]:
+    """Within the block, the processes that this one starts find these contents under the streams' names."""
+    try:
+        (spool := folder / "streams").write_bytes(pickle.dumps(contents))
+    except OSError as error:
+        raise InputError(f"cannot keep {', '.join(contents)} for the ranks in {folder}: {error.strerror}") from None
+    os.environ[_SPOOL] = str(spool)
+    try:
         yield
-        return
-    shared = Path.cwd() if os.access(Path.cwd(), os.W_OK) else None  # rank 0 may be on another host
-    with tempfile.TemporaryDirectory(prefix=".mfsim-", dir=shared) as folder:
-        spool = Path(folder, "streams")
-        try:
-            spool.write_bytes(pickle.dumps(contents))
-        except OSError as error:
-            raise InputError(f"cannot keep {', '.join(contents)} for the ranks in {folder}: {error.strerror}") from None
-        os.environ[_SPOOL] = str(spool)
-        try:
-            yield
-        finally:
-            del os.environ[_SPOOL]
+    finally:
+        del os.environ[_SPOOL]
 
 
 def pieces(file: IO[Any], path: Path) -> Iterator[Any]:

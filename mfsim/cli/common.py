@@ -4,16 +4,16 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
-from mfsim.streams import InputWarning, spooled
+from mfsim.streams import InputWarning, read_streams, spooled
 from mfsim.transport import Group, idle_tasks, launched_ranks
-from mfsim.transport.spawn import needs_launch, run_ranks
+from mfsim.transport.spawn import needs_launch, run_ranks, shared_folder
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -53,7 +53,9 @@ def become_ranks(ranks: int | None, inputs: Callable[[], Any]) -> None:
         for name, stream in ("STDOUT", sys.stdout), ("STDERR", sys.stderr):
             if stream.isatty():  # ranks write to the launcher's pipes, and could not tell
                 os.environ[f"MFSIM_{name}_COLUMNS"] = str(os.get_terminal_size(stream.fileno()).columns)
-        with spooled(inputs()):
+        with ExitStack() as cleanup:
+            if contents := read_streams(inputs()):
+                cleanup.enter_context(spooled(contents, cleanup.enter_context(shared_folder())))
             sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", *sys.argv[1:]))
     if ranks is None and (idle := idle_tasks()):
         print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)

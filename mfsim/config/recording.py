@@ -1,7 +1,7 @@
 """Settings in the form in which a result file keeps them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ def plain(value: Any) -> Any:
         return value.item() if isinstance(value, np.generic) else value
     if isinstance(value, Path):
         return str(value)
-    return f"<{type(value).__name__} {_data_digest(value)[:16]}>"
+    return f"<{'Graph' if isinstance(value, Graph) else type(value).__name__} {_data_digest(value)[:16]}>"
 
 
 def repeatable(recorded: Any, given: Any) -> Any:
@@ -53,7 +53,10 @@ def repeatable(recorded: Any, given: Any) -> Any:
 def _data_digest(value: Any) -> str:
     if hasattr(value, "adjacency") and hasattr(value, "nodes"):
         value = Graph.from_networkx(value)
-    if sparse.issparse(value):
+    arrays: Iterable[Any]
+    if isinstance(value, Graph):
+        arrays = value.pieces()
+    elif sparse.issparse(value):
         value = value.tocsr()
         arrays = [value.indptr, value.indices, value.data]
     else:

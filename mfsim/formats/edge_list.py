@@ -50,7 +50,7 @@ def plain(text: Text) -> Text:
 def read(text: Text) -> Graph:
     table = Table.of(text := plain(text))
     if _is_matrix(table):
-        return replace(Graph.from_matrix(tables.read(text), str(text.path)), format="table")
+        return Graph.from_matrix(tables.read(text), str(text.path), "table")
     ends, weight = _columns(table)
     if not (edges := _numbered(table, ends, weight)):
         is_bare = table.width == 2 and table.column("source", "from") is None

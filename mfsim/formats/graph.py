@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mfsim.errors import InputError
-from mfsim.formats.checks import check_finite, is_sparse
+from mfsim.formats.checks import SLAB, check_finite, is_sparse
 from mfsim.formats.text import narrowed
 
 if TYPE_CHECKING:
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 GRAPH_PROBLEMS = ("maxcut", "qubo", "ising", "coloring", "partition")
 MATRIX_PROBLEMS = (*GRAPH_PROBLEMS, "linear")
+_LISTED_UP_TO = 1000  # rows of a dense matrix, whose entries then take little memory as a list
+_DENSE_FROM = 0.2  # the share of non-zero entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Graph:
     mirrored: bool = False  # the entries are one triangle of a symmetric matrix
 
     @classmethod
-    def from_matrix(cls, matrix: Any, name: str = "the matrix") -> Self:
+    def from_matrix(cls, matrix: Any, name: str = "the matrix", format: str = "matrix") -> Graph:
         """The upper triangle of a symmetric matrix, or every entry of any other."""
         from scipy import sparse
 
@@ -42,6 +45,8 @@ class Graph:
         matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise InputError(f"{name}: a graph needs a square matrix, not one of shape {matrix.shape}.")
+        if not is_sparse(matrix) and len(matrix) > _LISTED_UP_TO and _is_dense(matrix):
+            return DenseGraph(matrix, format)
         dtype = np.int64 if np.can_cast(matrix.dtype, np.int64) else np.float64
         square = sparse.csr_array(matrix.astype(dtype))
         square.sum_duplicates()
@@ -50,7 +55,7 @@ class Graph:
         entries = sparse.triu(square) if mirrored else square.tocoo()
         heads, tails = (axis.astype(np.int64) for axis in entries.coords)
         weights = narrowed(entries.data)
-        return cls(square.shape[0], heads, tails, weights, problems=MATRIX_PROBLEMS, mirrored=mirrored)
+        return cls(square.shape[0], heads, tails, weights, format=format, problems=MATRIX_PROBLEMS, mirrored=mirrored)
 
     @classmethod
     def from_networkx(cls, graph: Any) -> Self:
@@ -61,6 +66,10 @@ class Graph:
         weights = np.array([weight for _, _, weight in edges])
         check_finite(weights, "the graph's edge weights")
         return cls(len(index), heads, tails, narrowed(weights), names=tuple(index), format="networkx")
+
+    def pieces(self) -> Iterator[Any]:
+        """All that the graph consists of, for a hash."""
+        return (getattr(self, field.name) for field in fields(self))
 
     def qubo_weights(self) -> np.ndarray:
         """The weights w for which f(x) = Σ w x[head] x[tail] is the QUBO that the source means."""
@@ -77,3 +86,57 @@ class Graph:
         upper = sparse.csr_array((self.weights[edge], ends), shape=(self.size, self.size)).tocoo()
         both = np.concatenate(upper.coords), np.concatenate(upper.coords[::-1])
         return sparse.csr_array((np.tile(upper.data, 2), both), shape=upper.shape)
+
+
+def _is_dense(matrix: np.ndarray) -> bool:
+    sample = matrix[:: 1 + len(matrix) // 64]
+    return bool(np.count_nonzero(sample) > _DENSE_FROM * sample.size)
+
+
+class DenseGraph(Graph):
+    """A large dense matrix. Its entries take several times its memory, so they are listed only if they are used."""
+
+    matrix: np.ndarray
+
+    def __init__(self, matrix: np.ndarray, format: str) -> None:
+        vars(self).update(matrix=matrix, size=len(matrix), format=format, problems=MATRIX_PROBLEMS)
+
+    @cached_property
+    def mirrored(self) -> bool:
+        return all((self.matrix[rows] == self.matrix[:, rows].T).all() for rows in self._slabs())
+
+    @cached_property
+    def heads(self) -> np.ndarray:
+        return np.concatenate([heads for heads, _, _ in self._entries()])
+
+    @cached_property
+    def tails(self) -> np.ndarray:
+        return np.concatenate([tails for _, tails, _ in self._entries()])
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return narrowed(np.concatenate([weights for _, _, weights in self._entries()]))
+
+    def diagonal(self) -> Graph:
+        """The loops alone."""
+        vertices = np.arange(self.size)
+        return Graph(self.size, vertices, vertices, np.array(self.matrix.diagonal(), float))
+
+    def pieces(self) -> Iterator[Any]:
+        """The same bytes as if the entries were listed."""
+        sums = [narrowed(np.abs(weights, dtype=float)).sum() for _, _, weights in self._entries()]
+        weight_type = np.result_type(*sums) if sum(map(float, sums)) < 2**61 else float
+        yield self.size
+        for part, dtype in enumerate([np.int64, np.int64, weight_type]):
+            yield from (entries[part].astype(dtype) for entries in self._entries())
+        yield from (getattr(self, field.name) for field in fields(self)[4:])
+
+    def _slabs(self) -> Iterator[slice]:
+        step = max(1, SLAB // self.size)
+        return (slice(start, start + step) for start in range(0, self.size, step))
+
+    def _entries(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        for rows in self._slabs():
+            slab = np.triu(self.matrix[rows], rows.start) if self.mirrored else self.matrix[rows]
+            heads, tails = np.nonzero(slab)
+            yield heads + rows.start, tails, slab[heads, tails]

@@ -1,7 +1,6 @@
 """Matrix Market (Boisvert, Pozo and Remington, "The Matrix Market Exchange Formats: Initial Design")."""
 
 import re
-from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -64,7 +63,7 @@ def read(text: Text) -> Any:
 
 
 def read_graph(text: Text) -> Graph:
-    return replace(Graph.from_matrix(read(text), str(text.path)), format="matrix_market")
+    return Graph.from_matrix(read(text), str(text.path), "matrix_market")
 
 
 def _header(text: Text, layout: str, symmetry: str) -> tuple[int, tuple[int, int], int]:

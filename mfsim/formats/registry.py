@@ -1,7 +1,7 @@
 """The instance formats, and how a file is matched to one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 
 from mfsim.errors import InputError
@@ -68,7 +68,7 @@ def read_graph(path: str | PathLike[str], number: int | None = None) -> Graph:
             raise InputError(f"{path}: is not a file of OR-Library's, so it has no problems to pick by number.")
         return orlib.read(text, number)
     if numpy_files.recognise(path := input_path(path)):
-        return replace(Graph.from_matrix(numpy_files.read(path), str(path)), format="numpy")
+        return Graph.from_matrix(numpy_files.read(path), str(path), "numpy")
     text = Text.read(path)
     if not (found := _format_of(text)):
         return edge_list.read(text)

@@ -47,4 +47,8 @@ def square_matrix_from(data: Any, setting: str) -> Matrix:
         matrix = array_from(data, setting)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.shape[0] == 0:
         raise InputError(f"{setting} should be a square matrix with at least one row, but has shape {matrix.shape}")
+    return as_floats(matrix)
+
+
+def as_floats(matrix: Matrix) -> Matrix:
     return matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(float)

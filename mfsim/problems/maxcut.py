@@ -12,6 +12,7 @@ class MaxCut(SpinProblem):
     kind: str = "maxcut"
 
     objective_name = "cut"
+    has_edges = True
 
     def model(self, drawing: Drawing) -> Model:
         graph = drawing.graph

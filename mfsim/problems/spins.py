@@ -1,20 +1,23 @@
 """What max-cut, QUBO and Ising share: an objective of two-valued variables, and its network of spins."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import frexp
+from math import frexp, ldexp
 from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from mfsim.errors import InputError
+from mfsim.formats.graph import DenseGraph
 from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, widen
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Instance, Use, Verdict
-from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
+from mfsim.problems.graphs import Drawing, GraphProblem
+from mfsim.problems.inputs import as_floats
+from mfsim.problems.matrix_model import MatrixModel
 
 _ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
 
@@ -67,12 +70,17 @@ class Model:
     def scaled(self) -> tuple[Matrix, np.ndarray]:
         """As `ising`, but extreme weights are brought near 1 by a power of two, so that float32 can hold them."""
         couplings, bias = self.ising
-        largest = max(np.abs(couplings.data).max(initial=0), np.abs(bias).max(initial=0))
-        if largest == 0 or _ORDINARY[0] < largest < _ORDINARY[1]:
+        if not (exponent := _excess(np.abs(couplings.data).max(initial=0), bias)):
             return couplings, bias
-        couplings, exponent = couplings.copy(), frexp(largest)[1]
+        couplings = couplings.copy()
         couplings.data = np.ldexp(couplings.data, -exponent)
         return couplings, np.ldexp(bias, -exponent)
+
+
+def _excess(largest_coupling: float, bias: np.ndarray) -> int:
+    """The power of two to divide extreme weights by, and 0 for ordinary ones."""
+    largest = max(largest_coupling, np.abs(bias).max(initial=0))
+    return 0 if _ORDINARY[0] < largest < _ORDINARY[1] else frexp(largest)[1]
 
 
 @kernel
@@ -96,6 +104,7 @@ class SpinProblem(GraphProblem):
     default_dynamics = "bifurcation"
     objective_name: ClassVar[str]
     low: ClassVar[int] = 0  # how a solution shows the spin −1
+    has_edges: ClassVar[bool] = False  # whether it is about a graph, whose symmetric matrix holds each edge twice
 
     @abstractmethod
     def model(self, drawing: Drawing) -> Model: ...
@@ -104,17 +113,29 @@ class SpinProblem(GraphProblem):
         drawing = self.drawing()
         if drawing.graph.size == 0:
             raise InputError("problem.file has no variables, so there is no network to run")
+        if isinstance(drawing.graph, DenseGraph):
+            return self._on_matrix(drawing.graph, use)
         model = self.model(drawing)
         couplings, bias = model.scaled()
         network = use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN))
-        return SpinInstance(network, model, drawing, self.low, self.objective_name, model.maximize)
+        drawn = drawing if self.has_edges else None
+        return SpinInstance(network, model, drawn, self.low, self.objective_name, model.maximize)
+
+    def _on_matrix(self, graph: DenseGraph, use: Use) -> Instance:
+        unary, share = self.model(Drawing(graph.diagonal())), 0.5 if self.has_edges and graph.mirrored else 1.0
+        model = MatrixModel(unary, as_floats(graph.matrix), share)
+        term, bias = model.ising()
+        exponent = _excess(abs(term.weight) * model.largest, bias)
+        term, bias = replace(term, weight=ldexp(term.weight, -exponent)), np.ldexp(bias, -exponent)
+        network = use.binary(Network((term,), bias, Outputs.SPIN))
+        return SpinInstance(network, model, None, self.low, self.objective_name, unary.maximize)
 
 
 @dataclass
-class SpinInstance(GraphInstance):
+class SpinInstance(Instance):
     network: Network
-    model: Model
-    drawing: Drawing
+    model: Model | MatrixModel
+    drawing: Drawing | None  # if a report can draw the solution on it
     low: int
     objective_name: str = "objective"
     maximize: bool = False
@@ -125,3 +146,6 @@ class SpinInstance(GraphInstance):
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         return np.where(answers.T, np.int8(1), np.int8(self.low))
+
+    def picture(self) -> dict[str, np.ndarray]:
+        return self.drawing.picture() if self.drawing else {}
