@@ -1,10 +1,10 @@
 """Quadratic unconstrained binary optimisation."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mfsim.formats import Graph, read_graph
 from mfsim.problems.graphs import Drawing
@@ -26,6 +26,12 @@ class Qubo(SpinProblem):
 
     objective_name = "value"
     bits: ClassVar = True
+
+    @model_validator(mode="after")
+    def _check_number(self) -> Self:
+        if self.number and not isinstance(self.file, Path):
+            raise ValueError("'number' picks a problem from a file, so it needs the path of one in 'file'")
+        return self
 
     def read(self, path: Path) -> Graph:
         return read_graph(path, self.number)

@@ -67,7 +67,7 @@ def test_a_run_in_modules_reports_the_true_value(scale):
     )
     x = np.array(run.best_solution)
     assert run.best_objective == pytest.approx(x @ matrix @ x, rel=1e-12, abs=0)
-    assert run.best_objective <= 0.95 * scale * mfsim.solve(random_matrix("upper"), "qubo", time_limit=0.1).objective
+    assert run.best_objective <= 0.9 * scale * mfsim.solve(random_matrix("upper"), "qubo", time_limit=0.1).objective
     assert "edges" not in run.network
 
 
