@@ -17,7 +17,7 @@ from mfsim.streams import input_path
 from mfsim.transport import launched_ranks
 
 if TYPE_CHECKING:
-    from mfsim.solver import Progress
+    from mfsim.solver import SearchProgress
 
 _SHOW_EVERY = 0.1  # seconds on a terminal; a log gets a tenth as many lines at most
 _ENDINGS = {
@@ -74,12 +74,12 @@ def solve(
 
 
 @contextmanager
-def _best_so_far() -> Iterator[Callable[["Progress"], None]]:
+def _best_so_far() -> Iterator[Callable[["SearchProgress"], None]]:
     """On a terminal one line that is rewritten; elsewhere a line now and then, if the value has changed."""
     live = live_stream()
     due, shown = 0.0, None
 
-    def show(progress: "Progress") -> None:
+    def show(progress: "SearchProgress") -> None:
         nonlocal due, shown
         name, best, trials, seconds, limit = progress
         if best is not None and seconds >= due and (live or best != shown):

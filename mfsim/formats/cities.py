@@ -8,7 +8,7 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats.checks import check_finite
-from mfsim.formats.table import TextTable, is_word
+from mfsim.formats.table import InputTable, is_word
 from mfsim.formats.text import Text
 
 MAX_CITIES = 10_000
@@ -60,7 +60,7 @@ class Cities:
 
 
 def read(text: Text) -> Cities:
-    table = TextTable.of(text)
+    table = InputTable.of(text)
     table.check()
     axes, metric = _axes(table)
     points = table.numbers(axes)
@@ -74,11 +74,11 @@ def read(text: Text) -> Cities:
     return replace(cities, names=tuple(cells[label] for _, cells in table.body.records(table.width)))
 
 
-def has_axis_titles(table: TextTable) -> bool:
+def has_axis_titles(table: InputTable) -> bool:
     return _titled_axes(table) is not None
 
 
-def _titled_axes(table: TextTable) -> tuple[list[int], Metric] | None:
+def _titled_axes(table: InputTable) -> tuple[list[int], Metric] | None:
     globe = [table.column("longitude", "lon", "long", "lng"), table.column("latitude", "lat")]
     plane = [table.column("x"), table.column("y"), table.column("z")]
     for columns, metric in (globe, great_circle), (plane, euclidean):
@@ -87,7 +87,7 @@ def _titled_axes(table: TextTable) -> tuple[list[int], Metric] | None:
     return None
 
 
-def _axes(table: TextTable) -> tuple[list[int], Metric]:
+def _axes(table: InputTable) -> tuple[list[int], Metric]:
     """The columns of the coordinates, and how distances follow from them."""
     if titled := _titled_axes(table):
         return titled

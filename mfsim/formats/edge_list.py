@@ -13,7 +13,7 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.formats import table as tables
 from mfsim.formats.graph import Graph
-from mfsim.formats.table import TextTable
+from mfsim.formats.table import InputTable
 from mfsim.formats.text import SAMPLE, Text, is_number, narrowed, remark, suffix_of
 
 SUFFIXES = (".edges", ".edgelist", ".el")
@@ -48,7 +48,7 @@ def plain(text: Text) -> Text:
 
 
 def read(text: Text) -> Graph:
-    table = TextTable.of(text := plain(text))
+    table = InputTable.of(text := plain(text))
     if _is_matrix(table):
         return Graph.from_matrix(tables.read(text), str(text.path), "table")
     ends, weight = _columns(table)
@@ -65,7 +65,7 @@ def read(text: Text) -> Graph:
     return Graph(len(names), heads, tails, weights, names=names, format="edge_list")
 
 
-def _is_matrix(table: TextTable) -> bool:
+def _is_matrix(table: InputTable) -> bool:
     """Whether the table is a square matrix. A small one that could be either thing is refused."""
     body = table.body
     if suffix_of(body.path) in SUFFIXES or table.column("source", "from") is not None or not table.is_square:
@@ -96,7 +96,7 @@ def _refuse_counts(body: Text, names: tuple[Hashable, ...], heads: np.ndarray, t
             raise body.error(body.first_line, message)
 
 
-def _columns(table: TextTable) -> tuple[list[int], int | None]:
+def _columns(table: InputTable) -> tuple[list[int], int | None]:
     """The columns of the two ends, and that of the weight."""
     source, target = table.column("source", "from", "u", "i"), table.column("target", "to", "v", "j")
     rest = list(range(table.is_indexed, table.width))
@@ -116,7 +116,7 @@ def _columns(table: TextTable) -> tuple[list[int], int | None]:
 Edges = tuple[tuple[Hashable, ...], np.ndarray, np.ndarray]  # names, the codes of both ends in turn, weights
 
 
-def _numbered(table: TextTable, ends: list[int], weight: int | None) -> Edges | None:
+def _numbered(table: InputTable, ends: list[int], weight: int | None) -> Edges | None:
     """The edges if all vertices are whole numbers, which then are the names, in rising order."""
     with suppress(InputError):
         values = table.numbers(ends if weight is None else [*ends, weight])
@@ -135,17 +135,17 @@ def _ranked(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.flatnonzero(present), (np.cumsum(present) - 1)[labels]
 
 
-def _two_columns_of_names(text: Text) -> TextTable:
+def _two_columns_of_names(text: Text) -> InputTable:
     """Here a header looks like any edge. It must be a usual one, whose words name no vertex."""
     line, first = next((n, cells) for n, row in text.head(SAMPLE) if len(cells := text.cells(row)) == 2)
     body, titles = text.after(line), tuple(cell.lower() for cell in first)
     later = (cell for _, row in body.lines() for cell in body.cells(row))
     if END_TITLES.fullmatch(",".join(titles)) and set(first).isdisjoint(later):
-        return TextTable.below(titles, body)
-    return TextTable(text.after(line - 1), 2)
+        return InputTable.below(titles, body)
+    return InputTable(text.after(line - 1), 2)
 
 
-def _named(table: TextTable, ends: list[int], weight: int | None) -> Edges:
+def _named(table: InputTable, ends: list[int], weight: int | None) -> Edges:
     """The edges between names, which are numbered as they first appear."""
     body = table.body
     index: defaultdict[str, int] = defaultdict(count().__next__)

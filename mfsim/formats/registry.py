@@ -22,7 +22,7 @@ from mfsim.formats.arrays import read_array
 from mfsim.formats.cities import Cities
 from mfsim.formats.graph import GRAPH_PROBLEMS, MATRIX_PROBLEMS, Graph
 from mfsim.formats.qaplib import Assignment
-from mfsim.formats.table import TextTable
+from mfsim.formats.table import InputTable
 from mfsim.formats.text import Text, is_number, suffix_of
 from mfsim.streams import input_path
 
@@ -102,7 +102,7 @@ def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
     text = Text.read(path)
     if found := _format_of(text):
         return found.problems or read_graph(path).problems
-    table = TextTable.of(edge_list.plain(text))
+    table = InputTable.of(edge_list.plain(text))
     if cities.has_axis_titles(table):
         return ("tsp",)
     kinds = MATRIX_PROBLEMS if table.is_square else GRAPH_PROBLEMS

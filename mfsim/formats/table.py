@@ -64,7 +64,7 @@ def _is_title(cells: list[str], row: list[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class TextTable:
+class InputTable:
     """Rows of one width, below an optional title and header."""
 
     body: Text
@@ -155,7 +155,7 @@ class TextTable:
 
 def read(text: Text) -> np.ndarray:
     """A table of numbers, without the labels of its rows and columns."""
-    table = TextTable.of(text)
+    table = InputTable.of(text)
     table.check()
     if table.width == 1 or not table.header:
         return table.body.rows(table.width)
@@ -166,7 +166,7 @@ def read(text: Text) -> np.ndarray:
     return table.numbers(_in_order_of_rows(table, columns, labels[0]) if labels else columns)
 
 
-def _in_order_of_rows(table: TextTable, columns: list[int], label: int) -> list[int]:
+def _in_order_of_rows(table: InputTable, columns: list[int], label: int) -> list[int]:
     """Columns that have the same labels as the rows belong in the same order."""
     by_title = {table.header[column]: column for column in columns}
     labels = [cells[label].lower() for _, cells in islice(table.body.records(table.width), len(columns) + 1)]

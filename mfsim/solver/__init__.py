@@ -2,7 +2,7 @@
 
 from mfsim.solver.api import Solution, solve
 from mfsim.solver.restarts import Restarts, doubling
-from mfsim.solver.search import Progress, RankSearch
+from mfsim.solver.search import RankSearch, SearchProgress
 from mfsim.solver.strategy import Strategy
 
-__all__ = ["Progress", "RankSearch", "Restarts", "Solution", "Strategy", "doubling", "solve"]
+__all__ = ["RankSearch", "Restarts", "SearchProgress", "Solution", "Strategy", "doubling", "solve"]

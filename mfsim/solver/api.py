@@ -14,7 +14,7 @@ from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
 from mfsim.formats.models import unpack_bqm
 from mfsim.results.files import atomically, claim
 from mfsim.results.statistics import wilson_interval
-from mfsim.solver.search import Limits, Progress, RankSearch, Tally
+from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally
 from mfsim.solver.strategy import STRATEGIES, strategy_for
 from mfsim.streams import input_path, read_streams
 from mfsim.transport import Group, world
@@ -63,7 +63,7 @@ def solve(
     force: bool = False,
     ranks: int | None = None,
     comm: Any = None,
-    progress: Callable[[Progress], None] | None = None,
+    progress: Callable[[SearchProgress], None] | None = None,
     since: float | None = None,
     **settings: Any,
 ) -> Solution:

@@ -32,7 +32,7 @@ class Limits(Section):
     seed: int = Field(0, ge=0, description="Fixes the sequence of trials.")
 
 
-class Progress(NamedTuple):
+class SearchProgress(NamedTuple):
     """How a search stands, over all ranks."""
 
     objective_name: str
@@ -73,7 +73,7 @@ class RankSearch:
         world: Group,
         began: float,
         stop: StopRequest | None = None,
-        progress: Callable[[Progress], None] | None = None,
+        progress: Callable[[SearchProgress], None] | None = None,
     ) -> None:
         self.strategy, self.limits, self.began, self.stop, self._progress = strategy, limits, began, stop, progress
         self.rank, self.ranks, self.shared_best, self.tally = world.rank, world.size, SharedBest(world), Tally()
@@ -152,7 +152,7 @@ class RankSearch:
             if self._progress and self.rank == 0:
                 best = self.sign * self.shared_best.score + 0.0 if self.shared_best.score < np.inf else None
                 name, seconds = self.strategy.objective_name, now - self.began
-                self._progress(Progress(name, best, self.shared_best.trials, seconds, self.time_limit))
+                self._progress(SearchProgress(name, best, self.shared_best.trials, seconds, self.time_limit))
         return now >= self._deadline or self.reached or self.shared_best.any_done or bool(self.stop)
 
     @contextmanager
