@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import mfsim
-from mfsim.dynamics import Dynamics, Parameter
+from mfsim.dynamics import Dynamics, Parameter, Positive, ends
 from mfsim.lanes import clip, record, sqrt
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import Instance, Verdict
@@ -15,10 +15,11 @@ from mfsim.problems.graphs import GraphProblem
 
 @record
 class OscillatorRule(NamedTuple):
-    """dx/dt = (pump − 1 − x²) x + field. The fields below are `run.dt` and the settings of the same names."""
+    """dx/dt = (pump − 1 − x²) x + coupling · field. Below are `run.dt` and the settings of the same names."""
 
     dt: float
     pump: float
+    coupling: float
     noise: float
 
     variables = ("amplitude",)
@@ -28,11 +29,11 @@ class OscillatorRule(NamedTuple):
 
     def step(self, field, x, state, xi):
         (a,) = state
-        a += self.dt * ((self.pump - 1 - a * a) * a + field) + self.noise * sqrt(self.dt) * xi
+        a += self.dt * ((self.pump - 1 - a * a) * a + self.coupling * field) + self.noise * sqrt(self.dt) * xi
         return clip(a, -1, 1), (a,)
 
     def potential(self, x, state):
-        return (1 - self.pump) / 2 * x * x + x * x * x * x / 4
+        return ((1 - self.pump) / 2 * x * x + x * x * x * x / 4) / self.coupling
 
 
 @mfsim.register
@@ -41,11 +42,21 @@ class Oscillators(Dynamics):
 
     kind: str = "oscillators"
     pump: Parameter = 2.0  # a number or a schedule
+    coupling: Positive = 1.0
 
     outputs = (Outputs.SPIN,)
+    gain_setting = "coupling"
 
     def rule(self, outputs):
         return OscillatorRule
+
+    def derive(self, scales):
+        """Optional: defaults that follow the weights."""
+        return {"dynamics": {"coupling": 1 / scales.margin}}
+
+    def longest_step(self, scales):
+        """Optional: the default `run.dt` stays below this, and a longer one gets a remark."""
+        return 2 / (3 + max(ends(self.coupling)) * scales.stiffness)
 
 
 @dataclass

@@ -21,6 +21,11 @@ def random_network(size, density, seed=0, symmetric=False):
     return {"kind": "network", "weights": stored, "bias": rng.normal(size=size) / 4}
 
 
+def choice(count, size, weight=1.0):
+    """The [problem] section of a network whose minima have `count` neurons on, at the energy −weight · count² / 2."""
+    return {"kind": "network", "weights": -weight * (1 - np.eye(size)), "bias": weight * (count - 0.5)}
+
+
 def plain_network(problem, run):
     """W and h of a network or a board, for the oracle."""
     if problem["kind"] == "network":

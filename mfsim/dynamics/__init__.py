@@ -1,7 +1,7 @@
 """One update rule a file."""
 
 from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Trait
-from mfsim.dynamics.schedule import Schedule
+from mfsim.dynamics.schedule import Schedule, ends
 from mfsim.settings import Registry
 
 DYNAMICS = Registry[Dynamics](
@@ -13,4 +13,4 @@ DYNAMICS = Registry[Dynamics](
     bifurcation="bifurcation:Bifurcation",
 )
 
-__all__ = ["DYNAMICS", "Dynamics", "Parameter", "Positive", "Scales", "Schedule", "State", "Trait"]
+__all__ = ["DYNAMICS", "Dynamics", "Parameter", "Positive", "Scales", "Schedule", "State", "Trait", "ends"]

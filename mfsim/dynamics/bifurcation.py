@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, Schedule, State, Update
+from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, Schedule, State, Trait, Update
 from mfsim.dynamics.schedule import ends
 from mfsim.lanes import Lanes, clip, inline, record, sign, sqrt, where
 from mfsim.network import Outputs
@@ -91,6 +91,7 @@ class Bifurcation(Dynamics):
     outputs: ClassVar = (Outputs.SPIN,)
     discrete: ClassVar = True
     self_coupling: ClassVar = False
+    traits: ClassVar = Trait.INERTIA
     gain_setting: ClassVar = "c0"
     defaults: ClassVar = {
         "run": {"dt": 0.5, "check_every": 100, "stop": "never"},

@@ -60,11 +60,7 @@ class InverseDelayed(Relaxation):
         return {"dynamics": {"beta": beta, "alpha": 2.5 * width, "tau_x": 0.2 * width}}
 
     def longest_step(self, scales: Scales) -> float:
-        """As Hopfield's, but x lags, and a neuron that is pushed hard jumps instead of swinging back.
-
-        With λ for the stiffness and f′ for the slope of f at rest, dt (1 + β λ) / τ < 2 + β α + 4 f′ τ_x / dt.
-        """
+        """As Hopfield's, but a neuron that is pushed by more than α jumps, instead of swinging back."""
         beta = deciding_gain(self.beta, scales)
-        rate = (1 + beta * scales.stiffness) / min(ends(self.tau))
-        jump, lag = 1 + beta * max(0, min(ends(self.alpha))) / 2, 2 * beta * scales.slope * min(ends(self.tau_x))
-        return min((jump + (jump**2 + rate * lag) ** 0.5) / rate, super().longest_step(scales))
+        relief = 1 + beta * max(0, min(ends(self.alpha))) / 2
+        return super().longest_step(scales) * min(1, relief / (1 + beta * scales.stiffness))

@@ -9,7 +9,7 @@ from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Tr
 from mfsim.lanes import Lanes, entropy, inline, log, logit, record, sqrt, tanh
 from mfsim.network import Outputs
 from mfsim.problems import Defaults
-from mfsim.problems.tuning import annealing_steps, schedule
+from mfsim.problems.tuning import LONGEST_DELAY, annealing_steps, schedule
 
 
 @inline
@@ -88,7 +88,9 @@ class MeanField(Dynamics):
         1.0, description="β: the inverse temperature. By default it rises from near its critical value."
     )
     gamma: Parameter = Field(0.0, description="γ: a self-coupling. Below 0 it keeps neurons undecided for longer.")
-    eta: Positive = Field(1.0, description="η: how far u moves towards the field in one step.")
+    eta: Positive = Field(
+        1.0, description="η: how far u moves towards the field in one step. With the default β, short of overshooting."
+    )
     halt: float = Field(0.99, gt=0, description="The stability χ past which a trial is settled.")
 
     outputs: ClassVar = (Outputs.SPIN, Outputs.POTTS, Outputs.REAL)
@@ -118,7 +120,16 @@ class MeanField(Dynamics):
             return {"run": run}
         hot = max(scales.spectrum.highest, scales.field / 10)
         cold = min(hot / 30, scales.margin / 5)
-        return {"dynamics": {"beta": schedule(1 / hot, 1 / cold), "noise": schedule(0.1 * hot, 0)}, "run": run}
+        beta, noise = schedule(1 / hot, 1 / cold), schedule(0.1 * hot, 0)
+        return {"dynamics": {"beta": beta, "noise": noise, "eta": self._steady_eta(scales)}, "run": run}
+
+    def _steady_eta(self, scales: Scales) -> float:
+        """Neurons that answer the same news overshoot together, unless each moves only part of the way."""
+        if self.update == "synchronous":
+            return 1 / (1 + scales.stiffness / scales.margin)
+        if self.update == "delayed" and scales.slope < 0.5:  # few are to be on, and all would take the free places
+            return min(1.0, 2 / min(scales.sites, LONGEST_DELAY))
+        return 1.0
 
     def traversal(self) -> Update:
         return self.update

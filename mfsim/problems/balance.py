@@ -15,6 +15,7 @@ from mfsim.problems.split import Split
 from mfsim.problems.tuning import schedule
 
 _USED_SLACK = 0.7  # of the allowed imbalance; the rest is left for fluctuations
+_FIRMER = 30  # of the penalty, to hold parts that swing; searched on random graphs and grids
 
 
 class Balance(NamedTuple):
@@ -66,6 +67,8 @@ def usual_balance(split: Split, use: Use) -> Balance:
     """The penalty only just cancels the pull towards one part: more overshoots wherever news of the sizes is late."""
     n = len(split.sizes)
     penalty = float(max(0, split.couplings.sum()) / n + 1.2 * split.field) / n
+    if Trait.INERTIA in use.traits:
+        penalty *= _FIRMER
     prompt = Trait.MEAN_FIELD in use.traits and use.update != "delayed"
     return Balance(penalty, (0.01 if prompt else 0.0003) * split.field, even_gain=True)
 

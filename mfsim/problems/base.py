@@ -28,6 +28,7 @@ class Trait(Flag):
     SIGMOID = auto()  # τ du/dt = −u + field + noise, and at rest x = (tanh βu + 1) / 2: `beta`, `noise`
     NEGATIVE_RESISTANCE = auto()  # and x lags behind u, and pushes itself away from ½: `tau_x`, `alpha`
     MEAN_FIELD = auto()  # outputs are thermal means: `beta`, `gamma`, `eta`, `noise`, `update`, `halt`
+    INERTIA = auto()  # outputs have momentum, and the default step follows the stiffest mode
 
 
 @dataclass(frozen=True)

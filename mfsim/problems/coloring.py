@@ -56,7 +56,8 @@ def _for_potts(penalty: float, critical: float, vertices: int, use: Use) -> Defa
     if Trait.MEAN_FIELD in use.traits:
         hot, cold = penalty * max(0.8 * critical, 0.15), penalty * 0.1
         beta, noise = schedule(1 / hot, 1 / cold), schedule(0.7 * hot, 0.7 * cold)
-        used["dynamics"] = {"beta": beta, "noise": noise, "gamma": -0.6 * penalty}
+        eta = 1.0 if use.update == "asynchronous" else 0.25  # or neighbours flee to the same colour together
+        used["dynamics"] = {"beta": beta, "noise": noise, "gamma": -0.6 * penalty, "eta": eta}
         used["run"]["t_max"] = annealing_steps(6000, vertices, use.update)
     return used
 

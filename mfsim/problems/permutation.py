@@ -130,10 +130,12 @@ def in_units(values: np.ndarray, unit: float) -> np.ndarray:
     return values / (unit or 1.0)
 
 
-def for_potts(use: Use, dynamics: dict[str, Any], steps: int) -> Defaults:
+def for_potts(use: Use, dynamics: dict[str, Any], n: int, steps: int) -> Defaults:
     """Checks are frequent, since a trial passes through good permutations while there is still noise."""
     if Trait.MEAN_FIELD not in use.traits:
         return {}
+    if use.update == "delayed":  # a column's sum is then up to n steps old
+        dynamics = dynamics | {"eta": min(dynamics["eta"], 0.5 / n)}
     return {"dynamics": dynamics, "run": {"t_max": steps, "check_every": 25}, "output": {"sample_every": 50}}
 
 

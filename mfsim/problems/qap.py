@@ -54,7 +54,7 @@ class QuadraticAssignment(PermutationProblem):
         n = len(matrices.a)
         check_size(n * n, f"an assignment of {n:,} items")
         cost = _scaled_cost(matrices)
-        cost, tuned = _for_potts(cost, use) if outputs is Outputs.POTTS else _for_analogue(cost, n, use)
+        cost, tuned = _for_potts(cost, n, use) if outputs is Outputs.POTTS else _for_analogue(cost, n, use)
         tuned = self.adapted(tuned)
         return Assignments(self.network(outputs, n, cost, tuned["problem"]), tuned, matrices)
 
@@ -99,7 +99,7 @@ def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
     return off + np.diag(off.sum(axis=0) + off.sum(axis=1) - off.sum() / (n - 1)) / (n - 2) if n > 2 else off
 
 
-def _for_potts(cost: Cost, use: Use) -> tuple[Cost, Defaults]:
+def _for_potts(cost: Cost, n: int, use: Use) -> tuple[Cost, Defaults]:
     """Where a few flows outweigh the rest, they need stronger noise, a firmer penalty and shorter steps."""
     skew = float(np.clip((0.8 - np.median(cost.stiffness)) / 0.45, 0, 1))
 
@@ -116,7 +116,7 @@ def _for_potts(cost: Cost, use: Use) -> tuple[Cost, Defaults]:
     }
     return cost._replace(stiffness=between(0.55, 0.4) * cost.stiffness), {
         "problem": weights(between(1.3, 8.0), 1.0, rate=between(0.065, 0.35)),
-        **for_potts(use, dynamics, round(between(10_000, 24_000))),
+        **for_potts(use, dynamics, n, round(between(10_000, 24_000))),
     }
 
 

@@ -78,8 +78,10 @@ def _searched(use: Use, n: int) -> Defaults:
         return {"problem": weights}
     start = {"initial": [min(0.001, 0.2 / n), min(2 / n, 0.999)]}
     if Trait.NEGATIVE_RESISTANCE not in use.traits:
-        # Only with s above 0 are a solution's queens and its empty squares both stable.
-        weights |= {"self_coupling": 0.5, "bias": 1.75}
+        # Only with s above 0 are a solution's queens and its empty squares both stable. The gain must follow n, and
+        # s falls as it rises, or boards that lack a queen or two become stable too.
+        own = min(0.5, 20 / n)
+        weights |= {"self_coupling": own, "bias": 2 - own / 2}
         return {"dynamics": {"beta": max(30.0, 0.6 * n)}, "problem": weights, "run": start}
     columns = np.transpose(list(_ID_BY_SIZE.values()))
     values = [float(np.interp(np.log(n), np.log(list(_ID_BY_SIZE)), column).round(4)) for column in columns]

@@ -181,7 +181,7 @@ def _for_potts(distances: np.ndarray, use: Use) -> tuple[Cost, Defaults]:
     }
     return Cost.of(_next_stop(n), distances, 0.0, 0.55 * reach), {
         "problem": weights(4.2, 1.0, rate=0.08),
-        **for_potts(use, dynamics, 8000),
+        **for_potts(use, dynamics, n, 8000),
     }
 
 

@@ -39,3 +39,13 @@ def test_conflicts_are_attacking_pairs_plus_missing_queens(boards):
     for board, conflicts in zip(boards, verdict.objective, strict=True):
         gaps = [abs(np.subtract(divmod(a, 5), divmod(b, 5))) for a, b in combinations(board, 2)]
         assert conflicts == sum(0 in gap or gap[0] == gap[1] for gap in gaps) + max(0, 5 - len(board))
+
+
+@pytest.mark.parametrize("penalty", [0.01, 2, 100])
+def test_the_other_defaults_follow_the_line_penalty(penalty):
+    assert_solves(mfsim.run(problem={"kind": "queens", "n": 16, "line_penalty": penalty}), 0.95)
+
+
+@pytest.mark.parametrize("n", [16, 64, 128])
+def test_hopfields_defaults_follow_n(n):
+    assert_solves(mfsim.run(problem={"kind": "queens", "n": n}, dynamics={"kind": "hopfield"}), 0.2)
