@@ -17,9 +17,10 @@ A config is a TOML file in which only `problem.kind` is required. `--set SECTION
 takes a TOML value or a bare word. Letter case in names does not matter. Paths in a config are relative to the
 config. `plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md).
 
-The defaults below are the general ones. A problem replaces those of the dynamics and of `[run]` with ones that suit
-the instance, though never by T_com or the modules. A result file records every value used. Discrete dynamics
-(`meanfield`, `bifurcation`) count all times in steps. See also [`[sweep]`](sweeps.md) and [`[slurm]`](clusters.md).
+The defaults below are the general ones. Those of the dynamics and of `[run]` are replaced with ones that suit the
+instance and your other settings, though never by T_com or the modules. A result file records every value used.
+Discrete dynamics (`meanfield`, `bifurcation`) count all times in steps. See also [`[sweep]`](sweeps.md) and
+[`[slurm]`](clusters.md).
 """
 
 

@@ -109,7 +109,7 @@ class MeanField(Dynamics):
         return {Outputs.SPIN: SpinRule, Outputs.POTTS: PottsRule, Outputs.REAL: LinearRule}[outputs]
 
     def derive(self, scales: Scales) -> Defaults:
-        """Undecided spins lose their stability at the critical β = 1/λ_max, and Potts neurons at K times that.
+        """Undecided spins lose their stability at the critical β = 1/λ_max.
 
         Just below it they forget their start, so a little noise keeps the trials apart.
         """

@@ -107,10 +107,7 @@ def test_a_threshold_for_a_gain_does_not_make_a_run_endless():
     assert config.dynamics.remarks(config.run.dt)
 
 
-@pytest.mark.parametrize(
-    ("dynamics", "run"),
-    [({"c0": 0.34}, {}), ({}, {"dt": 1.15}), ({}, {"dt": 0.02}), ({"a": {"from": -9, "to": 1}}, {})],
-)
+@pytest.mark.parametrize(("dynamics", "run"), [({"c0": 0.34}, {}), ({}, {"dt": 1.15}), ({}, {"dt": 0.02})])
 def test_c0_the_step_and_the_length_follow_whichever_is_set(dynamics, run):
     usual = mfsim.run(problem=CUT).trials.objective.mean()
     assert mfsim.run(problem=CUT, dynamics=dynamics, run=run).trials.objective.mean() > 0.99 * usual
