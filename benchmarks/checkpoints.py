@@ -17,7 +17,7 @@ import psutil
 import mfsim
 from benchmarks.common import table_header, table_row
 from mfsim.config import Output
-from mfsim.engine.archive import Archive
+from mfsim.engine.output import RunWriter
 
 RUN = {
     "problem.kind": "queens",
@@ -86,7 +86,7 @@ def kills(folder, count, seed):
 
 def cost(folder, n, t_max):
     """The first checkpoint is asked for after one second."""
-    saves, save = [], Archive.save
+    saves, save = [], RunWriter.save
 
     def timed_save(*arguments):
         began = perf_counter()
@@ -94,7 +94,7 @@ def cost(folder, n, t_max):
         saves.append((perf_counter() - began, run.path.stat().st_size))
         return run
 
-    Archive.save = timed_save
+    RunWriter.save = timed_save
     settings = RUN | {"problem.n": n, "run.trials": 16, "run.t_max": t_max, "output.checkpoint_every": 1}
     mfsim.run(None, settings, out=folder / "run.h5")
     interval = Output().checkpoint_every

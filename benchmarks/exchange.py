@@ -18,7 +18,7 @@ from benchmarks.links import LINKS, on_link
 from mfsim.config import Config, read_tables
 from mfsim.studies.prepare import prepare
 from mfsim.studies.single import simulate
-from mfsim.studies.timing import Site, first_ranks, measure_wire, rehearse, time_job
+from mfsim.studies.timing import Site, first_ranks, measure_wire, profile_rank, time_job
 from mfsim.transport import Group, launched_ranks, world
 
 
@@ -65,7 +65,7 @@ def interval(ranks):
         jobs = [job_of(queens(18, coupling=coupling), 1, 60, t_com=t_com) for t_com in (0, 0.3)]
         often, seldom = whole_runs(ranks, [(job, 2) for job in jobs])[:, 0] * 1e6
         exchange = (often - seldom) * 30 / 29  # with all that it adds: packing, Python, and the new θ^ex
-        work = rehearse(jobs[0], 2, seconds=0.002)
+        work = profile_rank(jobs[0], 2, seconds=0.002)
         size = int(work.sum_bytes + work.message_bytes)
         bare = bare_call(ranks.comm, size, reducing=work.sum_bytes > 0) * 1e6
         yield coupling, often, seldom, often / seldom, size, exchange, bare, exchange / bare
@@ -136,7 +136,7 @@ def model(ranks):
         ("4,000 sparse", network(4000, 10), 64, {"t_com": 0.1, "bits": 4}),
     ]:
         job = job_of(problem, trials, **exchange)
-        predicted = rehearse(job, 2, ranks).on(measure_wire(ranks)).step_seconds
+        predicted = profile_rank(job, 2, ranks).on(measure_wire(ranks)).step_seconds
         measured = median(time_job(job, ranks, site, None, 5).step_seconds)
         settings = ", ".join(f"{key} = {value}" for key, value in exchange.items())
         yield name, trials, settings, measured * 1e6, predicted * 1e6, f"{predicted / measured - 1:+.0%}"

@@ -12,7 +12,7 @@ from benchmarks.common import table_header, table_row
 from mfsim.config import Config, read_tables
 from mfsim.results.costs import PRESETS
 from mfsim.studies.prepare import prepare
-from mfsim.studies.timing import rehearse
+from mfsim.studies.timing import profile_rank
 from mfsim.transport import Group
 
 ACROSS = 8, 32  # modules along each side
@@ -34,7 +34,7 @@ def queens(side, across):
 
 def workload(network, side, across, check_every=1):
     settings = COMMON | network(side, across) | {"run.check_every": check_every, "output.sample_every": check_every}
-    return rehearse(prepare(Config.parse(read_tables(None, settings)), Group()), across**2)
+    return profile_rank(prepare(Config.parse(read_tables(None, settings)), Group()), across**2)
 
 
 def counts(side):

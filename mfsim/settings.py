@@ -9,6 +9,7 @@ from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_origin
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from mfsim.errors import InputError, nearest
+from mfsim.streams import Stream
 
 
 class Located(str):
@@ -18,7 +19,7 @@ class Located(str):
 
 
 def _locate(value: Any) -> Any:
-    if isinstance(value, str | Path):
+    if isinstance(value, str | Path) and not isinstance(value, Stream):
         return (getattr(value, "folder", Path()) / Path(value).expanduser()).absolute()
     return value
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from io import BytesIO, TextIOWrapper
 from pathlib import Path, PosixPath
-from typing import IO, Any, Self
+from typing import IO, Any
 
 from mfsim.errors import InputError
 
@@ -46,14 +46,6 @@ class Stream(PosixPath):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (str(self),), {"content": self.content}
-
-    @property
-    def folder(self) -> Self:
-        """A setting's path is taken as `folder / path`, which must give this very object back."""
-        return self
-
-    def __truediv__(self, other: Any) -> Self:
-        return self if other == self else super().__truediv__(other)
 
 
 def input_path(name: str | os.PathLike[str], folder: Path = Path()) -> Path:

@@ -139,4 +139,6 @@ def replay(run, weights, bias, initial, **kinds):
         neurons, tick = Analogue(config["dynamics"], config["run"]["dt"], initial), config["run"]["dt"]
     steps, interval = round(config["run"]["t_max"] / tick), max(1, round(exchange["t_com"] / tick))
     options = {name: exchange[name] for name in ("order", "delay", "bits")}
+    if exchange["t_com"] == 0 and config["dynamics"].get("update", "synchronous") != "synchronous":
+        options["order"] = "sequential"
     return integrate(neurons, weights, bias, run.network.module, steps, interval, **options)

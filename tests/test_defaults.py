@@ -109,9 +109,5 @@ def test_no_default_follows_the_modules_or_the_exchange(problem, dynamics):
 def test_split_with_no_staleness_it_does_as_well_as_whole(dynamics):
     """On one problem only, since split networks compile apart."""
     tables = tables_of("maxcut", dynamics) | {"run": {"trials": 16}}
-    together = Config.parse(tables).dynamics.traversal() == "synchronous"
-    exchange = {"t_com": 0} if together else {"t_com": 1, "order": "sequential"}
-    whole, *split = (
-        mfsim.run(tables, modules={"count": count}, exchange=exchange).trials.objective.mean() for count in (1, 4, 16)
-    )
+    whole, *split = (mfsim.run(tables, modules={"count": count}).trials.objective.mean() for count in (1, 4, 16))
     assert min(split) > 0.99 * whole

@@ -20,6 +20,8 @@ def print_summary(run: Run) -> None:
     if drawn:
         out.print(_board(summary["best_solution"]))
     print_labelled(_lines(summary, None if drawn else summary["best_solution"]))
+    for remark in summary.get("remarks", ()):
+        print_labelled({"note": remark})
 
 
 def print_labelled(lines: dict[str, Any]) -> None:

@@ -16,7 +16,9 @@ class Modules(Section):
 
 
 class Exchange(Section):
-    t_com: float = Field(0.0, ge=0, description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is every step.")
+    t_com: float = Field(
+        0.0, ge=0, description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is the unsplit network."
+    )
     order: Literal["concurrent", "sequential"] = Field(
         "concurrent",
         description="`sequential`: in index order, each module advances T_com from the newest outputs.",
@@ -28,6 +30,9 @@ class Exchange(Section):
     stagger: bool | None = Field(
         None,
         description="Compute some trials while others are in transit; by default where it pays. Changes no result.",
+    )
+    transport: Literal["shared", "messages"] = Field(
+        "shared", description="Ranks of one host exchange through shared memory, or by plain MPI. Changes no result."
     )
 
 

@@ -44,6 +44,7 @@ class Dynamics(Section):
     discrete: ClassVar[bool] = False  # whether times count steps
     self_coupling: ClassVar[bool] = True  # whether a binary neuron hears its own output
     defaults: ClassVar[Defaults] = {}  # for other sections, by name
+    reach: ClassVar[float] = 1.0  # a bound on the size of its outputs, by which their sums are scaled to travel
     traits: ClassVar[Trait] = Trait.NONE
     gain_setting: ClassVar[str | None] = None  # the setting that says how strongly a neuron answers its field
 

@@ -91,7 +91,9 @@ class MeanField(Dynamics):
     eta: Positive = Field(
         1.0, description="η: how far u moves towards the field in one step. With the default β, short of overshooting."
     )
-    halt: float = Field(0.99, gt=0, description="The stability χ past which a trial is settled.")
+    halt: float = Field(
+        0.99, gt=0, description="The stability χ past which a trial whose answer stays the same is settled."
+    )
 
     outputs: ClassVar = (Outputs.SPIN, Outputs.POTTS, Outputs.REAL)
     discrete: ClassVar = True

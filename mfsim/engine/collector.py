@@ -1,42 +1,42 @@
-"""Rank 0's collection of finished batches, and the run that they add up to."""
+"""Rank 0's collection of what the teams have found, and the arrays that it adds up to."""
 
 from contextlib import ExitStack, closing
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mfsim.engine.ledger import READINGS, Outcome
-from mfsim.engine.machine import Machine
-from mfsim.problems import Instance
+from mfsim.engine.findings import Findings, Samples
+from mfsim.engine.job import Job
+from mfsim.engine.trials import READINGS
 from mfsim.results.files import writing
 from mfsim.results.hdf5 import copy_rows
-from mfsim.results.run import DIVERGED, STATUSES, UNFINISHED, Arrays, Run
+from mfsim.results.run import STATUSES, UNFINISHED, Arrays, Run
 from mfsim.results.scratch import ScratchTable
-from mfsim.results.statistics import wilson_interval
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
 _NEURON_TRACES = "x", "u", "theta_ex"
 
 
 class Collector:
-    def __init__(self, machine: Machine, instance: Instance, file: Path | None, cleanup: ExitStack) -> None:
-        """If the run goes to a `file`, large columns wait in a nameless one beside it until `cleanup` closes."""
-        self.machine, self.instance, self._file, self._cleanup = machine, instance, file, cleanup
-        output, trials = machine.config.output, machine.config.run.trials
-        solution = instance.solutions(np.zeros((machine.size // machine.site, 1), machine.answer_type))
+    def __init__(self, job: Job, solution: np.ndarray, file: Path | None, cleanup: ExitStack) -> None:
+        """`solution` is a row of the right form. Large columns wait on disk beside `file`, if there is one."""
+        self._config, self._clock, self._file, self._cleanup = job.config, job.clock, file, cleanup
+        output, trials = job.config.output, job.config.run.trials
         self.columns: dict[str, Any] = {
-            "success": np.zeros(trials, bool),
+            **{name: np.zeros(trials, bool) for name in ("success", "undecided", "cycling")},
             "status": np.full(trials, UNFINISHED, np.int8),
             "steps": np.zeros(trials, int),
             **{name: np.full(trials, np.nan) for name in ("t_solved", "energy", "objective")},
-            "solution": self._wide_column((trials, solution.shape[1]), solution.dtype),
+            "solution": self._wide_column((trials, len(solution)), solution.dtype),
         }
         if output.final_state:
-            self.columns["x"] = self._wide_column((trials, machine.size), machine.plan.dtype)
-        traced = min(trials, output.traced_trials)
-        self.readings = np.full((1, traced, len(READINGS) + len(_NEURON_TRACES) * len(output.neurons)), np.nan)
-        self.successes = np.zeros(1, int)
+            self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
+        self.sampled = np.zeros(trials, np.uint32)  # how many samples of each trial were counted while it ran
+        shape = min(trials, output.traced_trials), len(READINGS) + len(_NEURON_TRACES) * len(output.neurons)
+        self._last, self._readings, self._successes = np.full(shape, np.nan), np.zeros((0, *shape)), np.zeros(0, int)
+        self._has_beta = "beta" in job.config.dynamics.rule(job.network.outputs)._fields
 
     def _wide_column(self, shape: tuple[int, int], dtype: np.dtype) -> Any:
         if self._file is None or shape[0] * shape[1] * dtype.itemsize < _IN_MEMORY:
@@ -47,86 +47,85 @@ class Collector:
     def disk_needed(self) -> int:
         """About how many bytes the result and the columns that wait for it will take."""
         columns = sum(column.nbytes * (1 + isinstance(column, ScratchTable)) for column in self.columns.values())
-        return columns + 17 * self.machine.config.run.trials + 4 * self.machine.size + 2**15
+        return columns + 17 * self._config.run.trials + 2**15
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, findings: Findings) -> None:
+        for samples in findings.samples:
+            self.add_samples(samples)
+        if not len(trials := findings.trials):
+            return
+        breaks = [0, *np.flatnonzero(np.diff(trials) != 1) + 1, len(trials)]
         with writing(self._file or Path()):
-            for name, column in outcome.columns.items():
-                self.columns[name][outcome.trials.start : outcome.trials.stop] = column
-        self._add_traces(outcome.trials.start, outcome.readings, outcome.successes)
+            for name, values in findings.columns.items():
+                if isinstance(column := self.columns[name], np.ndarray):
+                    column[trials] = values
+                for first, end in pairwise(breaks) if isinstance(column, ScratchTable) else ():
+                    column[trials[first] : trials[end - 1] + 1] = values[first:end]
+        self.sampled[trials] = self._clock.samples_before(findings.columns["steps"])
+        self._last[trials[trials < len(self._last)]] = findings.readings[trials < len(self._last)]
 
-    def _add_traces(self, first: int, readings: np.ndarray, successes: np.ndarray) -> None:
-        samples = max(len(self.successes), len(successes))
-        self.successes = _held(self.successes, samples) + _held(successes, samples)
-        self.readings = _held(self.readings, samples)
-        if readings.size:
-            self.readings[:, first : first + readings.shape[1]] = _held(readings, samples)
+    def add_samples(self, samples: Samples) -> None:
+        rows = slice(samples.first, samples.first + len(samples.successes))
+        self._make_room(rows.stop)
+        self._readings[rows, samples.traced] = samples.readings
+        self._successes[rows] += samples.successes
 
-    def restore(self, saved: Run) -> None:
-        """Take over the finished trials of a run that was read lazily."""
-        status = saved.trials.status[()]
+    def _make_room(self, samples: int) -> None:
+        if (more := samples - len(self._successes)) > 0:
+            more = max(more, len(self._successes) // 2)
+            self._successes = np.pad(self._successes, (0, more))
+            self._readings = np.pad(self._readings, ((0, more), (0, 0), (0, 0)))
+
+    def restore(self, saved: Run, sampled: np.ndarray | None) -> None:
+        """Take over a run that was read lazily. `sampled` is of its unfinished trials, if it has any."""
+        status, count = saved.trials.status[()], len(saved.trials.status)
         for code, name in enumerate(STATUSES):
-            self.columns["status"][: len(status)][status == name.encode()] = code
+            self.columns["status"][:count][status == name.encode()] = code
         with writing(self._file or Path()):
-            for name in self.columns.keys() - {"status"}:
+            for name in self.columns.keys() & saved.trials.keys() - {"status"}:
                 copy_rows(saved.trials[name], self.columns[name])
-        names = (*READINGS, *_NEURON_TRACES) if self.machine.config.output.neurons else READINGS
+        self.sampled[:count] = self._clock.samples_before(self.columns["steps"][:count]) if sampled is None else sampled
+        names = (*READINGS, *_NEURON_TRACES) if self._config.output.neurons else READINGS
         readings = np.concatenate([np.atleast_3d(saved.trace[name][()]) for name in names], axis=2)
-        self._add_traces(0, readings, saved.trace.successes[()])
+        successes = saved.trace.successes[()]
+        self._last[: readings.shape[1]] = readings[-1]
+        traced = np.arange(readings.shape[1])
+        self.add_samples(
+            Samples(0, traced, readings, successes - self._ended_by(len(successes), self.columns["success"]))
+        )
+
+    def forget(self, trials: np.ndarray) -> None:
+        """These will run again, to the same samples as far as they came."""
+        self.columns["status"][trials], self.columns["steps"][trials] = UNFINISHED, 0
+        for name in "success", "undecided", "cycling":
+            self.columns[name][trials] = False
+        for name in "t_solved", "energy", "objective":
+            self.columns[name][trials] = np.nan
+
+    def _ended_by(self, samples: int, chosen: np.ndarray) -> np.ndarray:
+        """At each sample, how many of the chosen trials are no longer counted as they run."""
+        return np.bincount(self.sampled[chosen], minlength=samples).cumsum()[:samples]
 
     def arrays(self) -> tuple[Arrays, Arrays]:
-        """Of the trials, and over time."""
-        clock, config = self.machine.clock, self.machine.config
-        status, steps = self.columns["status"], self.columns["steps"]
-        t_end = np.where(status == UNFINISHED, np.nan, steps * clock.tick)
+        """Of the trials, and over time. A trial that has ended keeps its last reading."""
+        clock, config, status = self._clock, self._config, self.columns["status"]
+        finished = status != UNFINISHED
         names = np.array(STATUSES, bytes if self._file else str)  # as a file holds them, they take a quarter
+        t_end = np.where(finished, self.columns["steps"] * clock.tick, np.nan)
         trials = Arrays(self.columns | {"status": names[status], "t_end": t_end})
-        times = clock.sample_steps(len(self.successes)) * clock.tick
-        finished = max(1, np.count_nonzero(status != UNFINISHED))
-        trace = Arrays(t=times, success=self.successes / finished, successes=self.successes)
-        has_beta = "beta" in self.machine.parameters.model._fields
-        trace["beta"] = config.dynamics.values("beta", times) if has_beta else np.full(len(times), np.nan)
-        trace |= {name: self.readings[:, :, k] for k, name in enumerate(READINGS)}
+
+        self._make_room(samples := max(1, int((self.sampled + finished).max())))
+        times = np.minimum(np.arange(samples) * min(clock.sample, clock.end), clock.end) * clock.tick
+        successes = self._successes[:samples] + self._ended_by(samples, self.columns["success"])
+        counted = len(status) - self._ended_by(samples, ~finished)
+        trace = Arrays(t=times, success=successes / np.maximum(counted, 1), successes=successes)
+        trace["beta"] = config.dynamics.values("beta", times) if self._has_beta else np.full(samples, np.nan)
+        traced = len(self._last)
+        last = np.where(finished[:traced, None], self._last, np.nan)
+        readings = np.where(
+            (np.arange(samples)[:, None] < self.sampled[:traced])[..., None], self._readings[:samples], last
+        )
+        trace |= {name: readings[:, :, k] for k, name in enumerate(READINGS)}
         if config.output.neurons:
-            trace |= zip(_NEURON_TRACES, np.split(self.readings[:, :, len(READINGS) :], 3, axis=2), strict=True)
+            trace |= zip(_NEURON_TRACES, np.split(readings[:, :, len(READINGS) :], 3, axis=2), strict=True)
         return trials, trace
-
-    def summary(self) -> dict[str, Any]:
-        """Of the finished trials."""
-        machine, instance, columns = self.machine, self.instance, self.columns
-        config, counts = machine.config, np.bincount(columns["status"], minlength=len(STATUSES))
-        finished, successes = int(counts.sum() - counts[UNFINISHED]), int(columns["success"].sum())
-        rated = finished > 0 and (instance.defines_success or config.problem.target is not None)
-        scores = -columns["objective"] if instance.maximize else columns["objective"]
-        best = None if np.isnan(scores).all() else int(np.nanargmin(scores))
-        exchanges = machine.clock.exchanges(columns["steps"])
-        cause = config.dynamics.instability(config.run.dt) or instance.divergence
-        return {
-            "problem": config.problem.kind,
-            "dynamics": config.dynamics.kind,
-            "neurons": machine.size,
-            "trials": config.run.trials,
-            "modules": machine.share.module_count,
-            "complete": finished == config.run.trials,
-            "statuses": {name: int(count) for name, count in zip(STATUSES, counts, strict=True) if count},
-            "divergence": cause if counts[DIVERGED] else None,
-            "success_rate": successes / finished if rated else None,
-            "success_ci": list(wilson_interval(successes, finished)) if rated else None,
-            "objective_name": instance.objective_name,
-            "maximize": instance.maximize,
-            "best_trial": best,
-            "best_objective": None if best is None else _plain_number(columns["objective"][best]),
-            "best_solution": None if best is None else columns["solution"][best].tolist(),
-            "neuron_steps": int(columns["steps"].sum()) * machine.size,
-            "exchanges": int(exchanges.max()),
-            "bytes_sent": round(int(exchanges.sum()) * machine.bytes_an_exchange()),
-        }
-
-
-def _held(trace: np.ndarray, samples: int) -> np.ndarray:
-    """A trace lengthened by repeating its last sample."""
-    return trace if len(trace) == samples else trace[np.minimum(np.arange(samples), len(trace) - 1)]
-
-
-def _plain_number(value: float) -> float:
-    return int(value) if float(value).is_integer() and abs(value) <= 2**53 else float(value)

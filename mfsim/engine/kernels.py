@@ -1,173 +1,103 @@
-"""The compiled loops that move a batch: start, exchange and advance."""
+"""What the loop does to one tile: start it, integrate it, publish its outputs and refresh its θ^ex."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mfsim.engine.traversal import Moment
-from mfsim.exchange.post import Mailbox, Post, level_of
-from mfsim.lanes import (
-    Index,
-    Table,
-    assign,
-    clip,
-    count,
-    each,
-    flush_denormals,
-    inline,
-    kernel,
-    like,
-    record,
-    refill,
-    restore_denormals,
-    times,
-    uniform,
-)
+from mfsim.engine.parameters import Rules
+from mfsim.engine.state import OVERFLOW, PATH, State
+from mfsim.engine.traversal import ModuleRows, Moment, Motion, Traversal
+from mfsim.exchange.halo import Boundary, HaloBuffers
+from mfsim.exchange.links import Levels
+from mfsim.lanes import Table, assign, clip, kernel, times, uniform
 from mfsim.network.term import Operator
 
 
-class Wiring(NamedTuple):
-    """A rank's share of the network, and how to go through it."""
-
-    bounds: Table  # each module's rows
-    index: Index  # the kind of index that takes one row, or a span of them
-    inner: Operator
-    order: Any
-    sites: Any
-    noise: Any
-    motion: Any
-
-
-class Outside(NamedTuple):
-    """How θ^ex is made."""
-
-    post: Post
-    outer: Operator
-    bias: Table
-
-
-class Timing(NamedTuple):
-    interval: int  # steps between exchanges
-    delay: int
-    sequential: bool
-
-
-@record
-class State(NamedTuple):
-    """A batch of trials, or with the first axis taken away, one tile of them."""
-
-    frames: Table  # the ring of outputs
-    variables: tuple[Table, ...]  # the rule's
-    frozen: Table  # a ring of θ^ex, one for each exchange of the delay, and a last one for measurements
-    moved: Table  # since the last check, a bound on the path of any u or x in each module
-    keys: Table
-    box: Mailbox
-
-    def tile(self, t: int) -> "State":
-        box = Mailbox(self.box.mail[t], self.box.parts[t], self.box.rank_parts[t], self.box.totals[t])
-        return State(self.frames[t], each(self.variables, t), self.frozen[t], self.moved[t], self.keys[t], box)
-
-
-@inline
-def rows_of(wiring: Wiring, module: int) -> range:
-    return range(wiring.bounds[module], wiring.bounds[module + 1], count(wiring.index))
-
-
-@inline
-def frames_at(tile: State, step: int) -> tuple[Table, Table]:
-    """The frame after this many steps, and the next in the ring, which is free to write over."""
-    now = step % len(tile.frames)
-    return tile.frames[now], tile.frames[now + 1 if now + 1 < len(tile.frames) else 0]
-
-
-@inline
-def publish(wiring: Wiring, outside: Outside, tile: State, module: int, step: int) -> None:
-    frame, spare = frames_at(tile, step)
-    if outside.post.levels.rounded:
-        wiring.inner.prepare(frame, spare, tile.frozen[0], module)
-        for row in rows_of(wiring, module):
-            i = like(wiring.index, row)
-            spare[i] = level_of(frame[i], outside.post.levels)
-            wiring.inner.add(spare, i, spare[i])
-        frame = spare
-    outside.post.publish(frame, tile.box, module)
-
-
-@inline
-def refresh(wiring: Wiring, outside: Outside, tile: State, module: int, slot: int) -> None:
-    """θ^ex = h + Σ w x over the other modules: equation 3 of Hayakawa, Sasaki and Nakajima."""
-    mail, theta_ex = tile.box.mail, tile.frozen[slot]
-    outside.post.collect(tile.box, module)
-    outside.outer.prepare(mail, mail, theta_ex, module)
-    for row in rows_of(wiring, module):
-        i = like(wiring.index, row)
-        theta_ex[i] = outside.bias[i]
-        theta_ex[i] = outside.outer.field(mail, i, theta_ex[i])
-
-
-@inline
-def integrate(wiring: Wiring, rules: "Rules", tile: State, module: int, slot: int, steps: range) -> None:
-    rows, theta_ex = (wiring.bounds[module], wiring.bounds[module + 1]), tile.frozen[slot]
-    own = like(wiring.index, module * count(wiring.index))
-    for step in steps:
-        latest, target = frames_at(tile, step)
-        moment = Moment(step, step % len(tile.frames), tile.frames, latest, target, theta_ex, tile.variables, tile.keys)
-        wiring.inner.prepare(latest, target, theta_ex, module)
-        tile.moved[own] += wiring.sites.sweep(wiring, rules.at(step), moment, rows, 0 * tile.moved[own])
-
-
-@record
-class Rules(NamedTuple):
-    """The rule's parameters, a row for each step from `first` on. The last row holds from then on."""
-
-    model: Any
-    first: int
-    values: Table
-
-    def at(self, step: int) -> Any:
-        return refill(self.model, self.values[min(step - self.first, len(self.values) - 1)])
-
-
 @kernel
-def advance(
-    wiring: Wiring,
-    outside: Outside,
-    timing: Timing,
+def integrate(
+    traversal: Traversal,
     rules: Rules,
     state: State,
-    start: int,
-    stop: int,
-    posts: bool,
+    t: int,
+    first_module: int,
+    end_module: int,
+    begin: int,
+    end: int,
+    slot: int,
 ) -> None:
-    """From step `start` to `stop`. With `posts`, read the mail as each interval begins, and publish as it ends."""
-    mode = flush_denormals()
-    modules, slots = range(len(wiring.bounds) - 1), timing.delay + 1
-    for t in range(len(state.frames)):
-        tile, begin = state.tile(t), start
-        while begin < stop:
-            exchange = begin // timing.interval
-            end = min(stop, (exchange + 1) * timing.interval)
-            for module in modules:
-                if posts and begin % timing.interval == 0:
-                    refresh(wiring, outside, tile, module, exchange % slots)
-                integrate(wiring, rules, tile, module, (exchange + 1) % slots, range(begin, end))
-                # In sequential order a module speaks as its turn ends; otherwise all speak after the last.
-                if posts and (timing.sequential or (module == modules.stop - 1 and end % timing.interval == 0)):
-                    for speaker in range(module if timing.sequential else 0, module + 1):
-                        publish(wiring, outside, tile, speaker, end)
-            begin = end
-    restore_denormals(mode)
+    """The steps from `begin` to `end`, with the θ^ex in `slot` held fixed."""
+    tile = state.tile(t)
+    theta_ex = tile.theta_ex[slot]
+    for module in range(first_module, end_module):
+        rows, own = (traversal.rows.bounds[module], traversal.rows.bounds[module + 1]), traversal.rows.own(module)
+        for step in range(begin, end):
+            latest, target = tile.frames_at(step)
+            now = step % len(tile.frames)
+            moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, tile.keys)
+            traversal.inner.prepare(latest, target, theta_ex, module)
+            still = 0 * tile.motion[PATH][own]
+            motion = traversal.sites.sweep(traversal, rules.at(step), moment, rows, Motion(still, still))
+            traversal.watch.note_step(motion, tile.motion, own)
 
 
 @kernel
-def exchange(wiring: Wiring, outside: Outside, state: State, step: int, publishing: bool, slot: int) -> None:
-    """Either half of an exchange, or both: publish the outputs, and refresh `slot` unless it is negative."""
-    mode = flush_denormals()
-    for t in range(len(state.frames)):
-        tile, modules = state.tile(t), len(wiring.bounds) - 1
-        for module in range(modules if publishing else 0):
-            publish(wiring, outside, tile, module, step)
-        for module in range(modules if slot >= 0 else 0):
-            refresh(wiring, outside, tile, module, slot)
-    restore_denormals(mode)
+def round_outputs(
+    rows: ModuleRows,
+    inner: Operator,
+    levels: Levels,
+    state: State,
+    t: int,
+    first_module: int,
+    end_module: int,
+    step: int,
+) -> None:
+    """Put the outputs' levels, and the sums of those, in the spare frame."""
+    tile = state.tile(t)
+    frame, spare = tile.frames_at(step)
+    for module in range(first_module, end_module):
+        inner.prepare(frame, spare, tile.theta_ex[0], module)
+        for row in rows.of(module):
+            i = rows.at(row)
+            spare[i] = levels.nearest(frame[i])
+            inner.add(spare, i, spare[i])
+
+
+@kernel
+def publish(
+    boundary: Boundary,
+    halo: HaloBuffers,
+    frames: Table,
+    motion: Table,
+    t: int,
+    first_module: int,
+    end_module: int,
+    step: int,
+) -> None:
+    frame, overflow = frames[t][(step + (boundary.levels.bits > 0)) % len(frames[t])], motion[t][OVERFLOW]
+    for module in range(first_module, end_module):
+        overflow[0] = boundary.publish(frame, halo.tile(t), module, overflow[0])
+
+
+@kernel
+def refresh(
+    rows: ModuleRows,
+    outer: Operator,
+    bias: Table,
+    boundary: Boundary,
+    halo: HaloBuffers,
+    ring: Table,
+    t: int,
+    first_module: int,
+    end_module: int,
+    slot: int,
+) -> None:
+    """θ^ex = h + Σ w x over the other modules: equation 3 of Hayakawa, Sasaki and Nakajima."""
+    ghosts, theta_ex = halo.ghosts[t], ring[t][slot]
+    for module in range(first_module, end_module):
+        boundary.hear(halo.tile(t), module)
+        outer.prepare(ghosts, ghosts, theta_ex, module)
+        for row in rows.of(module):
+            i = rows.at(row)
+            theta_ex[i] = bias[i]
+            theta_ex[i] = outer.field(ghosts, i, theta_ex[i])
 
 
 class Beginning(NamedTuple):
@@ -176,23 +106,24 @@ class Beginning(NamedTuple):
     neurons: Table
     live: Table | None  # 0 in padding, which rests in the middle
     middle: float
-    low: float
-    high: float
     inside: tuple[float, float]
+    low: float = 0.0
+    high: float = 0.0
 
 
 @kernel
-def start(wiring: Wiring, rules: Rules, state: State, beginning: Beginning) -> None:
-    for t in range(len(state.frames)):
+def start(rows: ModuleRows, inner: Operator, rules: Rules, beginning: Beginning, state: State, tiles: int) -> None:
+    """Set every neuron at rest at its starting output."""
+    for t in range(tiles):
         tile = state.tile(t)
-        frame, keys = tile.frames[0], (tile.keys[0], tile.keys[1])
-        for row in range(0, wiring.bounds[len(wiring.bounds) - 1], count(wiring.index)):
-            i = like(wiring.index, row)
-            drawn = beginning.low + (beginning.high - beginning.low) * uniform(keys, -1, beginning.neurons[i], frame[i])
-            x = times(beginning.live, i, frame[i] + drawn) + (
-                beginning.middle - times(beginning.live, i, beginning.middle)
-            )
-            x, variables = rules.at(0).start(clip(x, beginning.inside[0], beginning.inside[1]))
-            frame[i] = x
-            assign(tile.variables, i, variables)
-            wiring.inner.add(frame, i, x)
+        frame, keys, middle = tile.frames[0], (tile.keys[0], tile.keys[1]), beginning.middle
+        for module in rows.modules():
+            for row in rows.of(module):
+                i = rows.at(row)
+                fraction = uniform(keys, -1, beginning.neurons[i], frame[i])
+                drawn = beginning.low + (beginning.high - beginning.low) * fraction
+                x = times(beginning.live, i, frame[i] + drawn) + (middle - times(beginning.live, i, middle))
+                x, variables = rules.at(0).start(clip(x, beginning.inside[0], beginning.inside[1]))
+                frame[i] = x
+                assign(tile.variables, i, variables)
+                inner.add(frame, i, x)

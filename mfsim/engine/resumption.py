@@ -1,54 +1,131 @@
-"""Where a run starts from: what still holds of a saved one, and the batches that are left."""
+"""Going on from a saved run: whether that is allowed, what still holds of it, and the trials that are left."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
+import h5py
 import numpy as np
 
-from mfsim.engine import checkpoint
-from mfsim.engine.archive import Archive
-from mfsim.engine.runner import Crew, Runner
-from mfsim.exchange.deal import Deal
-from mfsim.results.hdf5 import opening, read_run
-from mfsim.results.run import UNFINISHED
+from mfsim.config import Config, Tables
+from mfsim.engine import checkpoint, format_1
+from mfsim.engine.clock import takes_turns, with_times_as_run
+from mfsim.engine.collector import Collector
+from mfsim.engine.job import Job
+from mfsim.engine.team import SavedBatch
+from mfsim.errors import InputError
+from mfsim.results.hdf5 import read_run
+from mfsim.results.numbers import counted
+from mfsim.results.run import TIMEOUT, UNFINISHED, Run
+
+_MAY_GROW = "run.trials", "run.t_max"
+_MAY_CHANGE = "output.checkpoint_every", "exchange.stagger", "exchange.transport"
+_TIMES = "exchange.t_com", "run.t_max", "run.check_every", "output.sample_every"
+_BEFORE_TURNS = "0.1.0"  # in which T_com = 0 never made modules take turns
+
+log = logging.getLogger("mfsim")
 
 
-@dataclass
-class Start:
-    runners: list[Runner] = field(default_factory=list)  # this team's batches under way
-    taken: list[range] = field(default_factory=list)  # trials that are finished, or under way in any team
-    seconds: dict[str, float] = field(default_factory=dict)  # spent by earlier attempts
-
-    def batches(self, trials: int, size: int) -> list[range]:
-        """The trials that are not taken, in batches of at most `size`."""
-        batches, start = [], 0
-        for other in [*sorted(self.taken, key=lambda stretch: stretch.start), range(trials, trials)]:
-            batches += [range(first, min(first + size, other.start)) for first in range(start, other.start, size)]
-            start = other.stop
-        return batches
+def begun_with(saved: Run) -> str:
+    """The version of mfsim whose defaults the run has."""
+    return saved.provenance.get("begun_with", saved.provenance["mfsim_version"])
 
 
-def resume(path: Path, crew: Crew, deal: Deal, archive: Archive) -> Start:
-    """Collective. Finished trials go to the archive."""
-    machine, world, collector = crew.machine, archive.world, archive.collector
-    with opening(path) as file:
-        saved = read_run(file, lazily=True)
-        if saved.provenance["span"] != machine.plan.span:  # a lone trial sums in another order than many
-            return Start()
-        start = Start(seconds=saved.summary["seconds"])
-        for k, group in enumerate(file.get("checkpoint", {}).values()):
-            start.taken.append(checkpoint.trials_of(group))
-            if k % deal.teams == world.rank // deal.team_size:
-                start.runners.append(checkpoint.restore(crew, group))
-        # Trials that ran into a t_max which has since grown left no state behind, so their run is redone.
-        old_end = max(1, round(saved.config["run"]["t_max"] / machine.clock.tick))
-        with world.agreed():
-            if collector and (old_end == machine.clock.end or old_end not in saved.trials.steps[()]):
-                collector.restore(saved)
-    start.taken += world.from_root(lambda: _stretches(collector.columns["status"] != UNFINISHED))
-    return start
+def as_begun(given: Config, settled: Config, saved: Run) -> Config:
+    """The `given` config, with the values that another version chose where this one would choose the `settled`."""
+    old, config = _flat(saved.config), given
+    if (old["problem.kind"], old["dynamics.kind"]) != (given.problem.kind, given.dynamics.kind):
+        return given
+    data = {
+        key.partition(".")[2]
+        for key, value in old.items()
+        if key in saved.provenance["inputs"] or str(value)[:1] == "<"
+    }
+    for name in "problem", "dynamics", "run", "output":
+        section, chosen = getattr(given, name), getattr(settled, name).model_fields_set | {"dt"}
+        open_ = (key for key, value in getattr(settled, name) if key in chosen or (name == "problem" and value is None))
+        values = {key: saved.config[name][key] for key in open_ if key in saved.config[name] and key not in data}
+        config = replace(config, **{name: section.with_defaults(values)})
+    if begun_with(saved) == _BEFORE_TURNS and takes_turns(given) and saved.summary["modules"] > 1:
+        config = config.changed("exchange", t_com=1.0)
+    return config
 
 
-def _stretches(mask: np.ndarray) -> list[range]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+def check_resumable(saved: Run, given: Config, settled: Config, inputs: dict[str, str]) -> None:
+    """Refuse to continue a run whose settings or input files have changed."""
+    old, new, old_inputs = (
+        _flat(_with_times_as_run(saved, settled)),
+        _flat(settled.as_tables()),
+        saved.provenance["inputs"],
+    )
+    refusal = f"cannot resume {saved.path}: {{}}. Restore it, or start afresh with --force and without --resume."
+    for key in sorted(old_inputs.keys() | inputs.keys()):
+        if old_inputs.get(key) != inputs.get(key):
+            raise InputError(refusal.format(f"the file of {key} is not the one that it ran on"))
+    for key in sorted((old.keys() | new.keys()) - inputs.keys() - {*_MAY_CHANGE}):
+        section, name = key.split(".")
+        if key not in old and name not in getattr(given, section).model_fields_set:  # the setting is newer than the run
+            continue
+        before, now = old.get(key), new.get(key)
+        if now < before if key in _MAY_GROW else now != before:  # type: ignore[operator]
+            raise InputError(refusal.format(f"{key} was {before!r:.60}, and is now {now!r:.60}"))
+
+
+def _with_times_as_run(saved: Run, config: Config) -> Tables:
+    """The saved settings. The first release recorded times as they were asked for."""
+    if saved.provenance["mfsim_version"] != _BEFORE_TURNS:
+        return saved.config
+    for section, name in (key.split(".") for key in _TIMES):
+        config = config.changed(section, **{name: saved.config[section][name]})
+    if takes_turns(config) and saved.summary["modules"] > 1:
+        config = config.changed("exchange", t_com=1.0)
+    tables, config = dict(saved.config), with_times_as_run(config)
+    for section, name in (key.split(".") for key in _TIMES):
+        tables[section] = tables[section] | {name: getattr(getattr(config, section), name)}
+    return tables
+
+
+def _flat(tables: Tables) -> dict[str, Any]:
+    sections = {name: section for name, section in tables.items() if isinstance(section, dict)}
+    return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
+
+
+def saved_batches(file: h5py.File) -> list[SavedBatch]:
+    """With the tables of the whole network, which last while the file is open."""
+    if file.attrs["format_version"] == 1:
+        return list(map(format_1.running_trials, file.get("checkpoint", {}).values()))
+    return list(map(checkpoint.read_batch, file.get("checkpoint/batches", {}).values()))
+
+
+def take_over(file: h5py.File, collector: Collector, job: Job) -> None:
+    """All that has finished. Trials that ran into a t_max which has since grown left no state, so they run again."""
+    saved, clock, status, steps = (
+        read_run(file, lazily=True),
+        job.clock,
+        *map(collector.columns.get, ("status", "steps")),
+    )
+    collector.restore(saved, file["checkpoint/sampled"][()] if "checkpoint/sampled" in file else None)
+    for group in file.get("checkpoint", {}).values() if file.attrs["format_version"] == 1 else ():
+        collector.add(format_1.findings(group, job))
+    old_end = max(1, round(saved.config["run"]["t_max"] / clock.tick))
+    if old_end < clock.end:
+        cut_short = (steps == old_end) & ((status == TIMEOUT) | (not clock.is_check(old_end)))
+        collector.forget(again := np.flatnonzero(cut_short))
+        if len(again):
+            log.warning(
+                f"running {counted(len(again), 'trial')} again from the start, having reached the old run.t_max"
+            )
+
+
+def batches_left(
+    collector: Collector, running: list[SavedBatch], size: int
+) -> Iterator[tuple[range | np.ndarray, Any]]:
+    """Trials that have yet to start, at most `size` at a time, and how many samples of each are counted already."""
+    waiting = collector.columns["status"] == UNFINISHED
+    for batch in running:
+        waiting[batch.records.trial] = False
+    for trials in np.split(left := np.flatnonzero(waiting), range(size, len(left), size)):
+        if len(trials):
+            plain = trials[-1] - trials[0] == len(trials) - 1 and not collector.sampled[trials].any()
+            yield (range(trials[0], trials[-1] + 1), 0) if plain else (trials, collector.sampled[trials])

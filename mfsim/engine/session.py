@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from mfsim.results.files import Reservation
 from mfsim.transport.signals import StopRequest
+from mfsim.version import __version__
 
 
 class Progress(NamedTuple):
@@ -19,6 +20,7 @@ class Progress(NamedTuple):
 class Session:
     output: Path | None = None
     resume: bool = False  # whether `output` holds a run to continue
+    begun_with: str = __version__  # the version of mfsim that began that run
     inputs: dict[str, str] = field(default_factory=dict)  # hashes of the input files
     stop: StopRequest = field(default_factory=StopRequest)
     progress: Callable[[Progress], None] | None = None

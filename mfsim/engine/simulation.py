@@ -2,51 +2,71 @@
 
 from collections import deque
 from contextlib import ExitStack
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
-from mfsim.engine.archive import Archive
+import numpy as np
+
+from mfsim.engine import resumption
+from mfsim.engine.checkpoint import share_of
+from mfsim.engine.findings import Findings
 from mfsim.engine.job import Job
-from mfsim.engine.ledger import Outcome
-from mfsim.engine.machine import Machine
-from mfsim.engine.motor import Stopwatch
-from mfsim.engine.plan import Plan, check_memory
-from mfsim.engine.resumption import Start, resume
-from mfsim.engine.runner import Crew
+from mfsim.engine.output import RunWriter
 from mfsim.engine.session import Progress, Session
-from mfsim.exchange.deal import Deal
+from mfsim.engine.team import SavedBatch, Team
+from mfsim.engine.tiling import Tiling, check_memory
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
 from mfsim.transport import Group
 
-_SHIFT = 0.5  # seconds between meetings
+_MEET_EVERY, _LOOK_EVERY = 0.5, 0.05  # seconds
 _SAVING_SHARE = 0.015  # of the time, at most, that goes to checkpoints
 
 
 class Simulation:
-    """Every method is collective. It keeps no reference to the job, so ranks can free all but their share."""
+    """Every method is collective. Only rank 0 keeps the job, so that the others can free all but their share."""
 
     def __init__(self, job: Job, world: Group, session: Session, cleanup: ExitStack) -> None:
-        self.world, self.session, self.deal = world, session, Deal(job.modules, world.size)
-        plan = Plan.of(job, self.deal.teams)
-        check_memory(job, plan, self.deal, world)
-        team_index = world.rank // self.deal.team_size
-        team = cleanup.enter_context(world.split(team_index))
-        self.crew = Crew(Machine(job, plan, self.deal, team), job.instance)
-        self.archive = Archive(job, self.crew.machine, world, session, cleanup)
-        self.crew.warm_up(world)
-        saved = session.output if session.resume else None
-        start = resume(saved, self.crew, self.deal, self.archive) if saved else Start()
-        self.runners, self.earlier = deque(start.runners), start.seconds
-        self.queue = deque(start.batches(job.config.run.trials, plan.batch)[team_index :: self.deal.teams])
-        self.working, self.setup = Stopwatch(), perf_counter() - session.began
+        self.world, self.session, self.ranks = world, session, Decomposition(job.modules, world.size)
+        self._paused, self._earlier = deque[SavedBatch](), dict[str, float]()  # from earlier attempts
+        with ExitStack() as reading:
+            file = reading.enter_context(opening(session.output)) if session.output and session.resume else None
+            saved, running = (read_run(file, lazily=True), resumption.saved_batches(file)) if file else (None, [])
+            tiling = Tiling.of(job, self.ranks.teams, world, saved.provenance["span"] if saved and running else None)
+            size, most = tiling.batch, max((len(batch.records.trial) for batch in running), default=0)
+            tiling = replace(tiling, batch=max(size, tiling.tiles(most) * tiling.width))
+            check_memory(job, tiling, self.ranks, world)
+            index, trials = world.rank // self.ranks.team_size, job.config.run.trials
+            self.team = Team(job, tiling, cleanup.enter_context(world.split(index)), world, cleanup)
+            self.writer = RunWriter(job, self.team, world, session, cleanup)
+            batches: list[Any] = [(range(first, min(first + size, trials)), 0) for first in range(0, trials, size)]
+            if saved:
+                batches = world.from_root(lambda: self._take_over(file, job, running, size))
+                self._earlier = saved.summary["seconds"]
+            self._waiting = deque(batches[index :: self.ranks.teams])
+            for k, batch in enumerate(running[index :: self.ranks.teams]):
+                self._paused.append(share_of(batch, self.team, lazily=k == 0))
+            if self._paused:
+                self.team.restore(self._paused.popleft())
+        self._working, self._setup = 0.0, perf_counter() - session.began
+
+    def _take_over(self, file: Any, job: Job, running: list[SavedBatch], size: int) -> list[Any]:
+        assert self.writer.collector is not None
+        resumption.take_over(file, self.writer.collector, job)
+        return list(resumption.batches_left(self.writer.collector, running, size))
 
     def run(self) -> Any:
         """Returns the run on rank 0. If it has an output, its large arrays last only as long as `cleanup`."""
-        every = self.crew.machine.config.output.checkpoint_every
+        every = self.team.config.output.checkpoint_every
         due = perf_counter() + every
         while True:
-            with self.working:
-                busy, stop, save = self._meet(self._work(), perf_counter() > due)
+            began = perf_counter()
+            with self.world.agreed():
+                findings = self._work(min(_MEET_EVERY, every))
+            busy, stop, save = self._meet(findings, perf_counter() > due)
+            self._working += perf_counter() - began
             if stop or not busy:
                 return self._save()
             if save and self.session.output:
@@ -55,45 +75,43 @@ class Simulation:
                 rest = (perf_counter() - began) / _SAVING_SHARE if every >= 1 else 0  # less is taken at its word
                 due = perf_counter() + max(every, rest)
 
-    def _work(self) -> list[Outcome]:
-        """Until the next meeting."""
-        team, outcomes = self.crew.machine.team, []
-        until = perf_counter() + min(_SHIFT, self.crew.machine.config.output.checkpoint_every)
+    def _work(self, seconds: float) -> list[Findings]:
+        team, findings, until = self.team, [], perf_counter() + seconds
 
         def should_pause() -> bool:
             return perf_counter() > until or bool(self.session.stop)
 
-        while self.runners or self.queue:
-            if not self.runners:
-                self.runners.append(self.crew.begin(self.queue.popleft()))
-            self.runners[0].run(should_pause)
-            if not self.runners[0].done:
+        while team.tiles or self._paused or self._waiting:
+            if not team.tiles and self._paused:
+                team.restore(self._paused.popleft())
+            elif not team.tiles:
+                trials, sampled = self._waiting.popleft()
+                team.start(np.arange(trials.start, trials.stop) if isinstance(trials, range) else trials, sampled)
+            team.run(should_pause, min(_LOOK_EVERY, seconds))
+            findings.append(team.findings())
+            if team.tiles or team.group.total([should_pause()])[0]:
                 break
-            if ledger := self.runners.popleft().ledger:
-                outcomes.append(ledger.outcome())
-            if team.broadcast(should_pause()):
-                break
-        return outcomes
+        return list(filter(None, findings))
 
-    def _meet(self, outcomes: list[Outcome], save: bool) -> tuple[bool, bool, bool]:
+    def _meet(self, findings: list[Findings], save: bool) -> tuple[bool, bool, bool]:
         """Returns whether any team has work left, whether any rank was told to stop, and whether to save."""
-        machine = self.crew.machine
-        left = sum(len(r.batch.running) * (1 - r.batch.step / machine.clock.end) for r in self.runners)
-        report = bool(self.runners or self.queue), bool(self.session.stop), save, len(outcomes)
-        busy, stop, due, finished, all_left = self.world.total([*report, left + sum(map(len, self.queue))])
-        if finished:
-            self.archive.collect(outcomes)
+        team, end = self.team, self.team.clock.end
+        running = [(len(team.running), team.step), *((len(batch.records.trial), batch.step) for batch in self._paused)]
+        left = sum(count * (1 - step / end) for count, step in running) + sum(
+            len(trials) for trials, _ in self._waiting
+        )
+        left, stop, due, found = self.world.total([left, bool(self.session.stop), save, len(findings)])
+        if found:
+            self.writer.collect(findings)
         if self.world.rank == 0 and self.session.progress:
-            trials = machine.config.run.trials
-            self.session.progress(Progress(trials - all_left / self.deal.team_size, trials))
-        return busy > 0, stop > 0, due > 0
+            self.session.progress(
+                Progress(team.config.run.trials - left / self.ranks.team_size, team.config.run.trials)
+            )
+        return left > 0, stop > 0, due > 0
 
     def _save(self) -> Run | None:
-        exchange = self.world.total([self.crew.waiting.seconds])[0] / self.world.size
-        now = {
-            "setup": self.setup,
-            "compute": self.working.seconds - exchange,
-            "exchange": exchange,
-            "total": perf_counter() - self.session.began,
-        }
-        return self.archive.save(list(self.runners), {name: now[name] + self.earlier.get(name, 0) for name in now})
+        exchange = self.world.total([self.team.assembly.connections.waited[0] / 1e9])[0] / self.world.size
+        total = perf_counter() - self.session.began
+        now = {"setup": self._setup, "compute": self._working - exchange, "exchange": exchange, "total": total}
+        batches = [self.team.saved(), *self._paused] if self.team.tiles else list(self._paused)
+        return self.writer.save(batches, {name: now[name] + self._earlier.get(name, 0) for name in now})

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfsim.network import Network
-from mfsim.network.share import PADDING
+from mfsim.network.rows import PADDING
 
 _WINDOW = 4096  # neurons sorted together: enough to even out rows, few enough to keep a mesh's locality
 

@@ -7,17 +7,21 @@ plain numbers.
 
 from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, rint, sqrt, where, widen
 from mfsim.lanes.cache import cache_folder
-from mfsim.lanes.compiler import compiling_seconds, inline, kernel, record, refill, start_compiler
+from mfsim.lanes.compiler import compiling_seconds, inline, record, refill
 from mfsim.lanes.functions import clip, entropy, exp, log, logit, sigmoid, sign, tanh
 from mfsim.lanes.memory import Index, Table, accumulate, assign, count, each, fetch, first, like, times
 from mfsim.lanes.panel import multiply_panel, panel_height
-from mfsim.lanes.processor import flush_denormals, instruction_set, register_width, restore_denormals
+from mfsim.lanes.procedures import NOTHING, Procedure, call, in_order, in_python, kernel
+from mfsim.lanes.processor import flush_denormals, instruction_set, register_bytes, register_width, restore_denormals
 from mfsim.lanes.random import normal, trial_keys, uniform
+from mfsim.lanes.system import load_acquire, nanoseconds, store_release, yield_core
 from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
 __all__ = [
+    "NOTHING",
     "Index",
     "Lanes",
+    "Procedure",
     "Rows",
     "Span",
     "Table",
@@ -26,6 +30,7 @@ __all__ = [
     "as_float",
     "assign",
     "cache_folder",
+    "call",
     "clip",
     "compiling_seconds",
     "count",
@@ -37,30 +42,36 @@ __all__ = [
     "flush_denormals",
     "form_of",
     "in_lanes",
+    "in_order",
+    "in_python",
     "inline",
     "instruction_set",
     "kernel",
     "like",
+    "load_acquire",
     "log",
     "logit",
     "maximum",
     "minimum",
     "multiply_panel",
+    "nanoseconds",
     "normal",
     "panel_height",
     "record",
     "refill",
+    "register_bytes",
     "register_width",
     "restore_denormals",
     "rint",
     "sigmoid",
     "sign",
     "sqrt",
-    "start_compiler",
+    "store_release",
     "tanh",
     "times",
     "trial_keys",
     "uniform",
     "where",
     "widen",
+    "yield_core",
 ]

@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from mfsim.lanes.types import LanesType
+from mfsim.lanes.types import LanesType, MaskType
 
 Lanes: TypeAlias = Any
 Emit: TypeAlias = Callable[..., Any]  # (builder, dtype, *vectors) -> vector
@@ -20,7 +20,8 @@ def common(*operands: Any) -> LanesType | None:
     vectors = [operand for operand in operands if isinstance(operand, LanesType)]
     if not vectors or not all(isinstance(operand, LanesType | types.Number) for operand in operands):
         return None
-    return LanesType(vectors[0].dtype, max(vector.width for vector in vectors))
+    width = max(vector.width for vector in vectors)
+    return vectors[0] if vectors[0].width == width else LanesType(vectors[0].dtype, width)
 
 
 def splat(builder: Any, scalar: Any, width: int) -> Any:
@@ -35,7 +36,7 @@ def coerce(context: Any, builder: Any, value: Any, source: Any, target: LanesTyp
         value, source = builder.extract_element(value, cgutils.int32_t(0)), source.dtype
     if not isinstance(source, LanesType):
         return splat(builder, context.cast(builder, value, source, target.dtype), target.width)
-    if source == target:
+    if (source.dtype, source.width) == (target.dtype, target.width):
         return value
     old, new, result = source.dtype, target.dtype, context.get_value_type(target)
     if isinstance(old, types.Float):
@@ -70,7 +71,7 @@ def _lowering(emit: Emit) -> Callable[..., Any]:
 def _define_binary(function: Any, emit: Emit, compares: bool = False) -> None:
     def result(left: Any, right: Any) -> LanesType | None:
         lanes = common(left, right)
-        return LanesType(types.boolean, lanes.width) if lanes and compares else lanes
+        return MaskType(lanes.dtype, lanes.width) if lanes and compares else lanes
 
     type_callable(function)(lambda context: result)
     for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
@@ -116,7 +117,7 @@ for _name, _emit in {
 }.items():
     _define_binary(getattr(operator, f"__{_name}__"), _emit)
     _define_binary(getattr(operator, f"__i{_name}__"), _emit)
-for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
+for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _define_binary(getattr(operator, _name), _comparison(_symbol), compares=True)
 _define_unary(operator.neg, lambda builder, _, x: builder.fneg(x))
 _define_unary(abs, lambda builder, _, x: call_llvm(builder, "fabs", x))
@@ -156,8 +157,9 @@ def sqrt(_: Any, x: Any) -> Any:
 
 @intrinsic
 def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
-    """`yes` in the lanes where the condition holds, else `no`. One of the two must be a vector."""
-    lanes: Any = common(yes, no)
+    """`yes` in the lanes where the condition holds, else `no`. Between two plain numbers it has the precision
+    of the comparison."""
+    lanes: Any = common(yes, no) or LanesType(condition.compared, condition.width)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         branches = coerce(context, builder, args[1], yes, lanes), coerce(context, builder, args[2], no, lanes)

@@ -22,8 +22,8 @@ import numba
 import platformdirs
 from numba import types
 from numba.core import serialize
-from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
+
+from mfsim.lanes.processor import processor_model
 
 _PACKAGE = Path(__file__).parent.parent
 _SUFFIX = ".kernel"
@@ -38,25 +38,23 @@ class CacheEntry:
         code, folder = function.__code__, cache_folder()
         files = sorted({Path(code.co_filename), *_source_files(signature)})
         sources = [(str(file), file.read_bytes()) for file in files if file.is_file()]
-        processor = cpu_target.target_context.codegen().magic_tuple()
         tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
-        inputs = _package_digest(), tools, processor, function.__qualname__, signature, sources
+        inputs = _package_digest(), tools, processor_model(), function.__qualname__, signature, sources
         self.name = f"{code.co_name}_{hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]}"
         self._path = folder / (self.name + _SUFFIX) if folder and len(sources) == len(files) else None
         self._signature = signature
 
-    def load(self) -> CompileResult | None:
+    def load(self) -> bytes | None:
         if self._path is None or (content := _checked_content(self._path)) is None:
             return None
-        signature, parts = pickle.loads(content)
-        if signature != self._signature:  # classes made at run time can differ in more than their names and sources
-            return None
-        return CompileResult._rebuild(cpu_target.target_context, *parts)
+        signature, code = pickle.loads(content)
+        # Classes made at run time can differ in more than their names and sources.
+        return code if signature == self._signature else None
 
-    def save(self, compiled: CompileResult) -> None:
-        if self._path is None or compiled.library.has_dynamic_globals:  # addresses hold in this process alone
+    def save(self, code: bytes) -> None:
+        if self._path is None:
             return
-        content = serialize.dumps((self._signature, compiled._reduce()))
+        content = serialize.dumps((self._signature, code))
         draft = self._path.with_suffix(f".{uuid.uuid4().hex}")
         with suppress(OSError):
             try:
@@ -87,9 +85,9 @@ def _source_files(kinds: Any) -> Iterator[Path]:
 
 @cache
 def _package_digest() -> str:
-    sources = (file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py")))
-    compiled = (source for source in sources if b"@inline" in source or b"@intrinsic" in source)
-    return hashlib.sha256(b"".join(compiled) + (_PACKAGE / "lanes" / "types.py").read_bytes()).hexdigest()
+    sources = ((file.parent.name, file.read_bytes()) for file in sorted(_PACKAGE.rglob("*.py")))
+    compiled = (source for package, source in sources if package == "lanes" or b"@inline" in source)
+    return hashlib.sha256(b"".join(compiled)).hexdigest()
 
 
 @cache

@@ -1,56 +1,117 @@
-"""Compiling kernels."""
+"""From Python to machine code.
+
+Numba translates each function to LLVM's language. Left to itself it would also optimise each one and make machine
+code of it, which takes most of the time and is of no use here. That is done once, for a whole kernel.
+"""
 
 import inspect
-from collections.abc import Callable
 from functools import cache
 from time import perf_counter
-from types import FunctionType
 from typing import Any, TypeVar
 
 import numba
+from llvmlite import binding as llvm
+from llvmlite import ir
 from numba import types
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.core.typing.collections import NamedTupleAttribute
-from numba.extending import infer_getattr, intrinsic, overload_method, register_jitable
+from numba.core import cgutils
+from numba.core.codegen import CPUCodeLibrary
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.typed_passes import NativeLowering
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_builtin, register_jitable
 
-from mfsim.lanes.cache import CacheEntry
-from mfsim.lanes.types import form_of, type_of
+from mfsim.lanes.processor import target_machine
+from mfsim.lanes.words import ENTRY, RESULT, from_words
 
 T = TypeVar("T")
 
-# Kernels allocate nothing, so they need no reference counts; a division by zero gives infinity.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+class _Unoptimised(CPUCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Translate(NativeLowering):
+    _name = "mfsim_translate"
+
+    def run_pass(self, state: Any) -> bool:
+        state.library = _Unoptimised(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.flags.no_compile = True
+        super().run_pass(state)
+        state.cr = state.cr._replace(cfunc=[].clear)  # never called: Numba wants a unique built-in as its key
+        state.targetctx.insert_user_function(state.cr.cfunc, state.cr.fndesc, [state.library])
+        return True
+
+
+class _Translator(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        pipeline.passes = [(_Translate if kind is NativeLowering else kind, text) for kind, text in pipeline.passes]
+        pipeline.finalize()
+        return [pipeline]
+
+
+_OPTIONS = {
+    "pipeline_class": _Translator,
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,  # kernels allocate nothing, so they need no reference counts
+    "error_model": "numpy",  # a division by zero gives infinity
+}
 _compile_times: list[float] = []
+_methods: set[Any] = set()  # of all records
 
 
 def inline(function: T) -> T:
     """Let compiled code call `function`, at no cost."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)  # type: ignore[no-any-return,unused-ignore]
+    return register_jitable(**_OPTIONS)(function)  # type: ignore[no-any-return,unused-ignore]
 
 
 def record(cls: type[T]) -> type[T]:
     """Let compiled code call the methods of a NamedTuple. Each class gets its own machine code."""
     for name, member in vars(cls).items():
-        if inspect.isfunction(member) and not name.startswith("_"):
-            _declare_method(name, member.__code__.co_argcount)
+        if inspect.isfunction(member) and not name.startswith("_") and member not in _methods:
+            _methods.add(inline(member))
     return cls
 
 
-@cache
-def _declare_method(name: str, arguments: int) -> None:
-    def resolve(self: Any, *args: Any) -> Any:
-        return getattr(self.instance_class, name, None)
+@infer_getattr
+class _Methods(AttributeTemplate):
+    key = types.BaseNamedTuple
 
-    # Numba binds a call by this signature, so methods of one name must take equally many arguments.
-    parameters = [inspect.Parameter(f"a{k}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for k in range(arguments)]
-    resolve.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options={"forceinline": True, **_OPTIONS})(resolve)
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        method = vars(kind.instance_class).get(name)
+        return (
+            types.BoundFunction(_MethodCall.of(method), kind)
+            if inspect.isfunction(method) and method in _methods
+            else None
+        )
 
 
-for _kind in types.NamedTuple, types.NamedUniTuple:
-    # Look among a record's fields first, or one record's method would hide another's field of that name.
-    infer_getattr(type("Fields", (NamedTupleAttribute,), {"key": _kind}))
+class _MethodCall(AbstractTemplate):
+    """As a call of the plain function, with the record for its first argument."""
+
+    @classmethod
+    @cache
+    def of(cls, method: Any) -> type:
+        @lower_builtin(method, types.VarArg(types.Any))
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return context.get_function(context.typing_context.resolve_value_type(method), signature)(builder, args)
+
+        return type(method.__qualname__, (cls,), {"key": staticmethod(method)})
+
+    def generic(self, args: Any, keywords: Any) -> Any:
+        function = self.context.resolve_value_type(self.key)
+        return function.get_call_type(self.context, (self.this, *args), keywords).as_method()
 
 
 @intrinsic
@@ -65,47 +126,48 @@ def refill(_: Any, model: Any, values: Any) -> Any:
     return model(model, values), lower
 
 
-class kernel:
-    """A compiled function that Python calls with numbers, arrays and records of them. It releases the GIL."""
+def machine_code(function: Any, bound: tuple[Any, ...], name: str) -> tuple[bytes, bool]:
+    """An object file that defines the procedure `name`, and whether it can serve other processes.
 
-    def __init__(self, function: Any) -> None:
-        self._function = function
-        self._entries: dict[tuple[Any, ...], Callable[..., Any]] = {}
+    The first parameters of the function have the types `bound`, and the rest are integers.
+    """
+    began, signature = perf_counter(), (*bound, *[types.intp] * (function.__code__.co_argcount - len(bound)))
+    compiled = numba.njit(signature, no_cpython_wrapper=True, **_OPTIONS)(function).overloads[signature]
+    module = llvm.parse_assembly(str(_entry_points(compiled, len(bound), name)))
+    module.link_in(compiled.library._get_module_for_linking(), preserve=True)
+    for symbol in *module.functions, *module.global_variables:
+        if not symbol.is_declaration and not symbol.name.startswith(name):
+            symbol.linkage = "internal"
+    builder = llvm.create_pass_builder(target_machine(), llvm.create_pipeline_tuning_options(speed_level=3))
+    builder.getModulePassManager().run(module, builder)
+    code = target_machine().emit_object(module)
+    _compile_times.append(perf_counter() - began)
+    return code, not compiled.library.has_dynamic_globals
 
-    def __call__(self, *args: Any) -> Any:
-        return self.compiled_for(*args)(*args)
 
-    def compiled_for(self, *args: Any) -> Callable[..., Any]:
-        """The machine code for arguments of these types. It checks none, so a call takes a microsecond."""
-        form = form_of(args)
-        if form not in self._entries:
-            with global_compiler_lock:
-                if form not in self._entries:  # another thread may have compiled it meanwhile
-                    self._entries[form] = self._compile(tuple(map(type_of, args)))
-        return self._entries[form]
+def _entry_points(compiled: Any, bound: int, name: str) -> ir.Module:
+    """One for compiled callers, and one for Python that lets go of the GIL meanwhile."""
+    context, signature = compiled.target_context, compiled.signature
+    module = compiled.library.create_ir_module(name)
+    procedure = ir.Function(module, ENTRY, name)
+    procedure.attributes.add("noinline")
+    builder, (words, *integers) = ir.IRBuilder(procedure.append_basic_block()), procedure.args
+    arguments = [*from_words(context, builder, words, signature.args[:bound]), *integers][: len(signature.args)]
+    status, result = context.call_internal_no_propagate(builder, compiled.fndesc, signature, arguments)
+    if signature.return_type is not types.none:
+        result = context.cast(builder, result, signature.return_type, types.intp)
+        builder.store(result, cgutils.gep(builder, words, RESULT))
+    builder.ret(status.is_error)
 
-    def _compile(self, signature: tuple[Any, ...]) -> Callable[..., Any]:
-        start_compiler()
-        entry = CacheEntry(self._function, signature)
-        if (compiled := entry.load()) is None:
-            # Machine code from several processes meets in one, so its symbols must differ wherever the code does.
-            function = FunctionType(self._function.__code__, self._function.__globals__)
-            function.__qualname__ = entry.name
-            began = perf_counter()
-            dispatcher = numba.njit(signature, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-            _compile_times.append(perf_counter() - began)
-            compiled = dispatcher.overloads[signature]
-            entry.save(compiled)
-        return compiled.entry_point
+    for_python = ir.Function(module, ir.FunctionType(cgutils.int32_t, ENTRY.args), f"{name}_for_python")
+    builder = ir.IRBuilder(for_python.append_basic_block())
+    python = context.get_python_api(builder)
+    thread, failed = python.save_thread(), builder.call(procedure, for_python.args)
+    python.restore_thread(thread)
+    builder.ret(builder.zext(failed, cgutils.int32_t))
+    return module
 
 
 def compiling_seconds() -> float:
     """What this process has spent on kernels that were not in the cache."""
     return sum(_compile_times)
-
-
-@cache
-def start_compiler() -> None:
-    """Do now the tenth of a second of work with which Numba begins its first kernel, cached or not."""
-    with global_compiler_lock:
-        cpu_target.target_context.refresh()

@@ -1,4 +1,4 @@
-"""How vectors, tables of vectors and runs of neurons look to Python, to Numba and to LLVM."""
+"""How vectors, tables of vectors, runs of neurons and procedures look to Python, to Numba and to LLVM."""
 
 import ctypes
 import math
@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
-from numba.extending import NativeValue, models, register_model, unbox
+from numba.extending import models, register_model
 from numpy.typing import DTypeLike
 
 CACHE_LINE = 64
@@ -24,6 +24,12 @@ class Span:
     """Marks a traversal that takes `width` consecutive neurons at a time."""
 
     width: int
+
+
+class Code:
+    """What compiled code can call. It receives the address of the words that say how."""
+
+    address = 0
 
 
 def aligned_rows(shape: tuple[int, ...], dtype: DTypeLike) -> Rows:
@@ -49,6 +55,14 @@ class LanesType(types.Type):
         super().__init__(f"Lanes({dtype}, {width})")
 
 
+class MaskType(LanesType):
+    """The outcome of comparing two vectors."""
+
+    def __init__(self, compared: Any, width: int) -> None:
+        self.dtype, self.compared, self.width = types.boolean, compared, width
+        types.Type.__init__(self, f"Mask({compared}, {width})")
+
+
 class SpanType(types.Type):
     def __init__(self, width: int) -> None:
         self.width = width
@@ -61,6 +75,11 @@ class TableType(types.Type):
     def __init__(self, dtype: Any, width: int, ndim: int) -> None:
         self.dtype, self.width, self.ndim = dtype, width, ndim
         super().__init__(f"Table({dtype}, {width}, {ndim})")
+
+
+class ProcedureType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Procedure")
 
 
 class EmptyRecordType(types.NamedTuple):
@@ -79,7 +98,7 @@ def form_of(value: Any) -> Any:
         return value.dtype, value.ndim, type(value) is Rows and value.shape[-1], value.flags.c_contiguous
     if isinstance(value, tuple):
         return type(value), *map(form_of, value)
-    return value if type(value) is Span else type(value)
+    return value if type(value) is Span else Code if isinstance(value, Code) else type(value)
 
 
 def type_of(value: Any) -> Any:
@@ -97,6 +116,8 @@ def type_of(value: Any) -> Any:
             return types.BaseTuple.from_types([type_of(item) for item in value], type(value))
         case Span():
             return SpanType(value.width)
+        case Code():
+            return ProcedureType()
         case None:
             return types.none
         case bool() | np.bool_():
@@ -108,6 +129,7 @@ def type_of(value: Any) -> Any:
     raise TypeError(f"kernels do not take {type(value).__name__}")
 
 
+@register_model(MaskType)
 @register_model(LanesType)
 class LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
@@ -128,17 +150,7 @@ class TableModel(models.StructModel):
         super().__init__(manager, table, members)
 
 
-@unbox(SpanType)
-def _unbox_span(span: SpanType, obj: Any, c: Any) -> Any:
-    return NativeValue(cgutils.intp_t(0))
-
-
-@unbox(TableType)
-def _unbox_table(table: TableType, obj: Any, c: Any) -> Any:
-    array_type = types.Array(table.dtype, table.ndim + bool(table.width), "C")
-    native = c.unbox(array_type, obj)
-    array = c.context.make_array(array_type)(c.context, c.builder, native.value)
-    result = cgutils.create_struct_proxy(table)(c.context, c.builder)
-    result.data = array.data
-    result.shape = cgutils.pack_array(c.builder, cgutils.unpack_tuple(c.builder, array.shape)[: table.ndim])
-    return NativeValue(result._getvalue(), is_error=native.is_error)
+@register_model(ProcedureType)
+class ProcedureModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, procedure: ProcedureType) -> None:
+        super().__init__(manager, procedure, cgutils.intp_t)

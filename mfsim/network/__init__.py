@@ -7,13 +7,14 @@ from mfsim.network.multipliers import Multipliers
 from mfsim.network.network import Network, Outputs
 from mfsim.network.share import Share
 from mfsim.network.sparse import Sparse
-from mfsim.network.term import Term
+from mfsim.network.term import Influence, Term
 
 __all__ = [
     "Dense",
     "Diagonal",
     "Explicit",
     "Groups",
+    "Influence",
     "Multipliers",
     "Network",
     "Outputs",

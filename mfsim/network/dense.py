@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.network.panels import PanelPlan
-from mfsim.network.share import PADDING, Share
+from mfsim.network.rows import PADDING
+from mfsim.network.share import Share
 from mfsim.network.sparse import Sparse, split_rows
 from mfsim.network.term import Matrix, Nothing, Operator, Term
 
@@ -82,14 +83,14 @@ def _plain(matrix: Matrix) -> np.ndarray:
 def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:
     if share.in_turn:  # each field must be summed when its turn comes
         return split_rows(term, share)
-    inner, outer = PanelPlan(share, share.frame), PanelPlan(share, share.mail)
+    inner, outer = PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
     for module, index in enumerate(share.modules):
         rows = np.flatnonzero((share.owners == module) & (share.neurons != PADDING))
         own, others = share.neurons[rows], np.flatnonzero(share.module_of != index)
-        mail_rows = share.listen(module, others)
+        ghost_rows = share.listen(module, others)
         for start in range(0, len(rows), _SLAB_ROWS):
             slab = rows[start : start + _SLAB_ROWS]
             weights = term.rows(share.neurons[slab]).astype(share.dtype)
             inner.multiply(module, inner.store(weights.take(own, axis=1)), rows, inner.fields + slab)
-            outer.multiply(module, outer.store(weights.take(others, axis=1)), mail_rows, outer.fields + slab)
+            outer.multiply(module, outer.store(weights.take(others, axis=1)), ghost_rows, outer.fields + slab)
     return inner.operator(), outer.operator() if share.module_count > 1 else Nothing()

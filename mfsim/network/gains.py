@@ -4,28 +4,18 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table
 from mfsim.network.share import Share
-from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+from mfsim.network.term import Influence, Nothing, Operator, operator
 
 
 @dataclass(frozen=True, eq=False)
-class Gains(Term):
+class Gains(Influence):
     """Multiplies each neuron's whole input, and so must be the last term. No local minimum of the energy moves."""
 
     values: np.ndarray
     has_energy: ClassVar[bool] = False
-
-    def rows(self, neurons: np.ndarray) -> Matrix:
-        return sparse.csr_array((len(neurons), len(self.values)))
-
-    def multiply(self, x: np.ndarray) -> np.ndarray:
-        return np.zeros_like(x)
-
-    def diagonal(self) -> np.ndarray:
-        return np.zeros(len(self.values))
 
     def footprint(self) -> int:
         return len(self.values)

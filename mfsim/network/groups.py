@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table, accumulate, fetch, times
-from mfsim.network.share import PADDING, ROW, PartialSums, Share
+from mfsim.network.rows import PADDING, ROW
+from mfsim.network.share import PartialSums, Share
 from mfsim.network.sparse import WeightList
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
@@ -65,7 +66,7 @@ class Groups(Term):
         shared = self.shared(share.module_of)
         if not shared.any():
             return GroupParts(inner, Nothing(), owners, start, None)
-        heard = share.mail.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
+        heard = share.ghosts.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
         outer = GroupSums(np.zeros_like(inner.bounds), ROW(heard) + members, sizes, inner.weight)
         everywhere = np.bincount(self.labels, self.sizes)
         if self.relayed:
@@ -78,7 +79,8 @@ class Groups(Term):
                 module=owners[pooled],
                 total=shared.cumsum()[labels[pooled]] - 1,
                 frame_row=start + pooled,
-                mail_row=heard + pooled,
+                ghost_row=heard + pooled,
+                inside=here[pooled],
                 outside=(everywhere[labels] - here)[pooled],
                 capacity=everywhere[shared].max(),
             )
@@ -105,7 +107,7 @@ class GroupParts(NamedTuple):
     outer: Operator
     owners: np.ndarray  # of each partial sum
     frame_row: int  # of the first partial sum
-    mail_row: int | None  # of the first sum over other modules
+    ghost_row: int | None  # of the first sum over other modules
 
 
 def outputs_are_smaller(terms: list[Groups], module_of: np.ndarray, bits: int) -> bool:
@@ -134,7 +136,7 @@ class GroupSums(NamedTuple):
     sizes: Table | None
     weight: float
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
         for row in range(self.bounds[module], self.bounds[module + 1]):
             target[row] = 0
 
@@ -154,7 +156,7 @@ class Relay(NamedTuple):
     sums: WeightList
     groups: GroupSums
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
         for part in range(self.bounds[module], self.bounds[module + 1]):
             source[self.first_row + part] = 0
             source[self.first_row + part] = self.sums.field(source, part, source[self.first_row + part])

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table, clip, fetch, maximum, minimum, times
 from mfsim.network.groups import Groups
-from mfsim.network.share import PADDING, Share
-from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+from mfsim.network.rows import PADDING
+from mfsim.network.share import Share
+from mfsim.network.term import Influence, Nothing, Operator, operator
 
 
 @dataclass(frozen=True, eq=False)
-class Multipliers(Term):
+class Multipliers(Influence):
     """An input −λ to the members of each group, with λ += weight · (its sum − goal) at every step.
 
     Each module keeps its own λ, from its own outputs and what it last heard of the others.
@@ -27,43 +27,34 @@ class Multipliers(Term):
     limit: float = np.inf
     has_energy: ClassVar[bool] = False
 
-    def rows(self, neurons: np.ndarray) -> Matrix:
-        return sparse.csr_array((len(neurons), len(self.groups.labels)))
-
-    def multiply(self, x: np.ndarray) -> np.ndarray:
-        return np.zeros_like(x)
-
-    def diagonal(self) -> np.ndarray:
-        return np.zeros(len(self.groups.labels))
-
     def footprint(self) -> int:
         return self.groups.footprint()
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         parts = self.groups.parts(share)
         shift = share.frame.claim(np.concatenate([parts.owners, np.full(share.span - 1, PADDING)])) - parts.frame_row
-        outside = share.frozen.claim(parts.owners)
+        outside = share.theta_ex.claim(parts.owners)
         numbers = map(float, (self.weight, self.goal, self.slack, self.limit))
         inner = Integrator(parts.inner, shift, outside - parts.frame_row, *numbers)
-        if parts.mail_row is None:
+        if parts.ghost_row is None:
             return inner, Nothing()
-        return inner, Remember(parts.outer, share.bounds(parts.owners), parts.mail_row, outside)
+        return inner, Remember(parts.outer, share.bounds(parts.owners), parts.ghost_row, outside)
 
 
 @operator
 class Integrator(NamedTuple):
     sums: Operator
     to_multiplier: int  # from a sum's row
-    to_outside: int  # from a sum's row to that of the other modules' sum, among the frozen rows
+    to_outside: int  # from a sum's row to that of the other modules' sum, among the rows of θ^ex
     rate: float
     goal: float
     slack: float
     limit: float
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
-        self.sums.prepare(source, target, frozen, module)
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
+        self.sums.prepare(source, target, theta_ex, module)
         for row in range(self.sums.bounds[module], self.sums.bounds[module + 1]):
-            excess = source[row] + frozen[row + self.to_outside] - self.goal
+            excess = source[row] + theta_ex[row + self.to_outside] - self.goal
             multiplier = source[row + self.to_multiplier]
             too_many = multiplier + self.rate * clip(excess - self.slack, -self.limit, self.limit)
             too_few = multiplier + self.rate * clip(excess + self.slack, -self.limit, self.limit)
@@ -82,10 +73,10 @@ class Remember(NamedTuple):
 
     sums: Operator
     bounds: Table
-    mail_row: int
-    frozen_row: int
+    ghost_row: int
+    theta_row: int
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
-        self.sums.prepare(source, target, frozen, module)
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
+        self.sums.prepare(source, target, theta_ex, module)
         for part in range(self.bounds[module], self.bounds[module + 1]):
-            frozen[self.frozen_row + part] = source[self.mail_row + part]
+            theta_ex[self.theta_row + part] = source[self.ghost_row + part]

@@ -10,7 +10,7 @@ from mfsim.network.dense import Dense, Explicit
 from mfsim.network.diagonal import Diagonal
 from mfsim.network.groups import Groups, outputs_are_smaller
 from mfsim.network.multipliers import Multipliers
-from mfsim.network.term import Matrix, Term
+from mfsim.network.term import Influence, Matrix, Term
 
 
 class Outputs(Enum):
@@ -28,9 +28,9 @@ class Outputs(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The input to the neurons is W x + bias, with W the sum of the terms."""
+    """The input to the neurons is W x + bias, with W the sum of the terms. Other influences may stand among them."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Influence, ...]
     bias: np.ndarray
     outputs: Outputs
     site: int = 1  # this many consecutive neurons stand for one variable, and stay in one module
@@ -40,21 +40,25 @@ class Network:
     def size(self) -> int:
         return len(self.bias)
 
+    @property
+    def summands(self) -> tuple[Term, ...]:
+        return tuple(term for term in self.terms if isinstance(term, Term))
+
     def multiply(self, x: np.ndarray) -> np.ndarray:
         """W x."""
-        return sum((term.multiply(x) for term in self.terms), np.zeros(self.size))
+        return sum((term.multiply(x) for term in self.summands), np.zeros(self.size))
 
     def links(self) -> Matrix | None:
         """The first sparse matrix among the terms that has a row for each site."""
-        matrices = (term.links() for term in self.terms)
+        matrices = (term.links() for term in self.summands)
         return next((m for m in matrices if m is not None and m.shape[0] * self.site == self.size), None)
 
     def written_out(self) -> Self:
         """With W as a plain matrix."""
         if len(self.terms) == 1 and isinstance(self.terms[0], Dense):
             return self
-        weights = Explicit(tuple(term for term in self.terms if term.has_energy), self.size)
-        return replace(self, terms=(weights, *(term for term in self.terms if not term.has_energy)))
+        others = (term for term in self.terms if not isinstance(term, Term))
+        return replace(self, terms=(Explicit(self.summands, self.size), *others))
 
     def for_bits(self, bits: int, module_of: np.ndarray) -> Self:
         """Packed outputs that travel serve every group, so all groups choose together between them and sums."""
@@ -66,8 +70,8 @@ class Network:
     def without_diagonal(self) -> Self:
         """With no self-couplings, and the same energy at the corners up to a constant."""
         others = tuple(term for term in self.terms if not isinstance(term, Diagonal))
-        diagonal = sum((term.diagonal() for term in self.terms), np.zeros(self.size))
-        left = sum((term.diagonal() for term in others), np.zeros(self.size))
+        diagonal = sum((term.diagonal() for term in self.summands), np.zeros(self.size))
+        left = sum((term.diagonal() for term in others if isinstance(term, Term)), np.zeros(self.size))
         bias = self.bias if self.outputs is Outputs.SPIN else self.bias + diagonal / 2
         return replace(self, terms=(*others, Diagonal(-left)) if left.any() else others, bias=bias)
 
@@ -82,7 +86,7 @@ class Network:
         return replace(self, terms=terms, bias=bias, outputs=outputs)
 
 
-def _relayed(term: Term) -> Term:
+def _relayed(term: Influence) -> Influence:
     if isinstance(term, Multipliers):
         return replace(term, groups=replace(term.groups, relayed=True))
     return replace(term, relayed=True) if isinstance(term, Groups) else term

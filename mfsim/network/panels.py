@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mfsim.lanes import Index, Lanes, Rows, Table, aligned_rows, multiply_panel, panel_height
-from mfsim.network.share import ROW, Pool, Share
+from mfsim.network.rows import ROW
+from mfsim.network.share import Pool, Share
 from mfsim.network.term import Operator, operator
 
 
@@ -18,7 +19,7 @@ class Panels(NamedTuple):
     targets: Table
     fields: int  # the row that holds the first neuron's field
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
         for job in range(self.bounds[module], self.bounds[module + 1]):
             multiply_panel(source, self.weights, self.sources, self.targets, self.jobs[job])
 

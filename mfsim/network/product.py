@@ -9,7 +9,8 @@ from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table
 from mfsim.network.panels import Packed, PanelPlan
-from mfsim.network.share import PADDING, ROW, Pool, Share
+from mfsim.network.rows import PADDING, ROW
+from mfsim.network.share import Pool, Share
 from mfsim.network.sparse import WeightList
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
@@ -31,6 +32,11 @@ class Product(Term):
             return a[None], (b + b.T)[None]
         return np.stack([a, a.T]), np.stack([b, b.T])
 
+    @property
+    def cells(self) -> np.ndarray:
+        """The board of neurons."""
+        return np.arange(self.a.size).reshape(self.a.shape)
+
     def rows(self, neurons: np.ndarray) -> Matrix:
         (left, right), (row, column) = self.factors, np.divmod(neurons, len(self.a))
         return np.einsum("pij,pil->ijl", left[:, row], right[:, column]).reshape(len(neurons), self.a.size)
@@ -46,9 +52,9 @@ class Product(Term):
         return 8 * self.factors[0].size
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
-        module_of, row_of = share.module_of.reshape(self.a.shape), share.row_of.reshape(self.a.shape)
+        module_of, row_of = share.module_of[self.cells], share.row_of[self.cells]
         left, right = (np.abs(factor).sum(axis=0) for factor in self.factors)
-        outer = BoardPlan(self, share, share.mail)
+        outer = BoardPlan(self, share, share.ghosts)
         for module, index in enumerate(share.modules):
             own = module_of == index
             heard = np.outer(left[own.any(axis=1)].any(axis=0), right[own.any(axis=0)].any(axis=0)) & ~own
@@ -61,7 +67,7 @@ class Product(Term):
     def _at_once(self, share: Share) -> Operator:
         plan = BoardPlan(self, share, share.frame)
         for module, index in enumerate(share.modules):
-            rows = np.where(share.module_of == index, share.row_of, PADDING).reshape(self.a.shape)
+            rows = np.where(share.module_of[self.cells] == index, share.row_of[self.cells], PADDING)
             plan.multiply(module, rows, np.where(rows == PADDING, PADDING, plan.fields + rows))
         return plan.operator()
 
@@ -94,7 +100,7 @@ class RunningProduct(NamedTuple):
     left: WeightList  # a row for each line
     right: Table  # a row for each column
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
         for row in range(self.bounds[module], self.bounds[module + 1]):
             target[row] = 0
 

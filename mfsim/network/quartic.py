@@ -15,8 +15,9 @@ import numpy as np
 
 from mfsim.lanes import Index, Lanes, Table, inline, maximum, where
 from mfsim.network.product import BoardPlan, Product
-from mfsim.network.share import PADDING, Share
-from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+from mfsim.network.rows import PADDING
+from mfsim.network.share import Share
+from mfsim.network.term import Influence, Nothing, Operator, operator
 
 _BETTER = 1e-5  # the least gain that counts, well above the rounding between two forms of one tour
 _TINY = 1e-12
@@ -24,7 +25,7 @@ DROP, MARGIN = 0.3, 0.0002  # shares of the least cost
 
 
 @dataclass(frozen=True, eq=False)
-class Quartic(Term):
+class Quartic(Influence):
     """The input is weight · ∂E/∂x, where c is `cost`.
 
     Unless θ is given, each module of each trial follows the least cost of any permutation that it has seen. Each better
@@ -36,15 +37,6 @@ class Quartic(Term):
     theta: float | None
     patience: int
 
-    def rows(self, neurons: np.ndarray) -> Matrix:
-        raise TypeError("a fourth-order term has no matrix")
-
-    def multiply(self, x: np.ndarray) -> np.ndarray:
-        raise TypeError("a fourth-order term has no matrix")
-
-    def diagonal(self) -> np.ndarray:
-        return np.zeros(self.cost.a.size)
-
     def footprint(self) -> int:
         return 3 * self.cost.footprint()
 
@@ -54,13 +46,14 @@ class Quartic(Term):
         boards = share.frame.claim(np.full(6 * n * n, PADDING)) + np.arange(6 * n * n).reshape(2, 3, n, n)
         for board, gradient in zip(*boards, strict=True):
             plan.multiply(0, board, gradient)
-        own = share.module_of == np.array(share.modules)[:, None]
-        heard = share.frozen.claim(np.repeat(modules, n * n))
+        cells = self.cost.cells.ravel()
+        own = share.module_of[cells] == np.array(share.modules)[:, None]
+        heard = share.theta_ex.claim(np.repeat(modules, n * n))
         memory = share.frame.claim(np.repeat(modules, 2))
         threshold = Threshold(memory, float(self.theta or 0), float(self.patience), DROP, MARGIN)
         inner = WholeBoard(
             n,
-            np.where(own, share.row_of, PADDING),
+            np.where(own, share.row_of[cells], PADDING),
             heard,
             Boards(*map(int, boards[:, :, 0, 0].ravel())),
             plan.operator(),
@@ -70,9 +63,9 @@ class Quartic(Term):
         )
         if share.module_count == 1:
             return inner, Nothing()
-        mail_rows = np.full(own.shape, PADDING)
-        mail_rows[~own] = share.listen(*np.nonzero(~own))
-        return inner, Overhear(mail_rows, heard)
+        ghost_rows = np.full(own.shape, PADDING)
+        ghost_rows[~own] = share.listen(*np.nonzero(~own))
+        return inner, Overhear(ghost_rows, heard)
 
 
 class Boards(NamedTuple):
@@ -134,20 +127,20 @@ def broken_lines(frame: Table, board: int, n: int) -> Lanes:
 class WholeBoard(NamedTuple):
     n: int
     rows: Table  # for each module, the row of each cell that it owns, or PADDING
-    heard: int  # among the frozen rows, a board for each module
+    heard: int  # among the rows of θ^ex, a board for each module
     boards: Boards
     gradients: Operator
     threshold: Threshold
     weight: float
     surpluses: int
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
         boards, rows, cells = self.boards, self.rows[module], self.n * self.n
         for cell in range(cells):
-            x = frozen[self.heard + module * cells + cell] if rows[cell] == PADDING else source[rows[cell]]
+            x = theta_ex[self.heard + module * cells + cell] if rows[cell] == PADDING else source[rows[cell]]
             source[boards.x + cell], source[boards.squared + cell] = x, x * x
             source[boards.rounded + cell] = where(x > 0.5, 0 * x + 1, 0)
-        self.gradients.prepare(source, target, frozen, 0)
+        self.gradients.prepare(source, target, theta_ex, 0)
         ratio = half_dot(source, boards.x, boards.g, cells) * inverse_theta(self.threshold, source, module)
         for cell in range(cells):
             if rows[cell] != PADDING:
@@ -169,11 +162,11 @@ class WholeBoard(NamedTuple):
 class Overhear(NamedTuple):
     """Freezes the other modules' outputs beside θ^ex."""
 
-    mail_rows: Table  # for each module, of each cell that it does not own
+    ghost_rows: Table  # for each module, of each cell that it does not own
     heard: int
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
-        rows = self.mail_rows[module]
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
+        rows = self.ghost_rows[module]
         for cell in range(len(rows)):
             if rows[cell] != PADDING:
-                frozen[self.heard + module * len(rows) + cell] = source[rows[cell]]
+                theta_ex[self.heard + module * len(rows) + cell] = source[rows[cell]]

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-ROW = np.uint32  # the type of every table of row numbers
-PADDING = -1
+from mfsim.network.rows import PADDING, ROW, Ghosts, RowIndex, distinct
 
 
 class Pool:
@@ -25,6 +24,11 @@ class Pool:
         self.owners = np.concatenate([self.owners, owners])
         return start
 
+    def by_module(self) -> np.ndarray:
+        """The rows that a module owns, in an order that is the same however modules are dealt to ranks."""
+        order = np.argsort(self.owners, kind="stable")
+        return order[self.owners[order] != PADDING]
+
 
 class PartialSums(NamedTuple):
     """Sums of outputs that modules pool. Each entry is one module's part of one total."""
@@ -33,14 +37,15 @@ class PartialSums(NamedTuple):
     module: np.ndarray
     total: np.ndarray
     frame_row: np.ndarray  # where the module keeps its part
-    mail_row: np.ndarray  # where it wants the rest
-    outside: np.ndarray  # how many outputs the rest adds up
+    ghost_row: np.ndarray  # where it wants the rest
+    inside: np.ndarray  # how many outputs its part adds up
+    outside: np.ndarray  # and the rest
     capacity: float  # the most outputs in any total
 
 
 @dataclass(eq=False)
 class Share:
-    """Consecutive modules laid out in rows, and the mail that they need from other modules."""
+    """Consecutive modules laid out in rows, and ghost rows for what they hear of other modules."""
 
     module_of: np.ndarray  # of every neuron in the network
     modules: range  # those of this rank
@@ -51,12 +56,11 @@ class Share:
     width: int  # trials in a row
     span: int  # rows that a traversal takes at once
     in_turn: bool  # whether neurons see updates made earlier in the same step
-    bits: int | None
     pooled: list[PartialSums] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.frame, self.frozen, self.mail = Pool(self.owners), Pool(self.owners), Pool(self.owners[:0])
-        self.mail_row_of = np.full(len(self.module_of), PADDING, np.int32)
+        self.frame, self.theta_ex, self.ghosts = Pool(self.owners), Pool(self.owners), Pool(self.owners[:0])
+        self._copies = Ghosts()
         self._heard: list[np.ndarray] = []
 
     @cached_property
@@ -65,11 +69,23 @@ class Share:
         return np.flatnonzero(self.neurons != PADDING)
 
     @cached_property
-    def row_of(self) -> np.ndarray:
+    def row_of(self) -> RowIndex:
         """Each neuron's row, for the neurons of this rank."""
-        rows = np.full(len(self.module_of), PADDING, np.int32)
-        rows[self.neurons[self.live]] = self.live
-        return rows
+        return RowIndex(self.neurons[self.live], self.live)
+
+    @property
+    def ghost_row_of(self) -> RowIndex:
+        return self._copies.row_of
+
+    @property
+    def heard(self) -> np.ndarray:
+        """The neurons that have a ghost row."""
+        return np.sort(self._copies.numbers)
+
+    @property
+    def totals(self) -> int:
+        """How many sums the modules pool."""
+        return sum(sums.totals for sums in self.pooled)
 
     def bounds(self, owners: np.ndarray) -> np.ndarray:
         """Where each module's entries start and end, in a list sorted by owner."""
@@ -82,22 +98,16 @@ class Share:
         return rows
 
     def listen(self, listeners: np.ndarray | int, neurons: np.ndarray) -> np.ndarray:
-        """Note that these modules need these neurons' outputs, and return the mail rows that will hold them."""
+        """Note that these modules need these neurons' outputs, and return the ghost rows that will hold them."""
         self._heard.append(np.asarray(listeners, np.int64) * len(self.module_of) + neurons)
         return self.address(neurons)
 
     def address(self, neurons: np.ndarray) -> np.ndarray:
-        """The mail rows of these neurons, claimed on first use."""
-        new = distinct(neurons[self.mail_row_of[neurons] == PADDING])
-        self.mail_row_of[new] = self.mail.claim(np.zeros(len(new), int)) + np.arange(len(new))
-        return self.mail_row_of[neurons].astype(ROW)
+        """The ghost rows of these neurons, claimed on first use."""
+        new = self._copies.missing(neurons)
+        self._copies.add(new, self.ghosts.claim(np.zeros(len(new), int)))
+        return self.ghost_row_of[neurons].astype(ROW)
 
     def outputs_heard(self) -> int:
         """How many outputs reach this rank's modules in an exchange, counted for each module."""
         return len(distinct(np.concatenate(self._heard))) if self._heard else 0
-
-
-def distinct(values: np.ndarray) -> np.ndarray:
-    """As `np.unique`, whose hashing is several times slower than a sort on millions of integers."""
-    ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]

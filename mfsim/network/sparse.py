@@ -7,7 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table, count, first, like
-from mfsim.network.share import ROW, Share
+from mfsim.network.rows import ROW
+from mfsim.network.share import Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
 _SLAB = 2**21  # weights handled at a time, so that splitting takes little more memory than its result

@@ -3,7 +3,7 @@
 An operator is a record with up to four methods. A *frame* is a table whose first rows are
 outputs, followed by rows that operators have claimed for their own sums.
 
-- `prepare(source, target, frozen, module)` runs before a module steps from one frame to the next.
+- `prepare(source, target, theta_ex, module)` runs before a module steps from one frame to the next.
 - `field(source, i, total)` returns `total` plus the term's input to neuron i.
 - `add(frame, i, x)` is told that output i of the frame has grown by x.
 - `surplus(source, i, total)` adds neuron i's share of the term's energy beyond −x · field / 2, which is none
@@ -26,11 +26,24 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Term(ABC):
-    """One summand of W, where W[i, j] is the weight from j to i."""
+class Influence(ABC):
+    """Anything that acts on the neurons' input."""
 
-    weight: float = field(default=1.0, kw_only=True)  # multiplies the whole term
+    weight: float = field(default=1.0, kw_only=True)  # multiplies all of it
     has_energy: ClassVar[bool] = True
+
+    @abstractmethod
+    def footprint(self) -> int:
+        """How many numbers it takes once split."""
+
+    @abstractmethod
+    def split(self, share: Share) -> tuple[Operator, Operator]:
+        """The inner part, which reads a module's own outputs, and the outer part, which reads its ghost rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Term(Influence):
+    """One summand of W, where W[i, j] is the weight from j to i."""
 
     @abstractmethod
     def rows(self, neurons: np.ndarray) -> Matrix:
@@ -43,14 +56,6 @@ class Term(ABC):
     @abstractmethod
     def diagonal(self) -> np.ndarray: ...
 
-    @abstractmethod
-    def footprint(self) -> int:
-        """How many numbers the term takes once split."""
-
-    @abstractmethod
-    def split(self, share: Share) -> tuple[Operator, Operator]:
-        """The inner part, which reads a module's own outputs, and the outer part, which reads its mail."""
-
     def links(self) -> Matrix | None:
         """A sparse matrix of the couplings that a layout can keep inside modules, if there are any."""
         return None
@@ -60,7 +65,7 @@ class Term(ABC):
 class Nothing(NamedTuple):
     """The operator of a term with no weights in this part."""
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
         pass
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
@@ -85,9 +90,9 @@ class Sum(NamedTuple):
     left: Operator
     right: Operator
 
-    def prepare(self, source: Table, target: Table, frozen: Table, module: int) -> None:
-        self.left.prepare(source, target, frozen, module)
-        self.right.prepare(source, target, frozen, module)
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
+        self.left.prepare(source, target, theta_ex, module)
+        self.right.prepare(source, target, theta_ex, module)
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
         return self.right.field(source, i, self.left.field(source, i, total))

@@ -1,6 +1,6 @@
 """One problem a file: from an instance to a network, and from a state to a checked answer."""
 
-from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict
+from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, Verdict
 from mfsim.settings import Registry
 
 PROBLEMS = Registry[Problem](
@@ -19,4 +19,4 @@ PROBLEMS = Registry[Problem](
     qap="qap:QuadraticAssignment",
 )
 
-__all__ = ["PROBLEMS", "Defaults", "Instance", "Problem", "Trait", "Use", "Verdict"]
+__all__ = ["PROBLEMS", "Defaults", "Instance", "Problem", "ScoredByParts", "Trait", "Use", "Verdict"]

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mfsim.network import Groups, Multipliers, Network, Outputs, Term
+from mfsim.network import Groups, Influence, Multipliers, Network, Outputs
 from mfsim.network.gains import Gains
-from mfsim.problems.base import Defaults, Trait, Use, Verdict
+from mfsim.problems.base import Defaults, ScoredByParts, Trait, Use
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
+from mfsim.problems.scoring import Scoring, Sites
 from mfsim.problems.split import Split
 from mfsim.problems.tuning import schedule
 
@@ -25,12 +26,12 @@ class Balance(NamedTuple):
     multiplier_rate: float
     even_gain: bool
 
-    def terms(self, split: Split, outputs: Outputs) -> tuple[Groups, list[Term]]:
+    def terms(self, split: Split, outputs: Outputs) -> tuple[Groups, list[Influence]]:
         """The penalty, and the terms without an energy that go last. Sizes count in mean vertices."""
         copies, mean = split.parts if outputs is Outputs.POTTS else 1, split.sizes.mean()
         labels = np.tile(np.arange(copies, dtype=np.int32), len(split.sizes))
         groups = Groups(labels, np.repeat(split.sizes, copies), weight=-self.balance_penalty / mean**2)
-        last: list[Term] = []
+        last: list[Influence] = []
         if self.multiplier_rate:
             swing = outputs.high - outputs.low
             goal = outputs.low * split.sizes.sum() + swing * split.share
@@ -74,7 +75,7 @@ def usual_balance(split: Split, use: Use) -> Balance:
 
 
 @dataclass
-class Parts(GraphInstance):
+class Parts(GraphInstance, ScoredByParts):
     network: Network
     drawing: Drawing
     split: Split
@@ -83,8 +84,8 @@ class Parts(GraphInstance):
     objective_name: str = "cut"
     constrained: bool = True
 
-    def judge(self, answers: np.ndarray) -> Verdict:
-        return self.split.judge(answers)
+    def scoring(self, sites: Sites) -> Scoring:
+        return self.split.scoring(sites)
 
     def defaults(self) -> Defaults:
         used = {"problem": self.balance._asdict()}

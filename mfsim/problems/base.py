@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from mfsim.errors import InputError
 from mfsim.memory import require_memory
 from mfsim.network import Network, Outputs
 from mfsim.network.scales import Scales
+from mfsim.problems.scoring import RUNAWAY, VALID, Scoring, Sites, WholeScorer
 from mfsim.settings import Section
 
 Defaults: TypeAlias = dict[str, dict[str, Any]]  # section -> setting -> value
@@ -65,6 +67,11 @@ class Verdict(NamedTuple):
     valid: np.ndarray  # whether the answer meets every constraint
     diverged: np.ndarray | None = None
 
+    @classmethod
+    def of(cls, objective: np.ndarray, outcome: np.ndarray) -> "Verdict":
+        """From a scorer's."""
+        return cls(objective, outcome == VALID, outcome == RUNAWAY)
+
 
 class Instance(ABC):
     """One instance, ready to run.
@@ -100,6 +107,22 @@ class Instance(ABC):
     def picture(self) -> dict[str, np.ndarray]:
         """What a report needs, beyond the config, to draw a solution."""
         return {}
+
+
+class ScoredByParts(Instance):
+    """An instance whose answers are scored inside the compiled loop, each module's by the rank that holds it."""
+
+    @abstractmethod
+    def scoring(self, sites: Sites) -> Scoring:
+        """For this rank's sites."""
+
+    @cached_property
+    def _whole(self) -> WholeScorer:
+        potts = self.network.outputs is Outputs.POTTS
+        return WholeScorer(self.scoring, self.network.size // (self.network.site if potts else 1))
+
+    def judge(self, answers: np.ndarray) -> Verdict:
+        return Verdict.of(*self._whole(answers))
 
 
 class Problem(Section):

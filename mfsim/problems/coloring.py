@@ -1,18 +1,21 @@
 """Graph colouring: a Potts neuron for each vertex, or a binary neuron for each vertex and colour."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
 from mfsim.errors import InputError
+from mfsim.lanes import Lanes, Table, record, where
 from mfsim.network import Diagonal, Groups, Network, Outputs, Sparse
 from mfsim.network.scales import Spectrum
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Defaults, Instance, Trait, Use, Verdict, check_size
-from mfsim.problems.cuts import MOST_LABELS, Edges
+from mfsim.problems.base import Defaults, Instance, ScoredByParts, Trait, Use, check_size
+from mfsim.problems.cuts import MOST_LABELS, Cut, Edges
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
+from mfsim.problems.scoring import Scoring, Sites, with_validity
 from mfsim.problems.tuning import annealing_steps, in_unit, schedule, unit_of
 
 
@@ -99,33 +102,46 @@ def potts_network(weights: Matrix, colors: int) -> Network:
 
 
 @dataclass
-class Colors(GraphInstance):
+class Colors(GraphInstance, ScoredByParts):
     network: Network
     drawing: Drawing
     edges: Edges
     tuned: Defaults
     objective_name: str = "conflicts"
 
-    def judge(self, answers: np.ndarray) -> Verdict:
-        """Conflicts are the edges whose ends are alike, plus the vertices without a colour."""
-        labels = self._labels(answers)
-        conflicts = len(self.edges.weights) - self.edges.cut(labels)
-        if self.network.outputs is not Outputs.POTTS:
-            conflicts += (labels == self.network.site).sum(axis=0)
-        return Verdict(conflicts, conflicts == 0)
+    def scoring(self, sites: Sites) -> Scoring:
+        one_hot = self.network.site * (self.network.outputs is not Outputs.POTTS)
+        firsts = sites.live[::one_hot] if one_hot else sites.live[:0]
+        bounds = sites.bounds // one_hot if one_hot else 0 * sites.bounds
+        return Scoring(Clashes(self.edges.scorer(sites, one_hot), len(self.edges.weights), bounds, firsts.copy()))
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
-        """Each vertex's colour, or −1 where it has none."""
-        labels = self._labels(answers).T.astype(np.int32)
-        return np.where(labels == self.network.site, -1, labels)
-
-    def _labels(self, answers: np.ndarray) -> np.ndarray:
-        """Of binary neurons, a vertex takes the first that is on, or K if none is."""
+        """Each vertex's colour. Of binary neurons it takes the first that is on, or −1 if none is."""
         if self.network.outputs is Outputs.POTTS:
-            return answers
+            return answers.T.astype(np.int32)
         k = self.network.site
-        from_last = np.arange(k, 0, -1, dtype=np.uint16)[:, None]
-        return k - (answers.reshape(-1, k, answers.shape[1]) * from_last).max(axis=1)
+        from_last = (answers.reshape(-1, k, answers.shape[1]) * np.arange(k, 0, -1, dtype=np.uint16)[:, None]).max(
+            axis=1
+        )
+        return np.where(from_last, k - from_last.astype(np.int32), -1).T
 
     def defaults(self) -> Defaults:
         return self.tuned
+
+
+@record
+class Clashes(NamedTuple):
+    """The edges whose ends are alike, plus the vertices without a colour."""
+
+    cut: Cut
+    edges: int
+    bounds: Table  # each module's vertices, where those have binary neurons
+    rows: Table
+
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        for k in range(self.bounds[module], self.bounds[module + 1]):
+            total = where(self.cut.label(answers, self.rows[k]) == self.cut.one_hot, total - 1, total)
+        return self.cut.part(answers, counts, module, total)
+
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        return with_validity(self.edges - score)

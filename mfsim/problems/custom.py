@@ -1,7 +1,6 @@
 """The user's own W and h."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from pydantic import Field
@@ -9,9 +8,10 @@ from scipy import sparse
 
 from mfsim.network import Dense, Diagonal, Network, Outputs, Term, matrix_term
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
+from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Use, check_size
 from mfsim.problems.inputs import square_matrix_from, vector_from
-from mfsim.problems.quadratic import quadratic_form
+from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, quadratic_form
+from mfsim.problems.scoring import Scoring, Sites
 from mfsim.settings import Data
 
 
@@ -34,25 +34,15 @@ class CustomNetwork(Problem):
 
 
 @dataclass
-class GivenNetwork(Instance):
+class GivenNetwork(ScoredByParts):
     network: Network
     matrix: Matrix
     objective_name: str = "energy"
     defines_success: bool = False
 
-    @cached_property
-    def _in_bits(self) -> tuple[float, np.ndarray, float]:
-        """The energy as scale · (xᵀWx + linear · x) + offset for 0/1 answers. Only ranks that judge read W for it."""
-        bias = self.network.bias
-        if self.network.outputs is not Outputs.SPIN:
-            return -0.5, 2 * bias, 0.0
-        pull = self.matrix.sum(axis=0, dtype=float) + self.matrix.sum(axis=1, dtype=float)  # from s = 2x − 1
-        return -2.0, bias - pull / 2, bias.sum() - pull.sum() / 4
-
-    def judge(self, answers: np.ndarray) -> Verdict:
-        scale, linear, offset = self._in_bits
-        energy = scale * quadratic_form(self.matrix, linear, answers) + offset
-        return Verdict(energy + 0.0, np.ones(len(energy), bool))
+    def scoring(self, sites: Sites) -> Scoring:
+        coding = AS_SPIN if self.network.outputs is Outputs.SPIN else AS_IT_IS
+        return quadratic_form(sites, coding, -0.5, self.matrix, -self.network.bias[sites.own])
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         bits = answers.T.astype(np.int8)

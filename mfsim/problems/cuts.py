@@ -1,13 +1,14 @@
-"""Counting what a labelling of the vertices cuts and holds, in float64."""
+"""Counting what a labelling of the vertices cuts, in float64."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, where, widen
+from mfsim.lanes import Lanes, Table, record, where, widen
 from mfsim.network.term import Matrix
+from mfsim.problems.scoring import Scoring, Sites, WholeScorer, always_valid
 
 MOST_LABELS = 2**16 - 1
 
@@ -25,37 +26,41 @@ class Edges:
         upper = sparse.triu(adjacency, 1)
         return cls(upper.row.astype(np.uint32), upper.col.astype(np.uint32), upper.data.astype(float))
 
+    def scorer(self, sites: Sites, one_hot: int = 0) -> "Cut":
+        """With `one_hot`, each vertex has that many binary answers in place of a label."""
+        size = max(1, one_hot)
+        chosen, bounds = sites.select(self.heads * np.int64(size))
+        neurons = (np.add.outer(ends[chosen] * np.int64(size), np.arange(size)) for ends in (self.heads, self.tails))
+        heads, tails = (sites.rows(some)[:, 0].copy() for some in neurons)
+        return Cut(bounds, heads, tails, self.weights[chosen], one_hot)
+
     def cut(self, labels: np.ndarray) -> np.ndarray:
-        """The weight of the edges whose ends differ, for each column of labels."""
-        tiled = in_lanes(labels)
-        cuts = aligned_rows(tiled.shape[1:], float)
-        _cut(self.heads, self.tails, self.weights, tiled, cuts)
-        return np.asarray(cuts).ravel()[: labels.shape[1]]
+        """For each column of labels."""
+        return WholeScorer(lambda sites: Scoring(self.scorer(sites)), len(labels))(labels)[0]
 
 
-def part_sizes(labels: np.ndarray, sizes: np.ndarray, parts: int) -> np.ndarray:
-    """Part by column."""
-    tiled = in_lanes(labels)
-    totals = aligned_rows((parts, *tiled.shape[1:]), float)
-    _add_sizes(sizes.astype(float), tiled, totals)
-    return np.asarray(totals).reshape(parts, -1)[:, : labels.shape[1]]
+@record
+class Cut(NamedTuple):
+    """The weight of the edges whose ends have different labels. An edge belongs to its head's module."""
 
+    bounds: Table
+    heads: Table
+    tails: Table
+    weights: Table
+    one_hot: int
 
-@kernel
-def _cut(heads: Table, tails: Table, weights: Table, labels: Table, cuts: Table) -> None:
-    for tile in range(len(cuts)):
-        total = cuts[tile]
-        for k in range(len(weights)):
-            difference = widen(labels[heads[k]][tile]) - widen(labels[tails[k]][tile])
-            total = where(abs(difference) > 0, total + weights[k], total)
-        cuts[tile] = total
+    def label(self, answers: Table, row: int) -> Lanes:
+        """Of binary answers, the first that is on, or their number if none is."""
+        label = 0 * widen(answers[row]) + self.one_hot if self.one_hot else widen(answers[row])
+        for k in range(self.one_hot - 1, -1, -1):
+            label = where(answers[row + k] > 0, k, label)
+        return label
 
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        for k in range(self.bounds[module], self.bounds[module + 1]):
+            alike = self.label(answers, self.heads[k]) == self.label(answers, self.tails[k])
+            total = where(alike, total, total + self.weights[k])
+        return total
 
-@kernel
-def _add_sizes(sizes: Table, labels: Table, totals: Table) -> None:
-    for vertex in range(len(sizes)):
-        for tile in range(len(labels[vertex])):
-            label = widen(labels[vertex][tile])
-            for part in range(len(totals)):
-                total = totals[part][tile]
-                totals[part][tile] = where(abs(label - part) > 0, total, total + sizes[vertex])
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        return always_valid(score)

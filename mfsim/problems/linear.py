@@ -1,17 +1,20 @@
 """Linear systems: sections 2.1 and 3.1 of Wu, Ban and Wu."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 from scipy import linalg, sparse
 
 from mfsim.errors import InputError
+from mfsim.lanes import Lanes, Table, record, sqrt, where
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Defaults, Instance, Problem, Use, Verdict, check_size
+from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Use, check_size
 from mfsim.problems.inputs import square_matrix_from, vector_from
+from mfsim.problems.quadratic import AS_IT_IS, SparseRows
+from mfsim.problems.scoring import INVALID, RUNAWAY, VALID, Scoring, Sites
 from mfsim.settings import Data
 
 _RUNAWAY = 1e8  # times the residual that a start can have
@@ -94,7 +97,7 @@ def normal_network(matrix: Matrix, rhs: np.ndarray) -> Network:
 
 
 @dataclass
-class System(Instance):
+class System(ScoredByParts):
     network: Network
     matrix: Matrix
     rhs: np.ndarray
@@ -113,11 +116,9 @@ class System(Instance):
         reach = max(self._start, pull) * linalg.norm(self.matrix.data)
         self._runaway = _RUNAWAY * (1 + reach / self._unit)
 
-    def judge(self, answers: np.ndarray) -> Verdict:
-        with np.errstate(over="ignore", invalid="ignore"):
-            misfit = (self.matrix @ answers.astype(float) - self.rhs[:, None]) / self._unit
-            residual = np.sqrt((misfit**2).sum(axis=0))
-        return Verdict(residual, residual <= self.tolerance, ~(residual <= self._runaway))
+    def scoring(self, sites: Sites) -> Scoring:
+        rows, limits = SparseRows.of(self.matrix, sites), (float(self.tolerance), float(self._runaway))
+        return Scoring(Residual(sites.bounds, rows, self.rhs[sites.own], float(self._unit), *limits))
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         return answers.T.astype(float)
@@ -125,3 +126,25 @@ class System(Instance):
     def defaults(self) -> Defaults:
         run = {"precision": "float64", "stop": "solved", "t_max": 100_000, "initial": [-self._start, self._start]}
         return {"problem": self.defaulted, "run": run}
+
+
+@record
+class Residual(NamedTuple):
+    bounds: Table
+    rows: SparseRows
+    rhs: Table
+    unit: float
+    tolerance: float
+    runaway: float
+
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        zero = total
+        for k in range(self.bounds[module], self.bounds[module + 1]):
+            misfit = (self.rows.product(answers, k, AS_IT_IS, zero) - self.rhs[k]) / self.unit
+            total += misfit * misfit
+        return total
+
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        residual = sqrt(score)
+        outcome = where(residual <= self.runaway, INVALID, RUNAWAY)
+        return residual, where(residual <= self.tolerance, VALID, outcome)

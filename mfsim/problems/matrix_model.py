@@ -9,6 +9,7 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.network import Dense
 from mfsim.problems.quadratic import quadratic_form
+from mfsim.problems.scoring import Scoring, Sites
 
 if TYPE_CHECKING:
     from mfsim.problems.spins import Model
@@ -53,14 +54,13 @@ class MatrixModel:
     def _diagonal(self) -> np.ndarray:
         return np.array(self.matrix.diagonal(), float)
 
-    def objective(self, spins: np.ndarray) -> np.ndarray:
-        """In float64, so whole numbers are exact while the sum of all |Q| stays below 2⁵¹."""
-        (constant, factor), bits, total = self.unary.pair, (spins > 0).view(np.uint8), self._degrees.sum() / 2
-        if self.unary.bits:
-            products = quadratic_form(self.matrix, -self._diagonal, bits)
-        else:  # from s = 2x − 1
-            products = 4 * quadratic_form(self.matrix, -self._diagonal - self._degrees / 2, bits) + total
-        return self.unary.objective(spins) + self.share * (constant * total + factor * products)
+    def scoring(self, sites: Sites) -> Scoring:
+        """Whole numbers are exact while the sum of all |Q| stays below 2⁵¹."""
+        unary, diagonal = self.unary, self._diagonal
+        constant, factor = (self.share * number for number in unary.pair)
+        linear = unary.linear - factor * diagonal * unary.bits  # v² is v for bits, and 1 for spins
+        offset = unary.offset + constant * self._degrees.sum() / 2 - factor * diagonal.sum() * (not unary.bits)
+        return quadratic_form(sites, unary.coding, factor, self.matrix, linear[sites.own], offset)
 
     @cached_property
     def largest(self) -> float:

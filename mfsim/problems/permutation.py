@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from mfsim.errors import InputError
-from mfsim.network import Diagonal, Groups, Multipliers, Network, Outputs, Term
+from mfsim.network import Diagonal, Groups, Influence, Multipliers, Network, Outputs
 from mfsim.network.product import Product
 from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict
 from mfsim.problems.inputs import array_from
@@ -24,7 +24,7 @@ class Cost(NamedTuple):
     On permutations it rises in proportion to the true cost. Between them it is shaped to suit a network.
     """
 
-    term: Term
+    term: Influence
     linear: np.ndarray | float = 0.0
     stiffness: np.ndarray | float = 0.0
 

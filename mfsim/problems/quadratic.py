@@ -1,45 +1,111 @@
-"""Quadratic forms of 0/1 answers, in float64 and in an order that no batch size changes."""
+"""Scorers of quadratic forms, which read the instance's own numbers in float64."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, widen
+from mfsim.lanes import Lanes, Table, aligned_rows, record, widen
 from mfsim.network.term import Matrix
+from mfsim.problems.scoring import Scoring, Sites, always_valid
 
 
-def quadratic_form(matrix: Matrix, linear: np.ndarray, answers: np.ndarray) -> np.ndarray:
-    """xᵀ matrix x + linear · x, for each column x of the answers."""
-    x = in_lanes(answers)
-    values = aligned_rows(x.shape[1:], float)
+@record
+class Coding(NamedTuple):
+    """The variable that an answer stands for."""
+
+    slope: float
+    shift: float
+
+    def value(self, answer: Lanes) -> Lanes:
+        return self.slope * widen(answer) + self.shift
+
+
+AS_IT_IS, AS_SPIN = Coding(1.0, 0.0), Coding(2.0, -1.0)
+
+
+@record
+class SparseRows(NamedTuple):
+    """A matrix's rows for a rank's own sites."""
+
+    starts: Table
+    sources: Table
+    weights: Table
+
+    @classmethod
+    def of(cls, matrix: Matrix, sites: Sites) -> "SparseRows":
+        rows = matrix if sites.is_whole(matrix.shape[0]) else matrix[sites.own]
+        return cls(np.asarray(rows.indptr), sites.rows(rows.indices), np.asarray(rows.data))
+
+    def product(self, answers: Table, k: int, coding: Coding, total: Lanes) -> Lanes:
+        for entry in range(self.starts[k], self.starts[k + 1]):
+            total += self.weights[entry] * coding.value(answers[self.sources[entry]])
+        return total
+
+    def begin(self, answers: Table, coding: Coding) -> None:
+        pass
+
+
+@record
+class DenseRows(NamedTuple):
+    matrix: Table
+    own: Table  # the rows of this rank
+    sources: Table
+    values: Table  # scratch space
+
+    def begin(self, answers: Table, coding: Coding) -> None:
+        for j in range(len(self.sources)):
+            self.values[j] = coding.value(answers[self.sources[j]])
+
+    def product(self, answers: Table, k: int, coding: Coding, total: Lanes) -> Lanes:
+        """In four sums, which do not wait on each other."""
+        row, x = self.matrix[self.own[k]], self.values
+        a = b = c = total
+        for j in range(0, len(x) - 3, 4):
+            a, b, c, total = (
+                a + row[j] * x[j],
+                b + row[j + 1] * x[j + 1],
+                c + row[j + 2] * x[j + 2],
+                total + row[j + 3] * x[j + 3],
+            )
+        for j in range(len(x) // 4 * 4, len(x)):
+            total += row[j] * x[j]
+        return a + b + c + total
+
+
+@record
+class QuadraticForm(NamedTuple):
+    bounds: Table
+    own: Table
+    rows: Any
+    coding: Coding
+    scale: float
+    linear: Table
+    offset: float
+
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        zero = total
+        self.rows.begin(answers, self.coding)
+        for k in range(self.bounds[module], self.bounds[module + 1]):
+            field = self.scale * self.rows.product(answers, k, self.coding, zero) + self.linear[k]
+            total += self.coding.value(answers[self.own[k]]) * field
+        return total
+
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        return always_valid(score + self.offset)
+
+
+def quadratic_form(
+    sites: Sites, coding: Coding, scale: float, matrix: Matrix, linear: np.ndarray, offset: float = 0
+) -> Scoring:
+    """scale · vᵀ matrix v + linear · v + offset. `linear` has an entry for each of the rank's own sites."""
     if sparse.issparse(matrix):
-        _sparse_form(*map(np.asarray, (matrix.indptr, matrix.indices, matrix.data)), linear, x, values)
+        rows: Any = SparseRows.of(matrix, sites)
     else:
-        rows = matrix.T if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)  # the same form either way
-        _dense_form(np.asarray(rows), linear, x.transpose(1, 0, 2).astype(float, order="C"), values)
-    return np.asarray(values).ravel()[: answers.shape[1]]
-
-
-@kernel
-def _sparse_form(starts: Table, columns: Table, weights: Table, linear: Table, x: Table, values: Table) -> None:
-    for i in range(len(linear)):
-        for tile in range(len(values)):
-            own = widen(x[i][tile])
-            field = 0 * own + linear[i]
-            for k in range(starts[i], starts[i + 1]):
-                field += weights[k] * widen(x[columns[k]][tile])
-            values[tile] += own * field
-
-
-@kernel
-def _dense_form(matrix: Table, linear: Table, x: Table, values: Table) -> None:
-    """Four rows at a time, for four sums that do not wait on each other."""
-    last = len(linear) - 1
-    for i in range(0, last + 1, 4):
-        rows = matrix[i], matrix[min(i + 1, last)], matrix[min(i + 2, last)], matrix[min(i + 3, last)]
-        for tile in range(len(values)):
-            a = b = c = d = 0 * values[tile]
-            for j in range(last + 1):
-                one = x[tile][j]
-                a, b, c, d = a + one * rows[0][j], b + one * rows[1][j], c + one * rows[2][j], d + one * rows[3][j]
-            for k in range(min(4, last + 1 - i)):
-                values[tile] += x[tile][i + k] * ((a, b, c, d)[k] + linear[i + k])
+        stored = np.asarray(
+            matrix.T if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)
+        )  # the form is the same
+        rows = DenseRows(
+            stored, sites.own, sites.rows(np.arange(len(matrix))), aligned_rows((len(matrix), sites.width), float)
+        )
+    return Scoring(QuadraticForm(sites.bounds, sites.live, rows, coding, float(scale), linear, float(offset)))

@@ -1,13 +1,15 @@
 """N-Queens: a neuron for each square, and a group for each row, column and diagonal."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from mfsim.lanes import Table, aligned_rows, in_lanes, kernel
+from mfsim.lanes import Lanes, Table, maximum, record, widen
 from mfsim.network import Diagonal, Groups, Network, Outputs
-from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict, check_size
+from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, check_size
+from mfsim.problems.scoring import Scoring, Sites, with_validity
 from mfsim.problems.tuning import in_unit, unit_of
 
 _WEIGHTS = "line_penalty", "diagonal_penalty", "self_coupling", "bias", "bias_spread"
@@ -91,21 +93,18 @@ def _searched(use: Use, n: int) -> Defaults:
 
 
 @dataclass
-class Board(Instance):
+class Board(ScoredByParts):
     network: Network
     n: int
     tuned: Defaults
     objective_name: str = "conflicts"
 
-    def judge(self, answers: np.ndarray) -> Verdict:
-        """Conflicts are the pairs of queens that attack each other, plus the queens missing from n."""
-        board = in_lanes(answers)
-        _, tiles, width = board.shape
-        counts = aligned_rows((tiles, 2, width), np.int64)
-        _count_conflicts(board, self.n, aligned_rows((6 * self.n, width), np.int32), counts)
-        queens, twice_pairs = np.asarray(counts).transpose(1, 0, 2)
-        conflicts = (twice_pairs // 2 + np.maximum(self.n - queens, 0)).ravel()[: answers.shape[1]]
-        return Verdict(conflicts.astype(float), conflicts == 0)
+    def scoring(self, sites: Sites) -> Scoring:
+        squares, rows = sites.own, sites.live
+        breaks = (np.diff(squares, prepend=-2) != 1) | (np.diff(rows, prepend=-2) != 1) | (squares % self.n == 0)
+        firsts = np.flatnonzero(breaks)
+        stretches = rows[firsts], *np.divmod(squares[firsts], self.n), np.diff(firsts, append=len(rows))
+        return Scoring(Conflicts(self.n, np.column_stack(stretches)), counts=6 * self.n)
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         """The column of each row's first queen, or −1 where it has none."""
@@ -118,17 +117,35 @@ class Board(Instance):
         return self.tuned
 
 
-@kernel
-def _count_conflicts(board: Table, n: int, lines: Table, counts: Table) -> None:
-    """For each tile, the queens and twice the attacking pairs. `lines` is scratch space, left as zeros."""
-    for tile in range(len(counts)):
-        for row in range(n):
-            for column in range(n):
-                queen = board[row * n + column][tile]
-                for line in row, n + column, 2 * n + row + column, 5 * n - 1 - row + column:
-                    lines[line] += queen
-        for row in range(n):
-            counts[tile][0] += lines[row]
-        for line in range(len(lines)):
-            counts[tile][1] += lines[line] * (lines[line] - 1)
-            lines[line] = 0
+@record
+class Conflicts(NamedTuple):
+    """The pairs of queens that attack each other, plus the queens missing from n. It counts those on each line."""
+
+    n: int
+    stretches: Table  # of squares along a row: their first answer, their row, their first column and their length
+
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        n = self.n
+        for k in range(len(self.stretches) if module == 0 else 0):  # counts need not be kept apart by module
+            first, row, left, length = (
+                self.stretches[k][0],
+                self.stretches[k][1],
+                self.stretches[k][2],
+                self.stretches[k][3],
+            )
+            in_row = counts[row]
+            for column in range(left, left + length):
+                queen = answers[first + column - left]
+                in_row += queen
+                for line in n + column, 2 * n + row + column, 5 * n - 1 - row + column:
+                    counts[line] += queen
+            counts[row] = in_row
+        return total
+
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        queens = pairs = score
+        for row in range(self.n):
+            queens += counts[row]
+        for line in range(len(counts)):
+            pairs += widen(counts[line]) * (counts[line] - 1)
+        return with_validity(pairs / 2 + maximum(self.n - queens, 0))

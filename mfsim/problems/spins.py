@@ -4,20 +4,22 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import frexp, ldexp
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from mfsim.errors import InputError
 from mfsim.formats.graph import DenseGraph
-from mfsim.lanes import Table, aligned_rows, in_lanes, kernel, widen
+from mfsim.lanes import Lanes, Table, record
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Instance, Use, Verdict
+from mfsim.problems.base import Instance, ScoredByParts, Use
 from mfsim.problems.graphs import Drawing, GraphProblem
 from mfsim.problems.inputs import as_floats
 from mfsim.problems.matrix_model import MatrixModel
+from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, Coding
+from mfsim.problems.scoring import Scoring, Sites, WholeScorer, always_valid
 
 _ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
 
@@ -47,12 +49,26 @@ class Model:
     def size(self) -> int:
         return len(self.linear)
 
-    def objective(self, spins: np.ndarray) -> np.ndarray:
+    @property
+    def coding(self) -> Coding:
+        return AS_IT_IS if self.bits else AS_SPIN
+
+    def scoring(self, sites: Sites) -> Scoring:
         """Term by term in float64, so whole numbers are exact up to 2⁵³."""
-        values = in_lanes((spins + 1) >> 1 if self.bits else spins)
-        totals = aligned_rows(values.shape[1:], float)
-        _add_terms(self.heads, self.tails, self.weights, self.linear, self.pair, values, totals)
-        return np.asarray(totals).ravel()[: spins.shape[1]] + self.offset
+        chosen, bounds = sites.select(self.heads)
+        pairs = Pairs(
+            bounds, sites.rows(self.heads[chosen]), sites.rows(self.tails[chosen]), self.weights[chosen], self.pair
+        )
+        return Scoring(
+            TermByTerm(self.coding, sites.bounds, sites.live, self.linear[sites.own], pairs, float(self.offset))
+        )
+
+    @cached_property
+    def _whole(self) -> WholeScorer:
+        return WholeScorer(self.scoring, self.size)
+
+    def objective(self, spins: np.ndarray) -> np.ndarray:
+        return self._whole((spins > 0).view(np.uint8))[0]
 
     @cached_property
     def ising(self) -> tuple[Matrix, np.ndarray]:
@@ -83,17 +99,34 @@ def _excess(largest_coupling: float, bias: np.ndarray) -> int:
     return 0 if _ORDINARY[0] < largest < _ORDINARY[1] else frexp(largest)[1]
 
 
-@kernel
-def _add_terms(
-    heads: Table, tails: Table, weights: Table, linear: Table, pair: tuple[float, float], values: Table, totals: Table
-) -> None:
-    for tile in range(len(totals)):
-        total = totals[tile]
-        for i in range(len(linear)):
-            total += linear[i] * widen(values[i][tile])
-        for k in range(len(weights)):
-            total += weights[k] * (pair[0] + pair[1] * widen(values[heads[k]][tile] * values[tails[k]][tile]))
-        totals[tile] = total
+class Pairs(NamedTuple):
+    bounds: Table  # each module's, which are those whose heads it has
+    heads: Table
+    tails: Table
+    weights: Table
+    form: tuple[float, float]
+
+
+@record
+class TermByTerm(NamedTuple):
+    coding: Coding
+    bounds: Table
+    own: Table
+    linear: Table
+    pairs: Pairs
+    offset: float
+
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        coding, pairs = self.coding, self.pairs
+        for k in range(self.bounds[module], self.bounds[module + 1]):
+            total += self.linear[k] * coding.value(answers[self.own[k]])
+        for k in range(pairs.bounds[module], pairs.bounds[module + 1]):
+            product = coding.value(answers[pairs.heads[k]]) * coding.value(answers[pairs.tails[k]])
+            total += pairs.weights[k] * (pairs.form[0] + pairs.form[1] * product)
+        return total
+
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        return always_valid(score + self.offset)
 
 
 def spins_of(answers: np.ndarray) -> np.ndarray:
@@ -132,7 +165,7 @@ class SpinProblem(GraphProblem):
 
 
 @dataclass
-class SpinInstance(Instance):
+class SpinInstance(ScoredByParts):
     network: Network
     model: Model | MatrixModel
     drawing: Drawing | None  # if a report can draw the solution on it
@@ -141,8 +174,8 @@ class SpinInstance(Instance):
     maximize: bool = False
     defines_success: bool = False
 
-    def judge(self, answers: np.ndarray) -> Verdict:
-        return Verdict(self.model.objective(spins_of(answers)), np.ones(answers.shape[1], bool))
+    def scoring(self, sites: Sites) -> Scoring:
+        return self.model.scoring(sites)
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         return np.where(answers.T, np.int8(1), np.int8(self.low))

@@ -3,16 +3,18 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats import Graph
+from mfsim.lanes import Lanes, Table, record, where, widen
 from mfsim.network.scales import Spectrum
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Verdict
-from mfsim.problems.cuts import Edges, part_sizes
+from mfsim.problems.cuts import Cut, Edges
+from mfsim.problems.scoring import INVALID, VALID, Scoring, Sites, WholeScorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +75,40 @@ class Split:
 
         return max(self.field, Spectrum.of(multiply, len(self.sizes)).highest)
 
+    def scoring(self, sites: Sites) -> Scoring:
+        scorer = BalancedCut(self.edges.scorer(sites), sites.bounds, sites.live, self.sizes[sites.own], self.capacity)
+        return Scoring(scorer, self.parts, np.int64)
+
+    @cached_property
+    def _whole(self) -> WholeScorer:
+        return WholeScorer(self.scoring, len(self.sizes))
+
     def judge(self, labels: np.ndarray) -> Verdict:
-        return Verdict(self.edges.cut(labels), part_sizes(labels, self.sizes, self.parts).max(axis=0) <= self.capacity)
+        return Verdict.of(*self._whole(labels))
+
+
+@record
+class BalancedCut(NamedTuple):
+    """It counts the size of each part."""
+
+    cut: Cut
+    bounds: Table  # each module's vertices
+    rows: Table
+    sizes: Table
+    capacity: int
+
+    def part(self, answers: Table, counts: Table, module: int, total: Lanes) -> Lanes:
+        for k in range(self.bounds[module], self.bounds[module + 1]):
+            label = widen(answers[self.rows[k]])
+            for part in range(len(counts)):
+                counts[part] = where(label == part, counts[part] + self.sizes[k], counts[part])
+        return self.cut.part(answers, counts, module, total)
+
+    def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
+        outcome = 0 * score + VALID
+        for part in range(len(counts)):
+            outcome = where(counts[part] > self.capacity, INVALID, outcome)
+        return score, outcome
 
 
 def _strengths(graph: Graph) -> Graph:

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mfsim.errors import InputError, nearest
-from mfsim.exchange.link import SWAPPED_SUMS
+from mfsim.exchange.routes import BRANCHES, READ_BY_ALL, SWAPPED_SUMS
+
+MEASURED = "measured"
 
 _EXTRA_MESSAGE = 0.3  # latencies that each further message of one exchange adds
-_IN_A_RUN = 1.2  # times a bare transfer's time, since in a run it finds cold caches and waits for the slower rank
-_A_WAVE = 5e-6  # seconds of Python that each further wave adds to an exchange
+_CALLING_MPI = 2e-6  # seconds in which Python starts and finishes a transfer
+_PACKING = 1e10  # bytes a second that are packed, and unpacked
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,23 @@ class Wire:
     swapping: Sequence[float]
     adding: Sequence[float]
     unattended: float  # the share of a transfer's time in which the processor is free to compute
+    window: bool = False  # whether the ranks share memory
 
     @classmethod
-    def given(cls, latency: float, bandwidth: float, name: str = "given", unattended: float = 0.8) -> Self:
+    def given(
+        cls, latency: float, bandwidth: float, name: str = "given", unattended: float = 0.8, window: bool = False
+    ) -> Self:
         """From seconds, and bytes a second each way."""
         if not (0 < latency < math.inf and 0 < bandwidth < math.inf):
             raise InputError(f"a network's latency and bandwidth should be more than 0, not {latency} and {bandwidth}")
         seconds = latency, latency + 2**20 / bandwidth
-        return cls(name, (0, 2**20), seconds, seconds, unattended)
+        return cls(name, (0, 2**20), seconds, seconds, unattended, window)
 
     @classmethod
     def typical(cls, wires: Sequence[Self]) -> Self:
         """The median of several measurements."""
-        figures = ([getattr(wire, name) for wire in wires] for name in ("swapping", "adding", "unattended"))
-        return cls(wires[0].name, wires[0].sizes, *(np.median(values, axis=0).tolist() for values in figures))
+        names = "swapping", "adding", "unattended"
+        return replace(wires[0], **{name: np.median([getattr(w, name) for w in wires], 0).tolist() for name in names})
 
     @property
     def latency(self) -> float:
@@ -47,8 +52,12 @@ class Wire:
     def bandwidth(self) -> float:
         return self.sizes[-1] / (self.swapping[-1] - self.latency)
 
-    def slowed(self, factor: float) -> Self:
-        return replace(self, swapping=[factor * t for t in self.swapping], adding=[factor * t for t in self.adding])
+    def with_software(self) -> Self:
+        """As a run finds it. A measured wire includes packing and the calls of MPI, and a given one does not."""
+        if self.name == MEASURED or self.window:
+            return self
+        added = _CALLING_MPI + np.array(self.sizes) / _PACKING
+        return replace(self, swapping=(self.swapping + added).tolist(), adding=(self.adding + added).tolist())
 
     def swap(self, messages: int, size: float) -> float:
         """Seconds for a rank to send and receive this many messages, of `size` bytes in all."""
@@ -58,10 +67,14 @@ class Wire:
         return messages * each - (messages - 1) * (1 - _EXTRA_MESSAGE) * self.latency
 
     def add_up(self, ranks: int, size: float) -> float:
-        """Seconds for an Allreduce, by recursive doubling or by Rabenseifner's halving, whichever is faster."""
-        if ranks == 2 and size <= SWAPPED_SUMS:
-            return self.swap(size > 0, size)
-        rounds = math.ceil(math.log2(ranks)) if size else 0
+        """Seconds for a sum over the ranks. MPI's is by recursive doubling or by Rabenseifner's halving."""
+        if ranks == 1 or not size:
+            return 0.0
+        if self.window and (ranks - 2) * size > READ_BY_ALL:  # up a tree, and then read by all
+            return math.ceil(math.log(ranks, BRANCHES)) * self.swap(BRANCHES, BRANCHES * size) + self.swap(1, size)
+        if self.window or (ranks == 2 and size <= SWAPPED_SUMS):
+            return self.swap(ranks - 1, (ranks - 1) * size)
+        rounds = math.ceil(math.log2(ranks))
         halving = sum(2 * self._interpolate(self.adding, size / 2**k) for k in range(1, rounds + 1))
         return min(rounds * self._interpolate(self.adding, size), halving if rounds > 1 else math.inf)
 
@@ -74,7 +87,7 @@ class Wire:
 PRESETS = {
     wire.name: wire
     for wire in (
-        Wire.given(1.5e-6, 5e9, "shared memory", unattended=0.0),
+        Wire.given(0.2e-6, 1e10, "shared memory", unattended=0.0, window=True),
         Wire.given(50e-6, 117e6, "gigabit", unattended=0.8),
         Wire.given(2.5e-6, 11e9, "infiniband", unattended=0.8),
     )
@@ -102,38 +115,48 @@ class Workload:
     compute: float  # seconds a step
     checking: float  # seconds a step
     interval: int  # steps between exchanges
-    waves: Sequence[int]  # the counts among which the team takes the fastest
+    chunks: Sequence[int]  # the counts among which the team takes the fastest
     overlapped: bool  # whether a delay lets the transfer run behind the computation
     sequential: bool
     messages: int  # that an exchange brings
     message_bytes: float  # in all of them
     sum_bytes: float  # that an exchange adds up over the team
     checks: float  # a step
-    check_bytes: float  # that a check brings to the leader
-    senses: float  # exchanges a step that serve only to measure the energy
-    sensed: float  # the share of the trials in those
+    check_messages: int  # that bring answers at a check
+    check_bytes: float  # in all of them
+    check_sums: Sequence[float]  # the bytes of each sum over the team at a check
+    energies: float  # exchanges a step that serve only to measure the energy
+    traced: float  # the share of the trials in those
+
+    @classmethod
+    def of_any_format(cls, **values: Any) -> Self:
+        if "waves" in values:  # format 1, in which a check brought every answer to one rank, which replied
+            renamed = {"waves": "chunks", "senses": "energies", "sensed": "traced"}
+            values = {renamed.get(name, name): value for name, value in values.items()}
+            values |= {"check_messages": values["team"] - 1, "check_sums": [8]}
+        return cls(**values)
 
     def on(self, wire: Wire) -> Prediction:
-        wire = wire.slowed(_IN_A_RUN)
-        waiting = min(self._waiting(wire, waves) for waves in self.waves) / self.interval
-        gathering = wire.swap(self.team - 1, self.check_bytes) + wire.swap(self.team - 1, 0)
-        sensing = self._transfer(wire, self.sensed)
-        step = self.compute + self.checking + waiting + self.checks * gathering + self.senses * sensing
+        wire = wire.with_software()
+        waiting = min(self._waiting(wire, chunks) for chunks in self.chunks) / self.interval
+        sums = sum(wire.add_up(self.team, size) for size in self.check_sums)
+        observing = self.checks * (wire.swap(self.check_messages, self.check_bytes) + sums)
+        step = self.compute + self.checking + waiting + observing + self.energies * self._transfer(wire, self.traced)
         return Prediction(step * self.batches, waiting / step)
 
     def _transfer(self, wire: Wire, share: float) -> float:
         return wire.swap(self.messages, self.message_bytes * share) + wire.add_up(self.team, self.sum_bytes * share)
 
-    def _waiting(self, wire: Wire, waves: int) -> float:
+    def _waiting(self, wire: Wire, chunks: int) -> float:
         """The seconds of one interval in which the rank does not compute."""
         stretch = self.compute * self.interval
-        if self.sequential:  # a wave visits the ranks in turn, and the sums go with it
-            transfer = wire.swap(self.messages + (self.sum_bytes > 0), (self.message_bytes + self.sum_bytes) / waves)
-            turn = stretch / waves + transfer
-            busy = max(stretch + waves * transfer * (1 - wire.unattended), waves * transfer)
+        if self.sequential:  # a chunk visits the ranks in turn, and the sums go with it
+            transfer = wire.swap(self.messages + (self.sum_bytes > 0), (self.message_bytes + self.sum_bytes) / chunks)
+            turn = stretch / chunks + transfer
+            busy = max(stretch + chunks * transfer * (1 - wire.unattended), chunks * transfer)
             # Each check empties the pipeline, and begins with a whole exchange.
-            filling = (self.team - 1) * turn * (waves > 1) + self._transfer(wire, 1)
+            filling = (self.team - 1) * turn * (chunks > 1) + self._transfer(wire, 1)
             return max(self.team * turn, busy) - stretch + min(1, self.checks * self.interval) * filling
-        transfer = waves * self._transfer(wire, 1 / waves)
-        cover = stretch if self.overlapped else stretch * (waves - 1) / waves
-        return transfer - min(cover, transfer * wire.unattended) + (waves - 1) * _A_WAVE
+        transfer = chunks * self._transfer(wire, 1 / chunks)
+        cover = stretch if self.overlapped else stretch * (chunks - 1) / chunks
+        return transfer - min(cover, transfer * wire.unattended)

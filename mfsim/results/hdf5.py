@@ -18,7 +18,7 @@ from mfsim.results.files import Reservation, atomically
 from mfsim.results.run import Arrays, Run
 from mfsim.results.scratch import ScratchTable
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _DOCUMENTS = "summary", "config", "provenance"  # JSON in datasets, since attributes stop at 64 kB
 _GROUPS = "trials", "trace", "network"

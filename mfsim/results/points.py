@@ -60,5 +60,5 @@ class Record:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        parts = {"timing": Timing, "workload": Workload, "wire": Wire}
+        parts: dict[str, Any] = {"timing": Timing, "workload": Workload.of_any_format, "wire": Wire}
         return cls(**values | {name: part(**values[name]) for name, part in parts.items() if values[name]})

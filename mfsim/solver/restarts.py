@@ -1,6 +1,7 @@
-"""Batch after batch of trials on one machine."""
+"""Batch after batch of trials on one network."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -8,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mfsim.config import Config
-from mfsim.engine.clock import MOST_STEPS, Clock
+from mfsim.engine.clock import MOST_STEPS
 from mfsim.engine.job import Job
-from mfsim.engine.machine import Machine
-from mfsim.engine.plan import Plan, check_memory
-from mfsim.engine.runner import Crew
-from mfsim.exchange.deal import Deal
+from mfsim.engine.team import Team
+from mfsim.engine.tiling import Tiling, check_memory
+from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _PATIENCE = 0.01  # seconds between looks at the clock
 _WINDING_UP = 8  # steps that take about as long as reading and judging a batch
-UNTRACED = {"sample_every": 1e18, "traced_trials": 0}
 
 
 def doubling(steps: int, longest: int = MOST_STEPS) -> Iterator[int]:
@@ -33,27 +32,24 @@ def doubling(steps: int, longest: int = MOST_STEPS) -> Iterator[int]:
         steps *= 2
 
 
-class Untraced(Clock):
-    """No one reads a search's traces, so its trials are looked at only when they are checked."""
-
-    def is_sample(self, step: int) -> bool:
-        return False
-
-
 class Restarts:
     """A network that is split and compiled once, on this rank alone and in one module."""
 
     def __init__(self, search: "RankSearch", config: Config, instance: Instance | None) -> None:
-        alone, deal = Group(), Deal(1, 1)
-        self.search, self.job = search, prepare(config, alone, 1, instance)
+        self.search, self.job = search, prepare(config, Group(), 1, instance)
         self.instance, self.config = self.job.instance, self.job.config
-        plan = Plan.of(self.job, teams=1)
-        check_memory(self.job, plan, deal, alone)
-        self.crew = Crew(Machine(self.job, plan, deal, alone), self.instance)
         self._open_ended = [name for name, s in self.config.dynamics.schedules().items() if s.over == self.t_max]
-        self._step_seconds = plan.step_seconds  # for one trial: a guess, until a batch has been timed
-        with search.compiling():
-            self.crew.warm_up(alone)
+        self._tiling = Tiling.of(self.job, teams=1)
+        self._step_seconds = self._tiling.step_seconds  # for one trial: a guess, until a batch has been timed
+        self._form_team(self.job)
+
+    def _form_team(self, job: Job) -> None:
+        """One that runs all of the job's trials at once."""
+        tiling, alone = self._tiling, Group()
+        tiling = replace(tiling, batch=tiling.tiles(job.config.run.trials) * tiling.width)
+        check_memory(job, tiling, Decomposition(1, 1), alone)
+        with self.search.compiling():
+            self._team, self._configured = Team(job, tiling, alone, alone, ExitStack(), _PATIENCE, traced=False), job
 
     @property
     def t_max(self) -> float:
@@ -88,21 +84,24 @@ class Restarts:
 
     def repeat(self, job: Job) -> dict[str, np.ndarray]:
         """As `run`, for settings that serve many batches."""
-        machine, search = self.crew.machine, self.search
-        with search.compiling():
-            machine.retune(job)
-        machine.clock = Untraced(**vars(job.clock))
-        began, trials = perf_counter(), search.fresh_trials(job.config.run.trials)
-        runner = self.crew.begin(trials)
+        search = self.search
+        if job.config.run.trials > self._team.tiling.batch:
+            self._form_team(job)
+        elif job is not self._configured:
+            with search.compiling():
+                self._team.configure(job)
+        team, self._configured, began = self._team, job, perf_counter()
+        trials = search.fresh_trials(job.config.run.trials)
+        team.start(np.arange(trials.start, trials.stop))
         moving = perf_counter()
-        runner.run(lambda: search.over(_WINDING_UP * (perf_counter() - moving) / runner.batch.step), _PATIENCE)
-        if not runner.done:
-            machine.clock = replace(machine.clock, end=runner.batch.step)
-            runner.observe(search.over)
-        columns = runner.ledger.outcome().columns
+        team.run(lambda: search.over(_WINDING_UP * (perf_counter() - moving) / team.step), _PATIENCE)
+        team.end_now()
+        findings = team.findings()
+        assert findings is not None
+        columns = findings.columns
         seconds, steps = perf_counter() - began, int(columns["steps"].sum())
         self._step_seconds = seconds / max(steps, 1)
-        search.tally.add(job.config.dynamics.kind, seconds, steps * machine.size)
+        search.tally.add(job.config.dynamics.kind, seconds, steps * job.network.size)
         return columns
 
 

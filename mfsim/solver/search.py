@@ -13,7 +13,7 @@ from mfsim.config import Config
 from mfsim.lanes import compiling_seconds
 from mfsim.problems import Instance
 from mfsim.settings import Section
-from mfsim.solver.restarts import UNTRACED, Restarts
+from mfsim.solver.restarts import Restarts
 from mfsim.solver.shared_best import SharedBest
 from mfsim.solver.strategy import Strategy
 from mfsim.transport import Group
@@ -90,7 +90,6 @@ class RankSearch:
         `run.trials` is the size of a batch, and sets the lanes' width.
         """
         sections["run"] = {"seed": self.limits.seed} | sections.get("run", {})
-        sections["output"] = UNTRACED | sections.get("output", {})
         return Restarts(self, Config.parse(sections), instance)
 
     def generator(self) -> np.random.Generator:

@@ -1,10 +1,9 @@
 """The best score over all ranks of a search, which they share without waiting until its end."""
 
-from typing import Any
-
 import numpy as np
 
 from mfsim.transport import Group
+from mfsim.transport.group import Requests
 
 _SCORE, _TRIALS, _DONE = range(3)
 
@@ -13,16 +12,16 @@ class SharedBest:
     """One reduction is always under way, in which each rank fills a row of its own."""
 
     def __init__(self, world: Group) -> None:
-        self._world: Any = world
+        self._world = world
         self._mine, self._all = np.zeros((2, world.size, 3))
-        self._round: Any = None
+        self._round: Requests | None = None
         self.score, self.trials, self.any_done = np.inf, 0, False
 
     def update(self, score: float, trials: int) -> None:
         """Take in the others' scores if they have come, and send this rank's."""
         if self._world.size == 1:
             self.score, self.trials = score, trials
-        elif self._round is None or self._round.nudge():
+        elif self._round is None or self._round.progress():
             if self._round:
                 self.score, self.trials = self._all[:, _SCORE].min(), int(self._all[:, _TRIALS].sum())
                 self.any_done = bool(self._all[:, _DONE].any())
@@ -39,4 +38,4 @@ class SharedBest:
 
     def _send(self, score: float, trials: int, done: bool) -> None:
         self._mine[self._world.rank] = score, trials, done
-        self._round = self._world.start_adding_up(self._mine, self._all)
+        self._round = self._world.start_reducing(self._mine, self._all)

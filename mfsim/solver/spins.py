@@ -16,7 +16,8 @@ from mfsim.errors import InputError
 from mfsim.formats.models import graph_of_pairs, in_order, unpack_bqm
 from mfsim.lanes import register_width
 from mfsim.network import Network, Outputs, Sparse
-from mfsim.problems import PROBLEMS, Instance, Verdict
+from mfsim.problems import PROBLEMS, ScoredByParts
+from mfsim.problems.scoring import Scoring, Sites
 from mfsim.problems.spins import Model, SpinProblem, spins_of
 from mfsim.solver.descent import Landscape, descend, graft
 from mfsim.solver.search import RankSearch
@@ -47,7 +48,7 @@ class Tuning(NamedTuple):
 
 
 @dataclass
-class NormalizedModel(Instance):
+class NormalizedModel(ScoredByParts):
     """A model in which each spin's inputs are divided by their typical size, so that all spins freeze together."""
 
     network: Network
@@ -70,8 +71,8 @@ class NormalizedModel(Instance):
         matrix = sparse.csr_array((shares * gain[rows], couplings.indices, couplings.indptr), couplings.shape)
         return cls(Network((Sparse(matrix),), bias / total * gain, Outputs.SPIN), model, model.maximize)
 
-    def judge(self, answers: np.ndarray) -> Verdict:
-        return Verdict(self.model.objective(spins_of(answers)), np.ones(answers.shape[1], bool))
+    def scoring(self, sites: Sites) -> Scoring:
+        return self.model.scoring(sites)
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         return spins_of(answers).T

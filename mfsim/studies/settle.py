@@ -3,8 +3,8 @@
 import numpy as np
 
 from mfsim.config import Config
+from mfsim.engine.clock import with_times_as_run
 from mfsim.engine.job import Job, default_initial
-from mfsim.engine.times import with_times_as_run
 from mfsim.network import Network
 from mfsim.problems import Instance
 from mfsim.transport import Group

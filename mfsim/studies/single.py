@@ -9,8 +9,8 @@ from typing import Any
 from mfsim.config import Config, Source, Tables
 from mfsim.config.collective import read_together
 from mfsim.config.recording import repeatable
-from mfsim.engine.checkpoint import check_resumable
 from mfsim.engine.job import Job
+from mfsim.engine.resumption import as_begun, begun_with, check_resumable
 from mfsim.engine.session import Progress, Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
@@ -100,10 +100,15 @@ def _open(tables: Tables, group: Group, session: Session, resume: bool, force: b
         config = Config.parse(tables)
     saved = group.from_root(lambda: _claim(session, resume, force, cleanup))
     job = prepare(config, group, saved.summary["modules"] if saved else None)
+    if saved and begun_with(saved) != session.begun_with:
+        session.begun_with = begun_with(saved)
+        with group.agreed():
+            kept = as_begun(config, job.config, saved)
+        job = prepare(kept, group, saved.summary["modules"])
     if session.output:
         session.resume, session.inputs = saved is not None, group.from_root(job.config.fingerprints)
     if saved:
-        group.from_root(lambda: check_resumable(saved, job.config.as_tables(), session.inputs))
+        group.from_root(lambda: check_resumable(saved, config, job.config, session.inputs))
     return job
 
 

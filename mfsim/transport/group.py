@@ -1,20 +1,51 @@
 """A set of ranks. This base class is the set of one, which needs no MPI."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from mfsim.errors import InputError
 
 T = TypeVar("T")
+Operation: TypeAlias = Literal["sum", "max"]
+
+
+class Message(NamedTuple):
+    buffer: np.ndarray
+    peer: int
+    tag: int  # 0 or more, and the same at both ends
+    sending: bool
+
+
+class Requests:
+    """Transfers that start and finish together. In this base class there are none."""
+
+    def start(self) -> None:
+        pass
+
+    def progress(self) -> bool:
+        """Let MPI move data, which it does only inside its calls. Returns whether all are done."""
+        return True
+
+    def wait(self, yielding: bool = True) -> None:
+        """MPI's own wait is a little quicker than one that yields, but holds on to the core."""
+
+    def free(self) -> None:
+        pass
 
 
 class Group:
-    """Every method is collective. Rank 0 is the root."""
+    """Every method but `messages` is collective. Rank 0 is the root."""
 
     rank = 0
     size = 1
     library = "none (one process)"
+    reachable = True  # whether the other ranks exist, as they do not where one rank is profiled
+
+    def barrier(self) -> None:
+        """Like every method that takes Python objects, it leaves the core free if the wait is long."""
 
     def broadcast(self, value: Any) -> Any:
         return value
@@ -26,12 +57,25 @@ class Group:
     def allgather(self, value: T) -> list[T]:
         return [value]
 
-    def alltoall(self, values: list[T]) -> list[T]:
-        return values
+    def deliver(self, lists: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+        """Send lists of integers to some other ranks. Returns those that were sent here, by their sender."""
+        return {}
 
     def total(self, numbers: list[float]) -> list[float]:
         """Each number summed over the ranks, in an order that is not fixed."""
         return numbers
+
+    def reduce(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> None:
+        """On every rank. The two may be one array."""
+        totals[:] = parts
+
+    def start_reducing(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> Requests:
+        self.reduce(parts, totals, operation)
+        return Requests()
+
+    def messages(self, messages: Sequence[Message]) -> Requests:
+        """Plan transfers that can be started again and again."""
+        return Requests()
 
     def stream(self, value: T) -> Iterator[T]:
         """As `gather`, for values of any size, but the root holds one at a time."""
@@ -41,6 +85,16 @@ class Group:
     def split(self, color: int) -> Iterator["Group"]:
         """The ranks that give the same color, in order."""
         yield self
+
+    @contextmanager
+    def on_this_host(self) -> Iterator["Group"]:
+        """The ranks that can share memory with this one, in order."""
+        yield Group()
+
+    @contextmanager
+    def shared_memory(self, size: int) -> Iterator[list[np.ndarray] | None]:
+        """On one host: the zeroed bytes that each rank has asked for, or None if they cannot be had."""
+        yield None
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -55,9 +109,9 @@ class Group:
             yield
         except InputError as caught:
             error = caught
-        for message in self.allgather(error and str(error)):
-            if message is not None:
-                raise error or InputError(message)
+        if self.total([error is not None])[0]:
+            first = next(message for message in self.allgather(error and str(error)) if message is not None)
+            raise error or InputError(first)
 
     def from_root(self, compute: Callable[[], T]) -> T:
         """What `compute` returns on the root."""
@@ -67,9 +121,11 @@ class Group:
                 value = compute()
         return self.broadcast(value)
 
-    def root_first(self, prepare: Callable[[], object]) -> None:
+    def root_first(self, prepare: Callable[[], T]) -> T:
         """Call `prepare` on the root and then on the rest, which find the cache that it filled."""
-        for turn in self.rank == 0, self.rank > 0:
-            if turn:
-                prepare()
-            self.allgather(None)
+        if self.rank > 0:
+            self.barrier()
+        result = prepare()
+        if self.rank == 0:
+            self.barrier()
+        return result

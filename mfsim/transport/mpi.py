@@ -1,9 +1,14 @@
 """Ranks that talk through MPI. Importing this starts MPI."""
 
+import math
+import os
+import pickle
+import shutil
 import sys
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
@@ -12,11 +17,15 @@ from mpi4py import MPI
 from mpi4py.util import pkl5
 
 from mfsim.errors import InputError, Interrupted
-from mfsim.transport.group import Group
+from mfsim.transport.group import Group, Message, Operation, Requests
 
 T = TypeVar("T")
 
-_STREAM_TAG = 0
+_OWN_TAG = 0
+_OPERATIONS = {"sum": MPI.SUM, "max": MPI.MAX}
+_LONGEST_MESSAGE = 2**30  # bytes, since MPI 3 counts them in 32 bits
+_SHARED_MEMORY = Path("/dev/shm")
+_AWAKE, _LONGEST_NAP = 0.002, 0.002  # seconds
 _PATIENCE = 10.0  # seconds for the other ranks to meet the same bad input
 _HEAD_START = 1.0  # seconds
 _DELIVERY = 0.2  # seconds for a launcher to pass on a last message, which an abort would cut off
@@ -28,39 +37,95 @@ class MpiGroup(Group):
         name, version = MPI.get_vendor()
         self.library = f"{name} {'.'.join(map(str, version))}"
 
+    def barrier(self) -> None:
+        _wait_asleep(self.comm.Ibarrier())
+
     def broadcast(self, value: Any) -> Any:
-        return self.comm.bcast(value)
+        data = np.frombuffer(pickle.dumps(value) if self.rank == 0 else b"", np.uint8)
+        size = np.array([len(data)])
+        _wait_asleep(self.comm.Ibcast(size))
+        data = data if self.rank == 0 else np.empty(size, np.uint8)
+        for start in range(0, len(data), _LONGEST_MESSAGE):
+            MpiRequests([self.comm.Ibcast(data[start : start + _LONGEST_MESSAGE])]).wait()
+        return value if self.rank == 0 else pickle.loads(data.data)
 
     def gather(self, value: T) -> list[T]:
-        return self.comm.gather(value) or []
+        return list(self.stream(value))
 
     def allgather(self, value: T) -> list[T]:
-        return self.comm.allgather(value)
+        data, sizes = pickle.dumps(value), np.zeros(self.size, int)
+        size = np.array([len(data)])
+        _wait_asleep(self.comm.Iallgather(size, sizes))
+        joined = np.empty(sizes.sum(), np.uint8)
+        MpiRequests([self.comm.Iallgatherv(data, [joined, sizes])]).wait()
+        return [pickle.loads(part.data) for part in np.split(joined, sizes.cumsum()[:-1])]
 
-    def alltoall(self, values: list[T]) -> list[T]:
-        return self.comm.alltoall(values)
+    def deliver(self, lists: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+        lengths, coming = np.zeros((2, self.size), int)
+        lengths[list(lists)] = [len(numbers) for numbers in lists.values()]
+        _wait_asleep(self.comm.Ialltoall(lengths, coming))
+        sent = {rank: np.ascontiguousarray(numbers, int) for rank, numbers in lists.items() if len(numbers)}
+        received = {int(rank): np.empty(coming[rank], int) for rank in np.flatnonzero(coming)}
+        sends = [self.comm.Isend(numbers, rank, _OWN_TAG) for rank, numbers in sent.items()]
+        MpiRequests(sends + [self.comm.Irecv(numbers, rank, _OWN_TAG) for rank, numbers in received.items()]).wait()
+        return received
 
     def total(self, numbers: list[float]) -> list[float]:
-        totals = np.empty(len(numbers))
-        self.add_up(np.array(numbers, float), totals)
+        totals = np.array(numbers, float)
+        _wait_asleep(self.comm.Iallreduce(MPI.IN_PLACE, totals))
         return totals.tolist()
+
+    def reduce(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> None:
+        self.comm.Allreduce(MPI.IN_PLACE if parts is totals else parts, totals, _OPERATIONS[operation])
+
+    def start_reducing(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> Requests:
+        source = MPI.IN_PLACE if parts is totals else parts
+        return MpiRequests([self.comm.Iallreduce(source, totals, _OPERATIONS[operation])])
+
+    def messages(self, messages: Sequence[Message]) -> Requests:
+        requests = []
+        for buffer, peer, tag, sending in messages:
+            plan, data = self.comm.Send_init if sending else self.comm.Recv_init, buffer.reshape(-1).view(np.uint8)
+            pieces = (data[start : start + _LONGEST_MESSAGE] for start in range(0, len(data), _LONGEST_MESSAGE))
+            requests += [plan(piece, peer, _OWN_TAG + 1 + tag) for piece in pieces]
+        return MpiRequests(requests)
 
     def stream(self, value: T) -> Iterator[T]:
         large = pkl5.Intracomm(self.comm)  # plain pickles stop at 2 GB
+        self.barrier()
         if self.rank > 0:
-            large.ssend(value, 0, _STREAM_TAG)
+            request = large.issend(value, 0, _OWN_TAG)
+            while not request.test()[0]:
+                os.sched_yield()
             return
         yield value
         for rank in range(1, self.size):
-            yield large.recv(None, rank, _STREAM_TAG)
+            while not self.comm.Iprobe(rank, _OWN_TAG):
+                os.sched_yield()
+            yield large.recv(None, rank, _OWN_TAG)
+
+    def split(self, color: int) -> AbstractContextManager[Group]:  # type: ignore[override]
+        self.barrier()
+        return _freed_after(self.comm.Split(color, self.rank))
+
+    def on_this_host(self) -> AbstractContextManager[Group]:  # type: ignore[override]
+        return _freed_after(self.comm.Split_type(MPI.COMM_TYPE_SHARED, self.rank))
 
     @contextmanager
-    def split(self, color: int) -> Iterator[Group]:
-        comm = self.comm.Split(color, self.rank)
-        try:
-            yield MpiGroup(comm) if comm.size > 1 else Group()
-        finally:
-            comm.Free()
+    def shared_memory(self, size: int) -> Iterator[list[np.ndarray] | None]:
+        # A file system that is too small would not refuse the window, but kill whoever first touched it.
+        needed, window = 2 * self.total([size])[0], None
+        if not self.total([_SHARED_MEMORY.is_dir() and shutil.disk_usage(_SHARED_MEMORY).free < needed])[0]:
+            with suppress(MPI.Exception):
+                window = MPI.Win.Allocate_shared(size, 1, comm=self.comm)
+        if self.total([window is None])[0] or window is None:
+            yield None
+            return
+        segments = [np.asarray(window.Shared_query(rank)[0]) for rank in range(self.size)]
+        segments[self.rank][:] = 0
+        self.barrier()
+        yield segments
+        window.Free()  # not after an error, which the other ranks may know nothing of
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -68,7 +133,7 @@ class MpiGroup(Group):
         try:
             yield
         except (InputError, Interrupted) as error:
-            if not _all_answer(roll_call):  # as when one host lacks a file
+            if not _wait_asleep(roll_call.Ibarrier(), _PATIENCE):  # as when one host lacks a file
                 self._abort(f"on rank {self.rank}: {error}", 2)
             raise
         except BaseException as error:
@@ -91,44 +156,41 @@ class MpiGroup(Group):
         sleep(_DELIVERY)
         self.comm.Abort(status)
 
-    def messages(self, buffers: Sequence[tuple[int, np.ndarray]], tag: int, *, sending: bool) -> "Messages":
-        """Plan a transfer of each buffer to or from its rank. Tags count from 1."""
-        plan = self.comm.Send_init if sending else self.comm.Recv_init
-        return Messages([plan([buffer, MPI.BYTE], rank, tag) for rank, buffer in buffers])
 
-    def add_up(self, parts: np.ndarray, totals: np.ndarray) -> None:
-        self.comm.Allreduce(parts, totals)
-
-    def start_adding_up(self, parts: np.ndarray, totals: np.ndarray) -> "Messages":
-        return Messages([self.comm.Iallreduce(parts, totals)])
+@contextmanager
+def _freed_after(comm: Any) -> Iterator[Group]:
+    try:
+        yield MpiGroup(comm) if comm.size > 1 else Group()
+    finally:
+        comm.Free()
 
 
-def _all_answer(comm: Any) -> bool:
-    request, deadline = comm.Ibarrier(), monotonic() + _PATIENCE
+def _wait_asleep(request: Any, patience: float = math.inf) -> bool:
+    """Returns whether it was done in time. Naps grow with the wait, so that they add little to it."""
+    began = monotonic()
     while not request.Test():
-        if monotonic() > deadline:
+        if (waited := monotonic() - began) > patience:
             return False
-        sleep(0.001)
+        sleep(min(waited / 50, _LONGEST_NAP)) if waited > _AWAKE else os.sched_yield()
     return True
 
 
-class Messages:
-    """Requests that start and finish together."""
-
+class MpiRequests(Requests):
     def __init__(self, requests: list[Any]) -> None:
         self._requests = requests
 
     def start(self) -> None:
-        if self._requests:
-            MPI.Prequest.Startall(self._requests)
+        MPI.Prequest.Startall(self._requests)
 
-    def nudge(self) -> bool:
-        """Let MPI make progress, which it does only inside its calls. Returns whether all are done."""
+    def progress(self) -> bool:
         return MPI.Request.Testall(self._requests)
 
-    def wait(self) -> None:
-        if self._requests:
+    def wait(self, yielding: bool = True) -> None:
+        if not yielding:
             MPI.Request.Waitall(self._requests)
+            return
+        while not MPI.Request.Testall(self._requests):
+            os.sched_yield()
 
     def free(self) -> None:
         for request in self._requests:

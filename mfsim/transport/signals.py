@@ -55,7 +55,7 @@ def stop_requests(listen: bool = True, on_request: Callable[[], object] | None =
             signal.raise_signal(signal.SIGTERM)  # a Pool that has told its worker to end waits until it has
         if request and launcher():
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # a reminder must not cut off the way out
-            if os.environ.get("PMI_RANK") == "0":
+            if os.environ.get("PMI_RANK", os.environ.get("PMI_ID")) == "0":
                 _outlast_this_process()
 
 

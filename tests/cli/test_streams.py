@@ -80,3 +80,14 @@ def test_ranks_get_a_config_from_one_pipe_and_the_instance_from_another(launcher
     assert json.loads(done.stdout)["ranks"] == 2
     assert_identical(run := mfsim.load("out.h5"), from_file)
     assert run.provenance["inputs"] == {"problem.file": DIGEST}
+
+
+@pytest.mark.alone
+def test_only_the_root_reads_a_config_from_stdin(from_file):
+    script = """if True:
+        import mfsim
+        assert len(mfsim.sweep("pipe", sweep={"run.seed": [0]}).records) == 1
+        assert mfsim.advise("-", network="gigabit", time_limit=1).config["problem"]["kind"] == "maxcut"
+    """
+    fifo("pipe", config("ring"))
+    subprocess.run(launch_command(2, "-c", script), input=config("ring"), text=True, timeout=200, check=True)

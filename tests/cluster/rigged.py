@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import mfsim
-from mfsim.problems import PROBLEMS
+from mfsim.problems import PROBLEMS, Instance
 from mfsim.transport import launched_ranks
 
 
@@ -19,14 +19,17 @@ class Rigged(PROBLEMS["queens"]):
         Path(f"pid-{rank}").write_text(str(os.getpid()))
         if Path(f"crash-{rank}").exists() or ("SLURM_JOB_ID" in os.environ and Path(f"crash-at-{self.n}").exists()):
             raise ZeroDivisionError("rigged to crash")
-        instance = super().build(use)
-        judge, calls = instance.judge, count()
+        return Slowed(super().build(use))
 
-        def judge_slowly(answers):
-            if next(calls) > 2 and Path("slow").exists():
-                Path(f"running-{os.environ.get('SLURM_JOB_NAME', 'here')}").touch()
-                time.sleep(0.4)
-            return judge(answers)
 
-        instance.judge = judge_slowly
-        return instance
+class Slowed(Instance):
+    def __init__(self, board):
+        self.board, self.calls = board, count()
+        self.network, self.objective_name = board.network, board.objective_name
+        self.solutions, self.defaults = board.solutions, board.defaults
+
+    def judge(self, answers):
+        if next(self.calls) > 2 and Path("slow").exists():
+            Path(f"running-{os.environ.get('SLURM_JOB_NAME', 'here')}").touch()
+            time.sleep(0.4)
+        return self.board.judge(answers)

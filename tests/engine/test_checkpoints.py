@@ -1,9 +1,11 @@
 import os
 import signal
 
+import numpy as np
 import pytest
 
 import mfsim
+from mfsim.engine.team import Team
 from tests.support import assert_identical, mfsim_cli, random_network
 
 BOARD = {"problem": {"kind": "queens", "n": 7}, "modules": {"count": 4}, "exchange": {"t_com": 0.13}}
@@ -71,6 +73,50 @@ def test_a_run_resumes_on_another_rank_count_and_keeps_its_modules(case):
 def test_trials_and_t_max_may_grow(finished, before, after):
     (resume if finished else interrupt)(BOARD, overrides=before)
     assert_identical(resume(BOARD, after), mfsim.run(COMMON, after | {"output.checkpoint_every": 100}, **BOARD))
+
+
+def test_a_longer_t_max_runs_only_the_trials_that_timed_out_again_and_says_so(caplog, monkeypatch):
+    first, started, start = resume(BOARD), [], Team.start
+    timed_out = np.flatnonzero(first.trials.status == "timeout")
+    assert 0 < len(timed_out) < 70
+    monkeypatch.setattr(Team, "start", lambda team, trials, *more: (started.extend(trials), start(team, trials, *more)))
+    resume(BOARD, {"run.t_max": 30})
+    assert started == timed_out.tolist()
+    assert f"running {len(timed_out)} trials again" in caplog.text
+
+
+def test_trials_that_run_again_can_be_interrupted_too():
+    resume(BOARD)
+    interrupt(BOARD, overrides={"run.t_max": 30})
+    longer = {"run.t_max": 30, "output.checkpoint_every": 100}
+    assert_identical(resume(BOARD, longer), mfsim.run(COMMON, longer, **BOARD))
+
+
+def test_one_trial_goes_on_where_vectors_have_another_width(monkeypatch):
+    case = CASES["one trial"]
+    interrupt(case)
+    expected = mfsim.run(COMMON, {"output.checkpoint_every": 100}, **case)
+    monkeypatch.setattr("mfsim.engine.tiling.register_bytes", lambda: 16)
+    monkeypatch.setattr(Team, "start", lambda *_: pytest.fail("the checkpoint was dropped"))
+    assert_identical(resume(case), expected)
+
+
+def test_a_lone_trial_under_way_is_kept_when_trials_grow():
+    case = CASES["one trial"]
+    interrupt(case)
+    alone = mfsim.run(COMMON, {"output.checkpoint_every": 100}, **case)
+    grown = resume(case, {"run.trials": 3})
+    assert grown.statuses == {"timeout": 3}
+    np.testing.assert_array_equal(grown.trials.x[0], alone.trials.x[0])
+
+
+def test_a_checkpoint_shows_the_trials_that_have_ended():
+    interrupt(BOARD, after=5, overrides={"run.stop": "solved"})
+    saved, whole = mfsim.load("run.h5"), mfsim.run(COMMON, {"run.stop": "solved"}, **BOARD)
+    ended = saved.trials.status != "unfinished"
+    assert 0 < ended.sum() < 70
+    np.testing.assert_array_equal(saved.trials.solution[ended], whole.trials.solution[ended])
+    np.testing.assert_array_equal(saved.trace.success[:5], whole.trace.success[:5])
 
 
 @pytest.mark.parametrize("change", [{"run.seed": 1}, {"run.trials": 69}, {"exchange.t_com": 0.2}])

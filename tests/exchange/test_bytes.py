@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import mfsim
 from mfsim.config import Config
-from mfsim.engine.machine import Machine
-from mfsim.engine.plan import Plan
-from mfsim.exchange.deal import Deal
-from mfsim.exchange.parcel import Parcel
-from mfsim.exchange.post import Levels
+from mfsim.engine.local import LocalNetwork
+from mfsim.engine.tiling import Tiling
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.exchange.links import Levels
+from mfsim.exchange.packing import some_rows
 from mfsim.lanes import aligned_rows
 from mfsim.network import Outputs
 from mfsim.studies.prepare import prepare
@@ -24,7 +24,8 @@ BITS = [None, 16, 8, 4, 2, 1]
 def bytes_an_exchange(problem, modules, bits):
     config = Config.parse({"problem": problem, "modules": {"count": modules}, "exchange": {"bits": bits}})
     job = prepare(config, Group())
-    return Machine(job, Plan.of(job, 1), Deal(modules, 1), Group()).bytes_an_exchange()
+    local = LocalNetwork.of(job.network, job.module_of, Decomposition(modules, 1), Group(), Tiling.of(job, 1), False)
+    return local.bytes_an_exchange(Levels.of(job.network.outputs, bits))
 
 
 @pytest.mark.parametrize("bits", BITS)
@@ -51,13 +52,14 @@ def test_a_run_counts_the_exchanges_of_every_trial():
 
 
 @given(st.sampled_from([1, 2, 4, 8]), st.integers(1, 40), st.integers(0, 100))
-def test_a_parcel_takes_only_its_bits_and_loses_no_level(bits, count, seed):
+def test_a_message_takes_only_its_bits_and_loses_no_level(bits, count, seed):
     rng, levels = np.random.default_rng(seed), Levels.of(Outputs.SPIN, bits)
-    mail, rows = aligned_rows((2, 40, 16), np.float32), rng.permutation(40)[:count].astype(np.uint32)
-    mail[:] = sent = rng.choice(np.linspace(-1, 1, 2**bits), mail.shape)
-    parcel = Parcel(mail, rows, levels, bits)
-    parcel.pack()
-    mail[:, rows] = 7
-    parcel.unpack()
-    assert parcel.buffer.nbytes == 2 * 16 * -(-count * bits // 8)
-    np.testing.assert_allclose(mail, sent, atol=1e-6)
+    ghosts, rows = aligned_rows((2, 40, 16), np.float32), rng.permutation(40)[:count].astype(np.uint32)
+    ghosts[:] = sent = rng.choice(np.linspace(-1, 1, 2**bits), ghosts.shape)
+    outgoing, incoming = (some_rows(ghosts, rows, levels, sending=sending) for sending in (True, False))
+    buffer = aligned_rows((2, 1, outgoing.rows, outgoing.width), outgoing.dtype)
+    outgoing.mover(buffer)(0, 2, 0)
+    ghosts[:, rows] = 7
+    incoming.mover(buffer)(0, 2, 0)
+    assert buffer.nbytes == 2 * 16 * -(-count * bits // 8)
+    np.testing.assert_allclose(ghosts, sent, atol=1e-6)

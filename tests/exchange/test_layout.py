@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mfsim import InputError
-from mfsim.exchange.deal import Deal
+from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.layout import assign_modules
 from mfsim.network import Network, Outputs
 
@@ -43,7 +43,7 @@ def test_impossible_layouts_are_refused(layout, count, cause):
 
 @given(st.integers(1, 40), st.integers(1, 40))
 def test_every_module_is_dealt_to_exactly_one_member(modules, ranks):
-    deal = Deal(modules, min(ranks, modules))
+    deal = Decomposition(modules, min(ranks, modules))
     holders = [member for member in range(deal.team_size) for _ in deal.modules_of(member)]
     assert deal.member_of(np.arange(modules)).tolist() == holders
     assert np.ptp(np.bincount(holders, minlength=deal.team_size)) <= 1
@@ -51,4 +51,4 @@ def test_every_module_is_dealt_to_exactly_one_member(modules, ranks):
 
 def test_other_rank_counts_are_refused_with_those_that_work():
     with pytest.raises(InputError, match="1 to 4 ranks or a multiple of 4, such as 4 or 8"):
-        Deal(4, 6)
+        Decomposition(4, 6)

@@ -98,16 +98,18 @@ def test_classes_made_at_run_time_do_not_share_machine_code():
     assert [kernel(apply)(rule(factor)) for factor in (2, 3)] == [2, 3]
 
 
-def test_threads_that_call_at_once_get_one_compilation():
+def test_threads_that_call_at_once_get_one_compilation(monkeypatch):
+    compilations = []
+    monkeypatch.setattr("mfsim.lanes.compiler._compile_times", compilations)
     shared, together = kernel(triple), threading.Barrier(4)
 
     def entry(_):
         together.wait()
-        return shared.compiled_for(14)
+        return shared(14)
 
     with ThreadPoolExecutor(4) as pool:
-        (only,) = set(pool.map(entry, range(4)))
-    assert only(14) == 42
+        assert list(pool.map(entry, range(4))) == [42] * 4
+    assert len(compilations) == 1
 
 
 def fill_slowly(cells):
@@ -120,7 +122,7 @@ def fill_slowly(cells):
 
 def test_other_threads_run_while_a_kernel_does():
     cells, seen = np.zeros(300), set()
-    thread = threading.Thread(target=kernel(fill_slowly).compiled_for(cells), args=(cells,))
+    thread = threading.Thread(target=kernel(fill_slowly).bind(cells))
     thread.start()
     while thread.is_alive():
         seen.add(np.count_nonzero(cells))

@@ -59,7 +59,7 @@ class WithMultipliers(oracle.MeanField):
 @pytest.mark.parametrize("imbalance", [0, 4])
 def test_multipliers_equal_the_oracle(count, imbalance):
     settings = {"multiplier_rate": 0.3, "imbalance": imbalance}
-    run, config = run_of("asynchronous", count, {}, **settings), Config.parse({"problem": PROBLEM | settings})
+    run, config = run_of("asynchronous", count, {"t_com": 1}, **settings), Config.parse({"problem": PROBLEM | settings})
     neurons = WithMultipliers(run.config["dynamics"], config.problem.build(config.use()).network.terms[-1])
     expected = oracle.integrate(neurons, WEIGHTS, BIAS, run.network.module, 19)
     assert abs(expected.x - oracle.replay(run, WEIGHTS, BIAS, INITIAL, states=K).x).max() > 1e-5

@@ -1,9 +1,14 @@
 """Run under mpiexec. Every rank compares the shared run with one that it makes alone."""
 
+from contextlib import contextmanager
+from itertools import cycle
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import mfsim
+from mfsim.engine.chunks import Chunking, ChunkTuner
 from mfsim.transport import Group
 from tests.support import assert_identical, random_network
 
@@ -28,6 +33,7 @@ CASES = {
     "bits": {"problem": SPARSE, "exchange": {"bits": 4, "stagger": True}},
     "sequential groups": {"problem": BOARD, "exchange": {"order": "sequential", "stagger": True}},
     "sequential sparse": {"problem": SPARSE, "exchange": {"order": "sequential", "delay": 1}},
+    "turns": {"problem": SPARSE, "dynamics": {"kind": "meanfield"}, "exchange": {"t_com": 0}, "run": {"t_max": 9}},
     "hybrid": {
         "problem": SPARSE,
         "dynamics": {"kind": "meanfield", "update": "delayed", "beta": 2, "noise": 0},
@@ -45,9 +51,64 @@ COMMON = {
 }
 
 
+def assert_as_alone(settings, overrides=None):
+    assert_identical(mfsim.run(COMMON, overrides, **settings), mfsim.run(COMMON, **settings, comm=Group()))
+
+
+@contextmanager
+def hosts_of_two(group):
+    with group.split(group.rank // 2) as host:
+        yield host
+
+
+@pytest.mark.parametrize("way", ["window", "messages", "two hosts"])
 @pytest.mark.parametrize("case", CASES)
-def test_any_rank_count_gives_the_same_bits(case):
-    assert_identical(mfsim.run(COMMON, **CASES[case]), mfsim.run(COMMON, **CASES[case], comm=Group()))
+def test_any_rank_count_gives_the_same_bits(case, way, monkeypatch):
+    if way == "two hosts":
+        monkeypatch.setattr("mfsim.transport.mpi.MpiGroup.on_this_host", hosts_of_two)
+    assert_as_alone(CASES[case], {"exchange.transport": "messages"} if way == "messages" else None)
+
+
+def test_large_sums_go_up_a_tree(monkeypatch):
+    monkeypatch.setattr("mfsim.exchange.routes.READ_BY_ALL", -1)
+    monkeypatch.setattr("mfsim.exchange.routes.SWAPPED_SUMS", 0)
+    monkeypatch.setattr("mfsim.exchange.routes.BRANCHES", 2)
+    assert_as_alone(CASES["staggered"])
+
+
+def test_messages_serve_where_the_window_cannot_be_had(monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=0))
+    monkeypatch.setattr("mfsim.exchange.transfer.through_window", lambda *_: pytest.fail("there is no window"))
+    assert_as_alone(CASES["groups"])
+
+
+def test_ranks_of_one_host_send_no_message(monkeypatch):
+    monkeypatch.setattr("mfsim.exchange.transfer.MessageSet", lambda *_: pytest.fail("MPI carries an exchange"))
+    assert_as_alone(CASES["sparse"])
+
+
+@pytest.mark.parametrize("case", ["groups", "sequential sparse", "stopping"])
+def test_several_teams_of_several_ranks(case):
+    from mpi4py import MPI
+
+    modules = 2 if MPI.COMM_WORLD.size == 4 else 5
+    assert_as_alone(CASES[case] | {"modules": {"count": modules}})
+
+
+@pytest.mark.parametrize("transport", ["shared", "messages"])
+@pytest.mark.parametrize("exchange", [{}, {"delay": 1}, {"order": "sequential"}], ids=str)
+def test_the_chunks_may_change_in_mid_run(exchange, transport, monkeypatch):
+    def another(*_):
+        chosen.append(next(options))
+        return chosen[-1]
+
+    options, chosen = cycle([Chunking(1, 3), Chunking(1, 1), Chunking(2, 2), Chunking(1, 2)]), []
+    settings = {"problem": BOARD, "exchange": exchange, "run": {"trials": 130, "check_every": 0.13}}
+    expected = mfsim.run(COMMON, **settings, comm=Group())
+    monkeypatch.setattr(ChunkTuner, "choose", another)
+    run = mfsim.run(COMMON, {"exchange.transport": transport, "output.checkpoint_every": 1e-9}, **settings)
+    assert len(set(chosen)) == 4
+    assert_identical(run, expected)
 
 
 def test_modules_with_no_outside_edges():

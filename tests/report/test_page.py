@@ -92,7 +92,7 @@ def test_an_unfinished_run_says_so():
         mfsim.run(BOARD, run=endless, out="early.h5", progress=lambda _: signal.raise_signal(signal.SIGUSR1))
     page = Page(report.write("early.h5", "page.html"))
     assert "40 of 40 trials still to end" in page.text
-    assert not page.figures
+    assert "Energy" in page.figures and "Best solution" not in page.figures
 
 
 def test_a_sweep_with_no_result_yet_has_a_page(queens):

@@ -60,6 +60,46 @@ def test_an_unfinished_sweep_resumes_with_the_values_that_it_was_started_with():
         assert [run.config["exchange"]["t_com"] for run in sweep[1:]] == [2, 1, 2]  # in format 1, 0 meant one step
 
 
+STARTED_WITH = {
+    "half_ended": {
+        "problem": {"kind": "queens", "n": 5},
+        "exchange": {"t_com": 0.025, "delay": 2},
+        "run": {"trials": 6, "t_max": 30, "stop": "solved"},
+        "output": {"final_state": True, "neurons": [3]},
+    },
+    "mean_field": {  # whose modules did not take turns at T_com = 0
+        "problem": {"kind": "maxcut", "n": 24, "degree": 3},
+        "dynamics": {"kind": "meanfield"},
+        "run": {"trials": 3, "t_max": 60, "stop": "never"},
+    },
+    "one_trial_avx2": {
+        "problem": {"kind": "queens", "n": 5},
+        "dynamics": {"kind": "hopfield"},
+        "exchange": {"t_com": 0.1},
+        "run": {"trials": 1, "t_max": 6, "stop": "never"},
+    },
+}
+
+
+@pytest.mark.parametrize("name", STARTED_WITH)
+def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have_had(name):
+    shutil.copy(FORMAT_1 / "interrupted" / f"{name}.h5", "run.h5")
+    expected = mfsim.load(FORMAT_1 / "uninterrupted" / f"{name}.h5")
+    for _ in range(2):  # as a requeued job would
+        run = mfsim.run(STARTED_WITH[name], out="run.h5", resume=True)
+        assert run.statuses == expected.statuses
+        assert run.config["dynamics"].items() >= expected.config["dynamics"].items()
+        for group in "trials", "trace":
+            for key in getattr(expected, group).keys() - {"status"}:
+                np.testing.assert_allclose(run[f"{group}/{key}"], expected[f"{group}/{key}"], atol=1e-4, err_msg=key)
+
+
+def test_an_old_run_still_refuses_a_changed_setting():
+    shutil.copy(FORMAT_1 / "interrupted" / "mean_field.h5", "run.h5")
+    with pytest.raises(mfsim.InputError, match=r"exchange\.delay was 0"):
+        mfsim.run(STARTED_WITH["mean_field"], {"exchange.delay": 1}, out="run.h5", resume=True)
+
+
 @pytest.mark.parametrize("name", ["run", "sweep"])
 def test_it_can_be_drawn(name):
     figure = report.success if name == "sweep" else report.energy

@@ -26,7 +26,7 @@ def speed(monkeypatch):
             def __init__(self, job, ranks, **_):
                 self.on = lambda wire: Prediction(seconds(job, ranks), 0.0)
 
-        monkeypatch.setattr(search, "rehearse", Timed)
+        monkeypatch.setattr(search, "profile_rank", Timed)
         monkeypatch.setattr(search, "_MOST_TRIALS", 256)
 
     return install

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mfsim
 from mfsim import InputError
 from mfsim.studies.slurm.arrays import Array, arrays_of
 from mfsim.studies.slurm.settings import SlurmSettings
@@ -48,6 +49,16 @@ def test_a_dry_run_shows_an_array_for_each_rank_count_and_writes_nothing(tmp_pat
     assert "overcommit" not in scripts["ranks6"]
     assert "#SBATCH --exclusive" not in scripts["merge"]
     assert list(tmp_path.iterdir()) == [tmp_path / "sweep.toml"]
+
+
+def test_ranks_per_node_is_an_axis_that_only_slurm_can_run(tmp_path):
+    (tmp_path / "sweep.toml").write_text(CONFIG.replace("[1, 6]", '[6]\nslurm.ranks_per_node = [1, 3, "default"]'))
+    scripts = mfsim_json("sweep", "sweep.toml", "--dry-run", env=os.environ | {"PATH": ""})
+    for name, nodes, each in ("ranks6-1pernode", 6, 1), ("ranks6-3pernode", 2, 3), ("ranks6", 2, 4):
+        assert f"--nodes={nodes}\n#SBATCH --ntasks-per-node={each}\n" in scripts[name]
+        assert "--array=0-1\n" in scripts[name]
+    with pytest.raises(InputError, match="only Slurm can place"):
+        mfsim.sweep("sweep.toml")
 
 
 def test_too_few_jobs_for_the_rank_counts_are_refused(tmp_path):

@@ -6,6 +6,7 @@ from time import monotonic
 from typing import Any
 
 from mfsim.config import Config, Source, Tables, read_tables
+from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire, preset
 from mfsim.studies.advice.options import CONFIDENCE, Option
@@ -53,7 +54,8 @@ def advise(
         raise InputError(f"the number of ranks should be from 1 to {MOST_RANKS:,}, not {ranks}")
     if not time_limit > 0:
         raise InputError(f"the time limit should be more than 0 seconds, not {time_limit}")
-    tables = {k: v for k, v in read_tables(config, overrides, **sections).items() if k not in ("sweep", "slurm")}
+    given = read_together(group, config, overrides, **sections)
+    tables = {k: v for k, v in given.items() if k not in ("sweep", "slurm")}
     Config.parse(tables)
     wire = network if isinstance(network, Wire) else preset(network) if network else _local_wire(group, ranks)
 

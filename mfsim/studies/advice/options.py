@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mfsim.engine.clock import takes_turns
 from mfsim.engine.job import Job
-from mfsim.engine.plan import Plan
-from mfsim.engine.times import take_turns_at_zero
+from mfsim.engine.tiling import Tiling
 from mfsim.results.costs import Prediction
 from mfsim.results.statistics import Bounded, bounded_time_to_solution, mean_interval, wilson_interval
 from mfsim.results.sweep import finite
@@ -111,11 +111,11 @@ def _layouts(job: Job, count: int) -> Iterator[str]:
 def intervals(job: Job) -> list[float]:
     """T_com from every step up, in whole steps."""
     ladder = [1, 2, 3, 5, 7, *(steps * 10**power for power in range(5) for steps in (10, 15, 20, 30, 50, 70))]
-    ladder = ladder if take_turns_at_zero(job.config) else ladder[1:]
+    ladder = ladder if takes_turns(job.config) else ladder[1:]
     return [0.0, *(round(steps * job.clock.tick, 12) for steps in ladder if steps <= job.clock.end / 2)]
 
 
 def useful_ranks(job: Job, ranks: int) -> int:
     """As many as can be used: in whole teams, none of which is left without trials."""
     teams = max(1, ranks // job.modules)
-    return min(ranks, job.modules * min(teams, -(-job.config.run.trials // Plan.of(job, teams).batch)))
+    return min(ranks, job.modules * min(teams, -(-job.config.run.trials // Tiling.of(job, teams).batch)))

@@ -18,7 +18,7 @@ from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire
 from mfsim.studies.advice.options import MODEL_ERROR, Cut, Option, cuts, intervals, simplest_of_the_best, useful_ranks
 from mfsim.studies.sweeping.planning import JobBuilder
-from mfsim.studies.timing import rehearse
+from mfsim.studies.timing import profile_rank
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
 
@@ -96,7 +96,7 @@ class OptionSearch:
     def _try(self, cut: Cut, t_com: float, deadline: Deadline) -> Option:
         job = self._job(cut, t_com)
         ranks = useful_ranks(job, self.ranks)
-        option = Option(cut, t_com, ranks, job.config.run.trials, rehearse(job, ranks, seconds=0.01).on(self.wire))
+        option = Option(cut, t_com, ranks, job.config.run.trials, profile_rank(job, ranks, seconds=0.01).on(self.wire))
         self._extend(option, _FIRST_TRIALS, deadline)
         self.options.append(option)
         return option
@@ -154,7 +154,7 @@ class OptionSearch:
                 self._retime(option)
 
     def _retime(self, option: Option) -> None:
-        option.speed = rehearse(self._job(option.cut, option.t_com), option.ranks).on(self.wire)
+        option.speed = profile_rank(self._job(option.cut, option.t_com), option.ranks).on(self.wire)
 
     def _confirmed(self, winner: Option, deadline: Deadline) -> Option:
         """With figures from new trials, since the winner of a race was probably lucky in it. They join its old ones."""

@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 
-from mfsim.exchange.deal import Deal
+from mfsim.exchange.decomposition import Decomposition
 from mfsim.studies.slurm.settings import SlurmSettings
 from mfsim.studies.sweeping import SweepPlan
+from mfsim.studies.sweeping.axes import RANKS_PER_NODE
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,10 @@ def by_placement(plan: SweepPlan, finished: set[str], untimed_ranks: int, settin
     for k, point in enumerate(plan.points):
         if point.key not in seen:
             seen.add(point.key)
-            ranks = point.ranks or Deal(plan.outline.modules[k], untimed_ranks).ranks
+            ranks = point.ranks or Decomposition(plan.outline.modules[k], untimed_ranks).ranks
             if point.ranks and ranks > (plan.timing.most_ranks or ranks):
                 ranks = 1
-            swept = plan.outline.values[k].get("slurm.ranks_per_node")
+            swept = plan.outline.values[k].get(RANKS_PER_NODE)
             name = f"ranks{ranks}" + f"-{swept}pernode" * bool(swept)
             empty = Array(name, ranks, swept or settings.ranks_per_node, [])
             arrays.setdefault((ranks, swept or 0), empty).tasks.append([k])

@@ -5,13 +5,15 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from mfsim.config import Source, read_tables
+from mfsim.config import Source
+from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.files import reserved
 from mfsim.results.loading import load
 from mfsim.results.points import MISSING
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep
+from mfsim.studies.sweeping.axes import RANKS_PER_NODE
 from mfsim.studies.sweeping.planning import Point, SweepPlan, plan_sweep
 from mfsim.studies.sweeping.point import run_point
 from mfsim.studies.sweeping.store import merge, open_output
@@ -61,7 +63,8 @@ def sweep(
     """
     if resume and out is None:
         raise InputError("to resume, name the sweep's file as `out`")
-    tables, group = read_tables(config, overrides, **sections), world(comm)
+    group = world(comm)
+    tables = read_together(group, config, overrides, **sections)
     plan = group.from_root(lambda: plan_sweep(tables, overrides, Path(out) if out and resume else None))
     with ExitStack() as cleanup:
         output = Path(out) if out else group.from_root(lambda: cleanup.enter_context(shared_folder()) / "sweep.h5")
@@ -105,6 +108,8 @@ def carry_out(
     progress: Reporter | None = None,
 ) -> Sweep:
     """Collective. Run the points that `output` lacks, until told to stop. Returns the sweep without arrays."""
+    if RANKS_PER_NODE in plan.outline.axes:
+        raise InputError(f"only Slurm can place the ranks as {RANKS_PER_NODE} asks. Use `mfsim sweep --slurm`.")
     needs_launch(workers, group if group.size > 1 else None)
     with ExitStack() as cleanup:
         group.from_root(lambda: _take_over(output, resume or force, cleanup))

@@ -16,6 +16,7 @@ from mfsim.results.table import as_text
 from mfsim.settings import Section
 
 MOST_POINTS = 100_000
+RANKS_PER_NODE = "slurm.ranks_per_node"  # like ranks, an axis that is no setting of a run
 _SWEPT_SECTIONS = "problem", "dynamics", *SECTIONS
 
 
@@ -108,9 +109,10 @@ def _cases(given: Any) -> list[dict[str, Any]]:
 
 def _checked(key: str) -> str:
     section, dot, _ = key.partition(".")
-    if key == "ranks" or (dot and section in _SWEPT_SECTIONS):
+    if key in ("ranks", RANKS_PER_NODE) or (dot and section in _SWEPT_SECTIONS):
         return key
     settings = [f"{name}.{setting}" for name, kind in SECTIONS.items() for setting in kind.model_fields]
+    settings.append(RANKS_PER_NODE)
     homes = [setting for setting in settings if setting.endswith(f".{key}")]
     hint = nearest(homes[0] if homes else key, [*settings, "problem.n", "dynamics.alpha", "ranks", "cases"])
     raise InputError(f"sweep: '{key}' is neither ranks nor a setting of the form section.key. {hint}")

@@ -9,16 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from mfsim.config import Config, Tables, plain, read_tables
+from mfsim.engine.clock import takes_turns
 from mfsim.engine.job import Job
-from mfsim.engine.plan import Plan as MemoryPlan
-from mfsim.engine.plan import rank_memory
-from mfsim.engine.times import take_turns_at_zero
+from mfsim.engine.tiling import Tiling, rank_memory
 from mfsim.errors import InputError
-from mfsim.exchange.deal import Deal
+from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
 from mfsim.results.points import Outline
 from mfsim.studies.prepare import prepare
-from mfsim.studies.sweeping.axes import Grid, TimingSettings, describe, flattened, is_open
+from mfsim.studies.sweeping.axes import RANKS_PER_NODE, Grid, TimingSettings, describe, flattened, is_open
 from mfsim.studies.sweeping.first_release import OldPoint, OldSweep
 from mfsim.studies.sweeping.outlining import Resolved, outline_of
 from mfsim.transport import Group
@@ -30,7 +29,7 @@ _QUICK_VALUES = 2**21  # neurons × trials
 
 @dataclass(frozen=True)
 class Point:
-    key: str  # its name in the sweep's files: the digest, unless an older mfsim has given it another
+    key: str  # its name in the sweep's files: the digest and any placement, unless an older mfsim named it
     digest: str  # a hash of every setting used, the input files and the ranks
     tables: Tables
     ranks: int | None  # None if it needs only statistics
@@ -94,21 +93,28 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None, resumed:
 def _checked(
     base: Tables, given: dict[str, Any], timed: bool, timing: TimingSettings, builder: JobBuilder, old: OldPoint | None
 ) -> tuple[Point, Resolved]:
-    ranks = given.get("ranks", 1) if timed else None
-    if timed and (isinstance(ranks, bool) or not isinstance(ranks, Integral) or int(ranks) < 1):
-        raise InputError(f"ranks should be a whole number from 1 up, not {ranks!r}")
-    ranks = ranks and int(ranks)
-    tables = read_tables(base, {name: value for name, value in given.items() if "." in name and not is_open(value)})
+    ranks = _count("ranks", given.get("ranks", 1)) if timed else None
+    settings = {name: value for name, value in given.items() if "." in name and not is_open(value)}
+    placement = f"-{_count(RANKS_PER_NODE, settings.pop(RANKS_PER_NODE))}" if RANKS_PER_NODE in settings else ""
+    tables = read_tables(base, settings)
     tables = old.completing(tables) if old else tables
     job = builder.job(tables, ranks, Group())
-    Deal(job.modules, ranks or 1)
-    shape, trials = MemoryPlan.of(job, 1), job.config.run.trials
-    memory = sum(rank_memory(job, shape, Deal(job.modules, 1), 0).values())
+    Decomposition(job.modules, ranks or 1)
+    shape, trials = Tiling.of(job, 1), job.config.run.trials
+    memory = sum(rank_memory(job, shape, Decomposition(job.modules, 1), 0).values())
     seconds = job.clock.end * (shape.step_seconds * max(trials, shape.width) + _CHECK_SECONDS / job.clock.check)
     quick = not timed and seconds < _QUICK_SECONDS and trials * job.network.size < _QUICK_VALUES
     used, inputs = job.config.as_tables(), job.config.fingerprints()
     digest = effect = identify(used, inputs, ranks)
-    key = old.key if old and old.inputs.items() <= inputs.items() else digest
-    if job.config.exchange.t_com == 0 and not take_turns_at_zero(job.config):
+    key = old.key if old and old.inputs.items() <= inputs.items() else digest + placement
+    if job.config.exchange.t_com == 0 and not takes_turns(job.config):
         effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.tick}}, inputs, ranks)
-    return Point(key, digest, tables, ranks, timing, memory, quick), Resolved(given, used, ranks, key, effect)
+    return Point(key, digest, tables, ranks, timing, memory, quick), Resolved(
+        given, used, ranks, key, effect + placement
+    )
+
+
+def _count(name: str, value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} should be a whole number from 1 up, not {value!r}")
+    return int(value)

@@ -15,7 +15,7 @@ from mfsim.results.run import Run
 from mfsim.results.spool import PointResult, PointSpool
 from mfsim.results.statistics import mean_interval
 from mfsim.studies.sweeping.planning import JobBuilder, Point, identify
-from mfsim.studies.timing import Site, first_ranks, measure_wire, rehearse, time_job
+from mfsim.studies.timing import Site, first_ranks, measure_wire, profile_rank, time_job
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
 
@@ -74,10 +74,11 @@ def _run(point: Point, session: Session, group: Group, builder: JobBuilder) -> P
 def _with_speed(record: Record, point: Point, job: Job, group: Group, site: Site) -> Record:
     with group.agreed(), first_ranks(group, 1 if site.oversubscribed else group.size) as busy:
         if busy:
-            record = replace(record, workload=rehearse(job, point.ranks or 1, busy))
+            record = replace(record, workload=profile_rank(job, point.ranks or 1, busy))
     if point.ranks != group.size:
         return record
-    wire = measure_wire(group) if group.size > 1 and not site.oversubscribed else None
+    window = job.config.exchange.transport == "shared"
+    wire = measure_wire(group, window) if group.size > 1 and not site.oversubscribed else None
     return replace(record, timing=time_job(job, group, site, point.timing.steps, point.timing.repeats), wire=wire)
 
 

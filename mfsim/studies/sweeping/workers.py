@@ -14,7 +14,6 @@ from typing import Any
 from numba.core.compiler_lock import global_compiler_lock
 
 from mfsim.errors import InputError, Interrupted
-from mfsim.lanes import start_compiler
 from mfsim.memory import available_memory
 from mfsim.results.points import FAILED, Record
 from mfsim.results.spool import PointResult
@@ -92,7 +91,6 @@ def _work_here(stop: StopRequest, tick: Callable[[], None], current: Round) -> s
 
 def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Round) -> str:
     """Forked workers have nothing to import, and know the problems and dynamics registered here."""
-    start_compiler()
     context = multiprocessing.get_context("fork")
     workers = [context.Process(target=_serve, args=(current,)) for _ in range(count)]
     try:

@@ -1,73 +1,77 @@
-"""Measuring the wire between two ranks, through the same calls that an exchange makes."""
+"""Measuring the wire between two ranks, through the same transfers that an exchange makes."""
 
-from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
 from statistics import median
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
-from mfsim.results.costs import Wire
+from mfsim.exchange.halo import HaloPlan
+from mfsim.exchange.routes import Halo, Reduction, Route, Router
+from mfsim.exchange.transfer import Connections, Transfer
+from mfsim.lanes import aligned_rows, call, kernel
+from mfsim.results.costs import MEASURED, Wire
 from mfsim.transport import Group
 
-# In bytes, and closest where MPI changes from one protocol to another.
-_SIZES = 16, 256, 1024, *(4 * round(2 ** (k / 3)) for k in range(27, 43)), 2**17, 2**18, 2**20
+# In rows of 64 bytes, and closest where MPI changes from one protocol to another.
+_ROW_BYTES, _ROWS = 64, (1, 4, 16, 32, *(round(2 ** (k / 2)) for k in range(12, 21)), 2**11, 2**12, 2**14)
 _REPEATS = 7
-_NUDGE_EVERY = 5e-5  # seconds
+_PROGRESS_EVERY = 5e-5  # seconds
 
 
-def measure_wire(group: Group) -> Wire:
+def measure_wire(group: Group, window: bool = True) -> Wire:
     """Collective. Between the first rank and the last, which are the likeliest to be on different hosts."""
     with group.split(int(group.rank not in (0, group.size - 1))) as pair:
-        return group.broadcast(_between(pair) if group.rank in (0, group.size - 1) else None)
+        return group.broadcast(_between(pair, window) if group.rank in (0, group.size - 1) else None)
 
 
-def _between(pair: Any) -> Wire:
-    swapping, adding, unattended = [], [], []
-    for size in _SIZES:
-        parts, totals = np.zeros((2, size // 4), np.int32)
-        both = [pair.messages([(1 - pair.rank, b)], 1, sending=b is parts) for b in (totals, parts)]
-        swapping.append(_seconds(partial(_swap, both), parts, totals))
-        adding.append(_seconds(partial(pair.add_up, parts, totals), parts, totals))
-        if 2**16 <= size <= 2**18:
-            busy = median(_busy_seconds(both) for _ in range(_REPEATS))
-            unattended.append(max(0.0, 1 - busy / swapping[-1]))
-        for messages in both:
-            messages.free()
-    return Wire("measured", _SIZES, swapping, adding, median(unattended))
+def _between(pair: Group, window: bool) -> Wire:
+    def plan(router: Router) -> dict[str, Route]:
+        routes, peer = {}, 1 - pair.rank
+        for rows in _ROWS:
+            table, numbers = aligned_rows((1, 2 * rows, _ROW_BYTES // 4), np.float32), np.arange(rows, dtype=np.uint32)
+            routes[f"swap {rows}"] = router.halo(Halo(table, HaloPlan({peer: numbers + rows}, {peer: numbers})))
+            sums = Reduction(*np.zeros((2, 1, rows * _ROW_BYTES // 4), np.int32))
+            routes[f"add {rows}"] = router.reduction(sums) if len(router.host) == 2 else Route(between_hosts=[sums])
+        return routes
+
+    with ExitStack() as cleanup:
+        connections = Connections(plan, pair, 1, cleanup, window=window, oversubscribed=False)
+        swaps, sums = ({rows: connections.transfer(f"{kind} {rows}") for rows in _ROWS} for kind in ("swap", "add"))
+        swapping, adding = ({rows: _seconds(one, rows) for rows, one in some.items()} for some in (swaps, sums))
+        long = [] if connections.on_one_host else [rows for rows in _ROWS if 2**10 <= rows <= 2**12]
+        busy = [
+            median(_busy_seconds(swaps[rows], connections) for _ in range(_REPEATS)) / swapping[rows] for rows in long
+        ]
+    sizes, unattended = [rows * _ROW_BYTES for rows in _ROWS], max(0.0, 1 - median(busy or [1]))
+    return Wire(MEASURED, sizes, list(swapping.values()), list(adding.values()), unattended, connections.on_one_host)
 
 
-def _swap(both: list[Any]) -> None:
-    for messages in both:
-        messages.start()
-    for messages in both:
-        messages.wait()
-
-
-def _seconds(transfer: Callable[[], None], sent: np.ndarray, received: np.ndarray) -> float:
-    """What a transfer adds to reading one buffer and writing the other, which moves them between the caches."""
-    calls, times = max(1, min(20, 2**16 // sent.nbytes)), []
+def _seconds(transfer: Transfer, rows: int) -> float:
+    repeat, calls, times = _repeat.bind(transfer), max(2, min(50, 2**11 // rows)), []
     for _ in range(_REPEATS):
+        repeat(2)  # which brings the ranks into step
         began = perf_counter()
-        for _ in range(calls):
-            transfer()
-            np.copyto(sent, received)
-        between = perf_counter()
-        for _ in range(calls):
-            np.copyto(sent, received)
-        times.append((between - began - (perf_counter() - between)) / calls)
+        repeat(calls)
+        times.append((perf_counter() - began) / calls)
     return median(times)
 
 
-def _busy_seconds(both: list[Any]) -> float:
-    """The time inside MPI of a swap that is nudged along between stretches of other work."""
+@kernel
+def _repeat(transfer: Transfer, times: int) -> None:
+    for _ in range(times):
+        call(transfer.start, 0, 1, False)
+        call(transfer.finish, 0, 1, False)
+
+
+def _busy_seconds(transfer: Transfer, connections: Connections) -> float:
+    """The time that a transfer takes from the processor, if that does other work in between."""
     began, away = perf_counter(), 0.0
-    for messages in both:
-        messages.start()
-    while not all([messages.nudge() for messages in both]):  # noqa: C419 (each must be nudged)
+    transfer.start(0, 1, True)
+    while connections.in_transit.progress():
         left = perf_counter()
-        while (now := perf_counter()) < left + _NUDGE_EVERY:
+        while (now := perf_counter()) < left + _PROGRESS_EVERY:
             pass
         away += now - left
+    transfer.finish(0, 1, True)
     return perf_counter() - began - away

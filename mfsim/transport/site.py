@@ -6,15 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from time import sleep
-from typing import Any, Self
-
-import numpy as np
+from typing import Self
 
 from mfsim.errors import InputError
-from mfsim.transport import Group, usable_cores
-
-_NAP = 0.005  # seconds
+from mfsim.transport.group import Group
+from mfsim.transport.launcher import usable_cores
 
 
 @dataclass(frozen=True)
@@ -42,15 +38,6 @@ def first_ranks(group: Group, count: int) -> Iterator[Group | None]:
         try:
             yield part if group.rank < count else None
         except InputError:
-            _meet_asleep(group)
+            group.barrier()
             raise
-    _meet_asleep(group)
-
-
-def _meet_asleep(group: Any) -> None:
-    """A barrier that leaves the cores free, where MPI's own would spin."""
-    if group.size > 1:
-        buffers = np.zeros((2, 1))
-        meeting = group.start_adding_up(*buffers)
-        while not meeting.nudge():
-            sleep(_NAP)
+    group.barrier()

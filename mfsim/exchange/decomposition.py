@@ -8,7 +8,7 @@ from mfsim.errors import InputError
 
 
 @dataclass(frozen=True)
-class Deal:
+class Decomposition:
     """Up to one rank a module, the modules are dealt out. More ranks form teams that share the trials."""
 
     modules: int

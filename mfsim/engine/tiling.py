@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from mfsim.engine.job import Job
-from mfsim.exchange.deal import Deal
-from mfsim.lanes import register_width
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.lanes import register_bytes
 from mfsim.memory import require_memory
 from mfsim.network import Outputs
 from mfsim.transport import Group
@@ -20,8 +20,8 @@ _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it o
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Width and span follow from the config and the processor alone, so no rank count changes a sum's order."""
+class Tiling:
+    """The span follows from the config and the processors alone, so no rank count changes a sum's order."""
 
     dtype: np.dtype
     width: int  # trials in a tile
@@ -31,43 +31,47 @@ class Plan:
     step_seconds: float  # for one trial of the whole network, roughly
 
     @classmethod
-    def of(cls, job: Job, teams: int) -> Self:
+    def of(cls, job: Job, teams: int, world: Group | None = None, span: int | None = None) -> Self:
+        """Collective. Vectors are those of the narrowest processor. Trials that are under way keep their `span`."""
         network, trials, update = job.network, job.config.run.trials, job.config.dynamics.traversal()
         dtype = np.dtype(job.config.run.precision)
-        register = register_width(dtype)
+        register = min((world or Group()).allgather(register_bytes())) // dtype.itemsize
         sites = network.site if network.outputs is Outputs.POTTS else 1
         depth = 1 + (int(np.bincount(job.module_of).max()) // sites if update == "delayed" else 1)
         rows = network.size * depth // 2
-        width = 1 if trials == 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
         across_neurons = trials == 1 and update == "synchronous" and network.outputs is not Outputs.POTTS
+        span = span or (register if across_neurons else 1)
+        width = 1 if trials == 1 or span > 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
         most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))
         batches = teams * -(-trials // (most * teams))
         numbers = 8 * network.size + sum(term.footprint() for term in network.terms)
-        batch = -(-trials // (batches * width)) * width
-        return cls(dtype, width, register if across_neurons else 1, depth, batch, numbers * _SECONDS_A_NUMBER)
+        return cls(dtype, width, span, depth, -(-trials // (batches * width)) * width, numbers * _SECONDS_A_NUMBER)
+
+    def tiles(self, trials: int) -> int:
+        return -(-trials // self.width)
 
 
 def _tiles_to_stagger(job: Job, rows: int) -> int:
     """With one tile, no rank could compute while trials are in transit, or while another rank has its turn."""
     exchange = job.config.exchange
     wanted = rows <= _WIDE_UP_TO if exchange.stagger is None else exchange.stagger
-    return min(job.modules, 8 if exchange.order == "sequential" else 2) if wanted else 1
+    return min(job.modules, 8 if job.clock.exchange.in_turn else 2) if wanted else 1
 
 
-def rank_memory(job: Job, plan: Plan, deal: Deal, member: int) -> dict[str, float]:
+def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> dict[str, float]:
     """About how many bytes a team's member needs, by what they hold."""
-    config, network, modules = job.config, job.network, deal.modules_of(member)
+    config, network, modules = job.config, job.network, ranks.modules_of(member)
     neurons = int(np.bincount(job.module_of)[modules.start : modules.stop].sum())
-    table = neurons * plan.batch * plan.dtype.itemsize
+    table = neurons * tiling.batch * tiling.dtype.itemsize
     weights = sum(term.footprint() for term in network.terms) * neurons / network.size
     columns = 5 + 3 * len(config.output.neurons)
     samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
     return {
-        "history": table * (plan.depth - 2),
-        "state": table * (7 + config.exchange.delay) + network.size * (40 + 4 * plan.batch * (member == 0)),
-        "weights": 2.2 * weights * plan.dtype.itemsize,
+        "history": table * (tiling.depth - 2),
+        "state": table * (7 + config.exchange.delay) + network.size * (40 + 4 * tiling.batch * (member == 0)),
+        "weights": 2.2 * weights * tiling.dtype.itemsize,
         "traces": (member == 0) * samples * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
-        "trials": (member == 0) * 80 * config.run.trials / deal.teams,
+        "trials": (member == 0) * 80 * config.run.trials / ranks.teams,
     }
 
 
@@ -81,9 +85,9 @@ _ADVICE = {
 }
 
 
-def check_memory(job: Job, plan: Plan, deal: Deal, world: Group) -> None:
+def check_memory(job: Job, tiling: Tiling, ranks: Decomposition, world: Group) -> None:
     """Refuse a run that the ranks of some host cannot hold together."""
-    host, needs = socket.gethostname(), rank_memory(job, plan, deal, world.rank % deal.team_size)
+    host, needs = socket.gethostname(), rank_memory(job, tiling, ranks, world.rank % ranks.team_size)
     neighbours = [size for name, size in world.allgather((host, sum(needs.values()))) if name == host]
     with world.agreed():
         what = f"this run of {job.network.size:,} neurons"

@@ -1,0 +1,148 @@
+"""Binding the kernels to one rank's tables and connections, which gives the loop all that it calls."""
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from mfsim.engine import kernels, measure
+from mfsim.engine.answers import Answers
+from mfsim.engine.figures import Figures
+from mfsim.engine.job import Job
+from mfsim.engine.local import LocalNetwork
+from mfsim.engine.observe import Observer
+from mfsim.engine.parameters import Rules
+from mfsim.engine.traces import Traces
+from mfsim.engine.traversal import ORDERS, Noisy, Quiet, Traversal, Unwatched, Watched, WatchedForFlips
+from mfsim.engine.trials import READINGS, Trials
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.exchange.halo import HaloBuffers, plan_boundary
+from mfsim.exchange.link import Link
+from mfsim.exchange.links import Levels
+from mfsim.exchange.messages import PROGRESS_EVERY
+from mfsim.exchange.routes import Halo, Reduction, Route, Router
+from mfsim.exchange.transfer import Connections, Transfer
+from mfsim.lanes import NOTHING, Procedure, Rows, in_order, kernel
+from mfsim.network import Outputs
+from mfsim.transport import Group
+
+_MARGIN = 1e-6  # how far inside its range a starting output is kept
+_DIVERGED = {4: 1e30, 8: 1e150}  # by the size of a float
+
+_exchange = kernel(Link.exchange)
+
+
+class Assembly:
+    """Making it is collective, and compiles nothing. Its methods compile, and are not collective."""
+
+    def __init__(
+        self,
+        job: Job,
+        local: LocalNetwork,
+        ranks: Decomposition,
+        team: Group,
+        tiles: int,
+        cleanup: ExitStack,
+        crowded: bool,
+    ) -> None:
+        config, share, self._schedule = job.config, local.share, job.clock.exchange
+        self._local, self._team, self._tiles = local, team, tiles
+        self.state = local.new_state(tiles, len(config.dynamics.rule(local.outputs).variables), self._schedule.slots())
+        self.answers = Answers(job.instance, local, ranks, team, tiles)
+        self.figures = Figures.of(tiles, local.figure_rows, share.width, ranks.modules * share.span, team.size == 1)
+        # Modules hear each other as `bits` allows, but measurements always use exact outputs.
+        self.levels = Levels.of(local.outputs, config.exchange.bits if job.modules > 1 else None)
+        self._halos = {
+            levels: HaloBuffers.of(share, levels, tiles) for levels in dict.fromkeys([self.levels, Levels()])
+        }
+        self._boundaries = {levels: plan_boundary(share, levels, config.dynamics.reach) for levels in self._halos}
+        window = config.exchange.transport == "shared"
+        self.connections = Connections(self._routes, team, tiles, cleanup, window=window, oversubscribed=crowded)
+        self.observing = np.zeros(1, np.int64)  # nanoseconds
+
+    def _routes(self, router: Router) -> dict[str, Route]:
+        routes = {"answers": router.halo(self.answers.halo), "counts": router.reduction(self.answers.counts)}
+        routes["peaks"], routes["pieces"] = map(router.reduction, self.figures.reductions)
+        for levels, buffers in self._halos.items():
+            halo, sums = Halo(buffers.ghosts, self._local.halo, levels), Reduction(buffers.rank_parts, buffers.totals)
+            routes[f"{levels.bits} bits"] = router.halo(halo) + router.reduction(sums)
+            if self._schedule.in_turn and levels == self.levels:
+                routes["first turn"], routes["turn"], routes["last turn"] = router.turns(halo, buffers.totals)
+        return routes
+
+    def link(self, levels: Levels) -> Link:
+        local, state, boundary, halo = self._local, self.state, self._boundaries[levels], self._halos[levels]
+        rounding = kernels.round_outputs.bind(local.rows, local.inner, levels, state) if levels.bits else NOTHING
+        publish = (
+            kernels.publish.bind(boundary, halo, state.frames, state.motion) if len(local.share.ghosts) else NOTHING
+        )
+        refresh = kernels.refresh.bind(local.rows, local.outer, local.bias, boundary, halo, state.theta_ex)
+        whole, in_turn = self.connections.transfer(f"{levels.bits} bits"), self._schedule.in_turn
+        first, between, last = whole, whole, Transfer()
+        if in_turn:
+            first, between, last = map(self.connections.transfer, ("first turn", "turn", "last turn"))
+        publish, modules = in_order([rounding, publish]), len(local.share.modules)
+        return Link(modules, self._team.size > 1, publish, refresh, whole, first, between, last, in_turn)
+
+    def exchange(self, link: Link) -> Procedure:
+        return _exchange.bind(link)
+
+    def start(self, job: Job, rules: Rules) -> Procedure:
+        local, outputs = self._local, self._local.outputs
+        drawn = job.initial if isinstance(job.initial, tuple) else ()
+        inside = outputs.low + _MARGIN, outputs.high - _MARGIN
+        beginning = kernels.Beginning(local.numbers, local.live, outputs.middle, inside, *drawn)
+        return kernels.start.bind(local.rows, local.inner, rules, beginning, self.state)
+
+    def integrate(self, job: Job, rules: Rules, halting: bool) -> Procedure:
+        local, dynamics = self._local, job.config.dynamics
+        noise = Noisy(local.numbers) if dynamics.noise else Quiet()
+        watching = WatchedForFlips(local.outputs.middle, job.clock.rest) if halting else Watched()
+        watch = watching if job.config.run.stop == "settled" else Unwatched()
+        traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, noise, watch)
+        integrate = kernels.integrate.bind(traversal, rules, self.state)
+        if self.connections.on_one_host:
+            return integrate
+        return self.connections.in_transit.beside(integrate, max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds)))
+
+    @property
+    def tile_seconds(self) -> float:
+        """For one step on one rank, roughly."""
+        return self._local.tiling.step_seconds * self._local.tiling.width / self._team.size
+
+    def observer(
+        self, job: Job, rules: Rules | None, exact: Link, trials: Trials, traces: Traces, chosen: np.ndarray
+    ) -> Observer:
+        """Without `rules`, no energy is measured. `chosen` are the rows whose neurons are traced."""
+        local, state, answers, transfer = self._local, self.state, self.answers, self.connections.transfer
+        figures = self.figures._replace(peak_transfer=transfer("peaks"), piece_transfer=transfer("pieces"))
+        parts, u, config = figures.parts.view(Rows), state.variables[0], job.config
+        limit = -1.0 if config.dynamics.instability(config.run.dt) else _DIVERGED[local.tiling.dtype.itemsize]
+        scales = measure.Scales(local.live, *((0.5, 2.0) if local.outputs is Outputs.UNIT else (0.0, 1.0)), limit)
+        neurons = local.table(self._tiles, trials.readings.shape[1] - len(READINGS), dtype=float)
+        details = []
+        if rules is not None:
+            terms = local.rows, local.conservative, local.bias, local.live
+            details.append(measure.measure_energies.bind(*terms, rules, state, parts))
+        if len(chosen):
+            details.append(measure.read_neurons.bind(chosen, state.frames, u, state.theta_ex, neurons))
+        compare = NOTHING
+        if job.modules > 1:
+            compare = measure.compare_answers.bind(answers.sites.live, answers.table, answers.earlier, parts)
+        (tally, judge), counts = answers.procedures(figures), transfer("counts")
+        return Observer(
+            measure.read_outputs.bind(
+                local.rows, local.sites, scales, state.frames, u, state.motion, answers.table, parts
+            ),
+            compare,
+            in_order([*transfer("answers"), tally, counts.start]),
+            in_order([counts.finish, judge]),
+            measure.keep_answers.bind(answers.best, answers.table, trials.better.reshape(self._tiles, -1).view(Rows)),
+            exact,
+            in_order(details),
+            figures,
+            np.asarray(answers.verdicts),
+            np.asarray(neurons),
+            traces,
+            config.output.final_state,
+            self.observing,
+        )

@@ -1,0 +1,43 @@
+"""Checkpoints of format 1, which kept the ended trials and the samples of a batch until all its trials had ended."""
+
+import h5py
+import numpy as np
+
+from mfsim.engine.findings import Ended, Findings, Samples
+from mfsim.engine.job import Job
+from mfsim.engine.state import PATH
+from mfsim.engine.team import SavedBatch
+from mfsim.engine.trials import FRESH, TrialRecords
+from mfsim.results.hdf5 import read_arrays
+from mfsim.results.run import UNFINISHED
+
+
+def running_trials(group: h5py.Group) -> SavedBatch:
+    """With the tables of the whole network."""
+    ledger, tables = read_arrays(group["ledger"]), dict(group["state"])
+    step, running = int(ledger.step), ledger.running - ledger.trials[0]
+    records = _records(ledger, running)
+    moved = tables.pop("moved")
+    tables["theta_ex"], tables["motion"] = tables.pop("frozen"), np.zeros((len(moved), 3, len(running)), moved.dtype)
+    tables["motion"][:, PATH] = moved[:, 0]
+    rows = next(len(table) for name, table in tables.items() if name.startswith("state_"))
+    tables["best"] = ledger.get("best", np.zeros((len(running), rows), ledger.answers.dtype)).T[:, None]
+    return SavedBatch(step, records, tables | {"earlier": tables["best"]})
+
+
+def findings(group: h5py.Group, job: Job) -> Findings:
+    ledger = read_arrays(group["ledger"])
+    rows = np.flatnonzero(ledger.status != UNFINISHED)
+    outputs = ledger.get("x", np.zeros((len(ledger.status), 0)))
+    ended = Ended(_records(ledger, rows), ledger.latest[rows], ledger.answers[rows], outputs[rows])
+    count = len(ledger.successes)
+    held = np.bincount(job.clock.samples_before(ledger.end[rows][ledger.success[rows]]), minlength=count).cumsum()
+    readings = ledger.readings if ledger.readings.size else np.zeros((count, 0, ledger.latest.shape[1]))
+    samples = Samples(0, ledger.trials[0] + np.arange(readings.shape[1]), readings, ledger.successes - held[:count])
+    return Findings.of(ended, [samples], job.instance, job.clock.tick)
+
+
+def _records(ledger: dict[str, np.ndarray], rows: np.ndarray) -> TrialRecords:
+    kept = {name: ledger[name][rows] for name in ("status", "success", "solved", "score", "path", "anchor")}
+    blank = TrialRecords(*(np.full(len(rows), value) for value in FRESH._replace(decided=np.uint8(1))))
+    return blank._replace(trial=ledger["trials"][0] + rows, steps=ledger["end"][rows], **kept)

@@ -1,0 +1,87 @@
+"""The engine's loop: exchange, integrate, observe. It is compiled once, and serves every network and every team."""
+
+from typing import NamedTuple
+
+from mfsim.engine.clock import Clock
+from mfsim.engine.observe import Observer, observe
+from mfsim.engine.trials import Trials
+from mfsim.exchange.link import Link
+from mfsim.exchange.schedule import ExchangeSchedule
+from mfsim.lanes import Procedure, call, flush_denormals, inline, kernel, nanoseconds, restore_denormals
+
+
+class Engine(NamedTuple):
+    integrate: Procedure
+    link: Link
+    observer: Observer
+    longest: int  # steps between two looks at the time
+
+
+@kernel
+def run(
+    engine: Engine,
+    clock: Clock,
+    trials: Trials,
+    step: int,
+    until: int,
+    patience: int,
+    tiles: int,
+    passes: int,
+    chunks: int,
+) -> int:
+    """From `step` to `until`. Returns the step reached, which is earlier if Python has work to do.
+
+    It has once `patience` nanoseconds have passed on any rank. The tiles are taken in several `passes`, each of which
+    stays in the cache from one observation to the next, and each pass in `chunks` that compute while others travel.
+    """
+    deadline = nanoseconds() + patience
+    while True:
+        stop = min(until, clock.next_observation(step), step + engine.longest)
+        mode = flush_denormals()
+        for k in range(passes if step < stop else 0):
+            advance(engine, clock.exchange, tiles * k // passes, tiles * (k + 1) // passes, chunks, step, stop)
+        restore_denormals(mode)
+        step = stop
+        if observe(engine.observer, clock, trials, tiles, step, nanoseconds() > deadline) or step == until:
+            return step
+
+
+@inline
+def advance(
+    engine: Engine, schedule: ExchangeSchedule, first: int, end: int, chunks: int, start: int, stop: int
+) -> None:
+    """Figure 1(D) of Hayakawa, Sasaki and Nakajima: exchange, integrate for T_com with θ^ex fixed, and again."""
+    link, modules = engine.link, engine.link.modules
+    at_once = 1 if schedule.in_turn else modules
+    late = link.crosses_ranks and schedule.delay > 0 and not schedule.in_turn  # news travels while this chunk computes
+    overlapping, chunks = late or schedule.in_turn or chunks > 1, min(chunks, end - first)
+    begin, exchanging = start, schedule.exchanges_at(start)
+    for chunk in range(chunks if exchanging else 0):
+        link.open(
+            first + (end - first) * chunk // chunks, first + (end - first) * (chunk + 1) // chunks, start, overlapping
+        )
+    while begin < stop:
+        until = min(stop, schedule.next_exchange(begin))
+        newest, in_force = schedule.newest_slot(begin), schedule.slot_in_force(begin)
+        arriving, leaving = (
+            link.opening if begin == start else link.transfer,
+            link.closing if until == stop else link.transfer,
+        )
+        for chunk in range(chunks):
+            low, high = first + (end - first) * chunk // chunks, first + (end - first) * (chunk + 1) // chunks
+            for tile in range(low, high if late else low):
+                call(engine.integrate, tile, 0, modules, begin, until, in_force)
+            if exchanging:
+                call(arriving.finish, low, high, overlapping)
+            for tile in range(low, high):
+                for module in range(0, modules, at_once):
+                    if exchanging:
+                        call(link.refresh, tile, module, module + at_once, newest)
+                    if not late:
+                        call(engine.integrate, tile, module, module + at_once, begin, until, in_force)
+                    if until < stop or schedule.in_turn:
+                        call(link.publish, tile, module, module + at_once, until)
+            call(leaving.start, low, high, overlapping)
+        begin, exchanging = until, True
+    for chunk in range(chunks):
+        call(link.closing.finish, first + (end - first) * chunk // chunks, 0, overlapping)

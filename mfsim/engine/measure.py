@@ -1,0 +1,116 @@
+"""What each module measures of itself. These write only to scratch space, so they change no result."""
+
+from typing import Any, NamedTuple
+
+from mfsim.engine.figures import CHANGED, ENERGY, FLIPPED, MODULAR_ENERGY, MOVED, OVERFLOWED, STABILITY, WILD
+from mfsim.engine.parameters import Rules
+from mfsim.engine.state import FLIP, OVERFLOW, PATH, State
+from mfsim.engine.traversal import ModuleRows
+from mfsim.lanes import Table, each, kernel, times, where, widen
+from mfsim.network.term import Operator
+
+
+class Scales(NamedTuple):
+    live: Table | None
+    middle: float  # χ sums the squares of (x − middle) · gain
+    gain: float
+    limit: float  # the greatest |u| of a trial that has not diverged
+
+
+@kernel
+def read_outputs(
+    rows: ModuleRows,
+    sites: Any,
+    scales: Scales,
+    frames: Table,
+    u: Table,
+    motion: Table,
+    answers: Table,
+    parts: Table,
+    tiles: int,
+    step: int,
+    checking: int,
+) -> None:
+    """Answers, stability, divergence and motion. A check begins the path afresh."""
+    for t in range(tiles):
+        frame, figures = frames[t][step % len(frames[t])], parts[t]
+        for module in rows.modules():
+            own = rows.own(module)
+            figures[STABILITY][own] = figures[WILD][own] = 0
+            stability, wild = figures[STABILITY][own], figures[WILD][own]
+            for row in rows.of(module):
+                i = rows.at(row)
+                spin = times(scales.live, i, (frame[i] - scales.middle) * scales.gain)
+                stability += widen(spin * spin)
+                wild = where(abs(u[t][i]) <= scales.limit, wild, 1)
+            figures[STABILITY][own], figures[WILD][own] = stability, wild
+            sites.read(rows.index, frame, answers[t], (rows.bounds[module], rows.bounds[module + 1]))
+            for source, figure in (PATH, MOVED), (FLIP, FLIPPED), (OVERFLOW, OVERFLOWED):
+                figures[figure][own] = motion[t][source][own]
+            if checking:
+                motion[t][PATH][own] = 0
+
+
+@kernel
+def measure_energies(
+    rows: ModuleRows,
+    inner: Operator,
+    bias: Table,
+    live: Table | None,
+    rules: Rules,
+    state: State,
+    parts: Table,
+    first: int,
+    end: int,
+    step: int,
+    slot: int,
+) -> None:
+    """E_hop and E_mod: equations 4 and 5 of Hayakawa, Sasaki and Nakajima. `slot` has the θ^ex in force."""
+    rule = rules.at(max(step - 1, 0))
+    for t in range(first, end):
+        tile, figures = state.tile(t), parts[t]
+        frame, spare = tile.frames_at(step)
+        theta_ex, theta_true = tile.theta_ex[slot], tile.theta_ex[len(tile.theta_ex) - 1]
+        for module in rows.modules():
+            own = rows.own(module)
+            inner.prepare(frame, spare, theta_true, module)
+            figures[ENERGY][own] = 0
+            energy = modular_energy = figures[ENERGY][own]
+            for row in rows.of(module):
+                i = rows.at(row)
+                x = frame[i]
+                inside = rule.potential(x, each(tile.variables, i)) - x * inner.field(frame, i, 0 * x) / 2
+                inside = inner.surplus(frame, i, inside)
+                energy += widen(times(live, i, inside - x * (theta_true[i] + bias[i]) / 2))
+                modular_energy += widen(times(live, i, inside - x * theta_ex[i]))
+            figures[ENERGY][own], figures[MODULAR_ENERGY][own] = energy, modular_energy
+
+
+@kernel
+def read_neurons(
+    rows: Table, frames: Table, u: Table, ring: Table, readings: Table, first: int, end: int, step: int, slot: int
+) -> None:
+    """x in these rows, then u, then θ^ex."""
+    for t in range(first, end):
+        for kind, table in enumerate((frames[t][step % len(frames[t])], u[t], ring[t][slot])):
+            for k in range(len(rows)):
+                readings[t][kind * len(rows) + k] = table[rows[k]]
+
+
+@kernel
+def compare_answers(rows: Table, answers: Table, earlier: Table, parts: Table, tiles: int, first_time: int) -> None:
+    """Count the answers in these rows that differ from those of the first time."""
+    for t in range(tiles):
+        changed = parts[t][CHANGED]
+        changed[0] = 0
+        for k in range(len(rows)):
+            if first_time:
+                earlier[t][rows[k]] = answers[t][rows[k]]
+            changed[0] = where(answers[t][rows[k]] == earlier[t][rows[k]], changed[0], changed[0] + 1)
+
+
+@kernel
+def keep_answers(best: Table, answers: Table, chosen: Table, t: int) -> None:
+    """Of the chosen lanes."""
+    for row in range(len(best[t])):
+        best[t][row] = where(chosen[t] > 0, answers[t][row], best[t][row])

@@ -1,0 +1,107 @@
+"""One observation of a batch: measure, score, combine over the team, apply the stop rule, and sample."""
+
+from typing import NamedTuple
+
+from mfsim.engine.clock import Clock
+from mfsim.engine.figures import ENERGY, MODULAR_ENERGY, OVERDUE, Figures
+from mfsim.engine.traces import Traces
+from mfsim.engine.trials import READINGS, Trials
+from mfsim.exchange.link import Link
+from mfsim.exchange.schedule import NEVER
+from mfsim.lanes import Procedure, Table, call, flush_denormals, inline, nanoseconds, restore_denormals
+from mfsim.results.run import UNFINISHED
+
+_NEURONS = len(READINGS)
+
+
+class Observer(NamedTuple):
+    """The procedures are those of measure.py and scoring.py."""
+
+    read: Procedure
+    compare: Procedure
+    tally: Procedure
+    judge: Procedure
+    keep: Procedure
+    exact: Link  # as the modules' own, but never rounded or late
+    energies: Procedure  # and the chosen neurons
+    figures: Figures
+    verdicts: Table
+    neurons: Table
+    traces: Traces
+    eager: bool  # whether Python must see each trial's state as it ends
+    spent: Table  # of one entry: nanoseconds so far
+
+
+@inline
+def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: int, overdue: bool) -> bool:
+    """Returns whether Python has work to do: a tile to free, samples to take away, or a rank that is `overdue`."""
+    began, figures, status = nanoseconds(), observer.figures, trials.records.status
+    width, checking, sampling = len(figures.sums[0][0]), clock.is_check(step), clock.is_sample(step)
+    call(observer.read, tiles, step, checking)
+    if clock.is_probe(step):
+        call(observer.compare, tiles, step == clock.first_probe)
+    if checking or sampling:
+        call(observer.tally, 0, tiles, False)
+
+    # Energies cost a few steps, so they are measured only in tiles with a trial that is traced or ends.
+    measured = tiles if step == clock.end else 0
+    for lane in range(tiles * width if sampling else 0):
+        if status[lane] == UNFINISHED and trials.records.trial[lane] < trials.traced:
+            measured = max(measured, lane // width + 1)
+    _measure(observer, clock, 0, measured, step)
+    figures.parts[0][OVERDUE][0][0] = overdue
+    figures.combine(0, tiles)
+    if checking or sampling:
+        call(observer.judge, 0, tiles, False)
+
+    running, ending, first, end = 0, 0, tiles, 0
+    for tile in range(tiles):
+        going_on, ended = _note(observer, clock, trials, tile, step, checking or sampling)
+        running, ending = running + going_on, ending + ended
+        if ended and tile >= measured:
+            first, end = min(first, tile), tile + 1
+    if first < end:
+        _measure(observer, clock, first, end, step)
+        figures.combine(first, end)
+    for lane in range(max(measured, end) * width):
+        if status[lane] == UNFINISHED or trials.records.steps[lane] == step:
+            _read_details(observer, trials.readings[lane], lane // width, lane % width)
+
+    full = sampling and observer.traces.sample(trials, tiles * width, step // clock.sample)
+    observer.spent[0] += nanoseconds() - began
+    return running <= (tiles - 1) * width or (ending > 0 and observer.eager) or full or figures.overdue()
+
+
+@inline
+def _measure(observer: Observer, clock: Clock, first: int, end: int, step: int) -> None:
+    if first < end:
+        if clock.exchange.period != NEVER:
+            mode = flush_denormals()
+            observer.exact.exchange(first, end, step, clock.exchange.slots())
+            restore_denormals(mode)
+        call(observer.energies, first, end, step, clock.exchange.slot_in_force(max(step - 1, 0)))
+
+
+@inline
+def _note(observer: Observer, clock: Clock, trials: Trials, tile: int, step: int, scored: bool) -> tuple[int, int]:
+    """Returns how many of the tile's trials go on, and how many end now."""
+    sums, peaks, status = observer.figures.sums[tile], observer.figures.peaks[tile], trials.records.status
+    running, ended, better, width = 0, 0, 0, len(sums[0])
+    for at in range(width):
+        lane = tile * width + at
+        trials.better[lane] = 0
+        if status[lane] == UNFINISHED:
+            trials.note(lane, clock, step, sums, peaks, observer.verdicts[tile], at, scored)
+            running, ended = running + (status[lane] == UNFINISHED), ended + (status[lane] != UNFINISHED)
+            better += trials.better[lane]
+    if better:
+        call(observer.keep, tile)
+    return running, ended
+
+
+@inline
+def _read_details(observer: Observer, reading: Table, tile: int, at: int) -> None:
+    for figure in ENERGY, MODULAR_ENERGY:
+        reading[figure] = observer.figures.sums[tile][figure][at]
+    for k in range(len(reading) - _NEURONS):
+        reading[_NEURONS + k] = observer.neurons[tile][k][at]

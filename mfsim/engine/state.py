@@ -1,0 +1,85 @@
+"""The tables of a batch of trials on one rank.
+
+Each has a tile on its first axis and a lane on its last. No lane affects another, so trials can move between them.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfsim.lanes import Table, each, record
+
+# The rows of a module's motion.
+PATH = 0  # a bound on how far any u or x has moved since the last check
+FLIP = 1  # for how many more steps the last change of an answer is remembered
+OVERFLOW = 2  # above 0 if a sum has been too large to publish
+
+
+@record
+class State(NamedTuple):
+    """Of all tiles or, with the first axis taken away, of one."""
+
+    frames: Table  # the ring of outputs
+    variables: tuple[Table, ...]  # the rule's
+    theta_ex: Table  # a ring, and after it the field that the other modules truly exert, for measurements
+    motion: Table
+    keys: Table  # of the trials' random numbers
+
+    def tile(self, t: int) -> "State":
+        return State(self.frames[t], each(self.variables, t), self.theta_ex[t], self.motion[t], self.keys[t])
+
+    def frames_at(self, step: int) -> tuple[Table, Table]:
+        """The frame after this many steps, and the next in the ring, which is free to write over."""
+        now = step % len(self.frames)
+        return self.frames[now], self.frames[now + 1 if now + 1 < len(self.frames) else 0]
+
+
+def tables_in(tables: Any) -> Iterator[np.ndarray]:
+    """All the tables in a record, however deep."""
+    if isinstance(tables, tuple):
+        for table in tables:
+            yield from tables_in(table)
+    else:
+        yield np.asarray(tables)
+
+
+def lanes_of(table: np.ndarray, lanes: np.ndarray) -> tuple[Any, ...]:
+    """The index that picks these lanes, counted through all tiles, and puts them on the first axis."""
+    tiles, within = np.divmod(lanes, table.shape[-1])
+    return tiles, ..., within
+
+
+def read_lanes(table: np.ndarray, lanes: np.ndarray) -> np.ndarray:
+    return np.asarray(table)[lanes_of(table, lanes)]
+
+
+def write_lanes(table: np.ndarray, lanes: np.ndarray, values: np.ndarray) -> None:
+    np.asarray(table)[lanes_of(table, lanes)] = values
+
+
+class TableView(NamedTuple):
+    """Some rows and lanes of a table, as a checkpoint has them: (rows, ring, lanes)."""
+
+    table: np.ndarray  # (tiles, ring, rows, width)
+    rows: np.ndarray
+    lanes: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.rows), self.table.shape[1], len(self.lanes)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.table.dtype
+
+    def read(self) -> np.ndarray:
+        tiles = int(self.lanes[-1]) // self.table.shape[-1] + 1
+        by_row = np.asarray(self.table[:tiles]).transpose(2, 1, 0, 3)[self.rows].reshape(*self.shape[:2], -1)
+        return by_row if len(self.lanes) == by_row.shape[2] else by_row.take(self.lanes, axis=2)
+
+    def write(self, values: np.ndarray) -> None:
+        """Into the first lanes."""
+        for tile, start in enumerate(range(0, len(self.lanes), self.table.shape[-1])):
+            some = values[:, :, start : start + self.table.shape[-1]]
+            self.table[tile][:, self.rows, : some.shape[2]] = some.transpose(1, 0, 2)

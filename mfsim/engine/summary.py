@@ -1,0 +1,66 @@
+"""What the finished trials of a run add up to."""
+
+from typing import Any
+
+import numpy as np
+
+from mfsim.engine.clock import takes_turns
+from mfsim.engine.job import Job
+from mfsim.results.numbers import counted
+from mfsim.results.run import DIVERGED, STATUSES, UNFINISHED
+from mfsim.results.statistics import wilson_interval
+
+_WORTH_A_REMARK = 0.25  # of the finished trials
+
+
+def summarise(job: Job, columns: dict[str, Any], bytes_an_exchange: float) -> dict[str, Any]:
+    config, instance, counts = job.config, job.instance, np.bincount(columns["status"], minlength=len(STATUSES))
+    finished, successes = int(counts.sum() - counts[UNFINISHED]), int(columns["success"].sum())
+    rated = finished > 0 and (instance.defines_success or config.problem.target is not None)
+    scores = -columns["objective"] if instance.maximize else columns["objective"]
+    best = None if np.isnan(scores).all() else int(np.nanargmin(scores))
+    exchanges = job.clock.exchanges(columns["steps"])
+    cause = config.dynamics.instability(config.run.dt) or instance.divergence
+    return {
+        "problem": config.problem.kind,
+        "dynamics": config.dynamics.kind,
+        "neurons": job.network.size,
+        "trials": config.run.trials,
+        "modules": job.modules,
+        "complete": finished == config.run.trials,
+        "statuses": {name: int(count) for name, count in zip(STATUSES, counts, strict=True) if count},
+        "divergence": cause if counts[DIVERGED] else None,
+        "remarks": _remarks(job, columns, finished),
+        "success_rate": successes / finished if rated else None,
+        "success_ci": list(wilson_interval(successes, finished)) if rated else None,
+        "objective_name": instance.objective_name,
+        "maximize": instance.maximize,
+        "best_trial": best,
+        "best_objective": None if best is None else _plain_number(columns["objective"][best]),
+        "best_solution": None if best is None else columns["solution"][best].tolist(),
+        "neuron_steps": int(columns["steps"].sum()) * job.network.size,
+        "exchanges": int(exchanges.max()),
+        "bytes_sent": round(int(exchanges.sum()) * bytes_an_exchange),
+    }
+
+
+def _remarks(job: Job, columns: dict[str, Any], finished: int) -> list[str]:
+    """What a user should know before trusting the figures, each with the setting to change."""
+    config, remarks = job.config, job.config.dynamics.remarks(job.config.run.dt)
+    cycling, undecided = (int(columns[name].sum()) for name in ("cycling", "undecided"))
+    if cycling > _WORTH_A_REMARK * finished:
+        shorter = "exchange.t_com and exchange.delay" if config.exchange.delay else "exchange.t_com"
+        turns = "" if job.clock.exchange.in_turn else ", or set exchange.order = 'sequential'"
+        remarks.append(f"{counted(cycling, 'trial')} ended in a cycle with the exchange. Lower {shorter}{turns}.")
+    if undecided > _WORTH_A_REMARK * finished:
+        remarks.append(config.dynamics.undecided_remark())
+    if job.modules > 1 and takes_turns(config):
+        remarks.append(
+            "At exchange.t_com = 0 the modules take turns, as their neurons do, so ranks wait for each other. "
+            "From t_com = 1 they run side by side."
+        )
+    return remarks
+
+
+def _plain_number(value: float) -> float:
+    return int(value) if float(value).is_integer() and abs(value) <= 2**53 else float(value)

@@ -1,0 +1,238 @@
+"""The ranks that share one network, and take batch after batch of trials through the loop."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfsim.engine import loop
+from mfsim.engine.assembly import Assembly
+from mfsim.engine.chunks import Chunking, ChunkTuner, chunkings
+from mfsim.engine.clock import Clock
+from mfsim.engine.findings import Ended, Findings, Gatherer, Samples
+from mfsim.engine.job import Job
+from mfsim.engine.local import LocalNetwork
+from mfsim.engine.parameters import Parameters
+from mfsim.engine.state import TableView, read_lanes, tables_in, write_lanes
+from mfsim.engine.tiling import Tiling
+from mfsim.engine.traces import Traces
+from mfsim.engine.trials import FRESH, IDLE, OUT_OF_RANGE, READINGS, StopRule, TrialRecords, Trials
+from mfsim.errors import InputError
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.exchange.links import Levels
+from mfsim.exchange.schedule import NEVER
+from mfsim.lanes import trial_keys
+from mfsim.results.run import UNFINISHED
+from mfsim.transport import Group
+from mfsim.transport.site import Site
+
+_LOOK_EVERY = 0.05  # seconds between chances for Python to notice a signal
+_LONGEST_SECONDS, _LONGEST_STEPS = 0.25, 2**16  # between observations, where checks and samples are further apart
+
+
+class SavedBatch(NamedTuple):
+    """Running trials at one step. Each table has this rank's rows, module by module, and `read` gives it."""
+
+    step: int
+    records: TrialRecords
+    tables: Mapping[str, Any]
+
+
+class Team:
+    """Every method is collective, over the `world` to make a team and over the team after that."""
+
+    def __init__(
+        self,
+        job: Job,
+        tiling: Tiling,
+        group: Group,
+        world: Group,
+        cleanup: ExitStack,
+        patience: float = _LONGEST_SECONDS,
+        *,
+        traced: bool = True,
+    ) -> None:
+        """It can run up to `tiling.batch` trials at once, and can be paused about every `patience` seconds.
+
+        Unless they are `traced`, trials are observed only when they are checked, and their energy is never measured.
+        """
+        config, ranks = job.config, Decomposition(job.modules, group.size)
+        self.group, self.tiling, self._patience, self._tracing = group, tiling, patience, traced
+        self.local = LocalNetwork.of(
+            job.network, job.module_of, ranks, group, tiling, config.dynamics.traversal() != "synchronous"
+        )
+        self._crowded = world.size > 1 and Site.of(world).oversubscribed
+        self.assembly = Assembly(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)
+        self._gatherer, self._tuner = (
+            Gatherer(self.local, job.instance, config.output.neurons, group),
+            ChunkTuner(group),
+        )
+        self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
+        readings = [len(READINGS) + 3 * len(neurons) for neurons in (self._gatherer.chosen_rows, config.output.neurons)]
+        self._traced: Any = None  # the trials of this batch that are
+        self._readings = np.zeros((tiling.batch, readings[0]))
+        self._traces = Traces.of(tiling.batch, min(tiling.batch, config.output.traced_trials), *readings)
+        world.root_first(lambda: self._compile(job))
+
+    def _compile(self, job: Job) -> None:
+        self._link = self.assembly.link(self.assembly.levels)
+        self._exact = self.assembly.link(Levels()) if self.assembly.levels.bits else self._link
+        self._exchange = self.assembly.exchange(self._link)
+        self.configure(job)
+
+    def configure(self, job: Job) -> None:
+        """Take on the times, parameters and starts of a job with the same network, modules and exchange."""
+        config, assembly, tiling = job.config, self.assembly, self.tiling
+        self.config, self._initial = config, job.initial
+        self._parameters = Parameters(config.dynamics, self.local.outputs, config.run.dt, job.clock)
+        rule, rules = StopRule.of(job, self.local.size // self.local.site, tiling.depth - 1), self._parameters.rules
+        better = np.zeros(tiling.batch, np.uint8)
+        self._trials = Trials(rule, self._records, self._readings, better, config.output.traced_trials)
+        measured = rules if self._tracing else None
+        observer = assembly.observer(job, measured, self._exact, self._trials, self._traces, self._gatherer.chosen_rows)
+        longest = min(_LONGEST_STEPS, self._patience / (assembly.tile_seconds * tiling.tiles(tiling.batch)))
+        longest = max(1, int(longest) // job.clock.grain) * job.clock.grain
+        self._start = assembly.start(job, rules)
+        self._engine = loop.Engine(assembly.integrate(job, rules, rule.halt < math.inf), self._link, observer, longest)
+        self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
+
+    def set_clock(self, clock: Clock) -> None:
+        """With other ends, checks or samples than the job's."""
+        self.clock, self._loop = clock, loop.run.bind(self._engine, clock, self._trials)
+
+    @property
+    def running(self) -> np.ndarray:
+        """The lanes that hold a trial."""
+        return np.flatnonzero(self._records.status == UNFINISHED)
+
+    def start(self, trials: np.ndarray, sampled: np.ndarray | int = 0) -> None:
+        """`sampled` says for each how many samples an earlier attempt has counted."""
+        self._begin(trials)
+        self._records.sampled[: len(trials)] = sampled
+        if self.clock.is_sample(0):
+            self._enter(0, patience=0)
+
+    def restore(self, saved: SavedBatch) -> None:
+        self._begin(saved.records.trial)
+        self.step = saved.step
+        for column, values in zip(self._records, saved.records, strict=True):
+            column[: len(values)] = values
+        for name, table in self.saved().tables.items():
+            table.write(saved.tables[name].read())
+
+    def saved(self) -> SavedBatch:
+        """A view of the running trials, which lasts until they go on."""
+        share, state, answers, lanes = self.local.share, self.assembly.state, self.assembly.answers, self.running
+        variables = zip(self._parameters.rules.model.variables, state.variables, strict=True)
+        flat = {f"state_{name}": table for name, table in variables} | {
+            "best": answers.best,
+            "earlier": answers.earlier,
+        }
+        tables = {name: (table[:, None], np.arange(table.shape[1])) for name, table in flat.items()} | {
+            "frames": (state.frames, share.frame.by_module()),
+            "theta_ex": (state.theta_ex[:, :-1], share.theta_ex.by_module()),
+            "motion": (state.motion, np.arange(self.local.figure_rows)),
+        }
+        views = {name: TableView(table, rows, lanes) for name, (table, rows) in tables.items()}
+        return SavedBatch(self.step, TrialRecords(*(column[lanes] for column in self._records)), views)
+
+    def run(self, should_pause: Callable[[], bool], every: float = _LOOK_EVERY) -> None:
+        """Until every trial has ended, or any rank's `should_pause` says so. That is asked `every` few seconds."""
+        due = perf_counter() + every
+        while self.tiles:
+            options, began, (step, tiles) = self.chunkings(), perf_counter(), (self.step, self.tiles)
+            trying = self._tuner.is_trying(options)
+            self._enter(self.clock.end, 0 if trying else due - began, self._tuner.choose(options))
+            if trying and self.clock.exchange.next_exchange(step - 1) < self.step:
+                self._tuner.note(options, (perf_counter() - began) / (self.step - step) / tiles)
+            if self.tiles and self.assembly.figures.overdue():
+                if self.group.total([should_pause()])[0]:
+                    return
+                due = perf_counter() + every
+
+    def end_now(self) -> None:
+        """Check the running trials where they are, as if this were t_max."""
+        if self.tiles:
+            clock = self.clock
+            self.set_clock(clock._replace(end=self.step))
+            self._enter(self.step, patience=0)
+            self.set_clock(clock)
+
+    def findings(self) -> Findings | None:
+        """Since the last time, on the team's first rank."""
+        return self._gatherer.gather(self.clock.tick)
+
+    def chunkings(self) -> tuple[Chunking, ...]:
+        cheaply, stagger = self.assembly.connections.on_one_host and not self._crowded, self.config.exchange.stagger
+        return chunkings(
+            self.tiles, self.assembly.tile_seconds, self.clock.exchange, self.group.size, stagger, cheaply=cheaply
+        )
+
+    def _begin(self, trials: np.ndarray) -> None:
+        state, share, lanes = self.assembly.state, self.local.share, np.arange(len(trials))
+        for table in (state.frames, state.theta_ex, state.motion) if self._traced is not None else ():  # used before
+            table.fill(0)
+        for column, value in zip(self._records, FRESH, strict=True):
+            column.fill(value)
+        self._records.trial[lanes], self._records.status[lanes] = trials, UNFINISHED
+        self._traced, self.step, self.tiles = (
+            np.sort(trials[trials < self._trials.traced]),
+            0,
+            self.tiling.tiles(len(trials)),
+        )
+        self._traces.column[:] = np.searchsorted(self._traced, self._records.trial)
+        write_lanes(state.keys, lanes, trial_keys(self.config.run.seed, trials).T)
+        if isinstance(self._initial, np.ndarray):
+            outputs = np.zeros((len(trials), len(share.neurons)), share.dtype)
+            outputs[:, share.live] = self._initial[np.ix_(trials % len(self._initial), share.neurons[share.live])]
+            write_lanes(state.frames[:, 0, : len(share.neurons)], lanes, outputs)
+        self._parameters.cover(0)
+        self._start(self.tiles)
+        for tile in state.frames[: self.tiles] if self.tiling.depth > 2 else ():
+            tile[1:] = tile[0]
+        self._exchange(0, self.tiles, 0, 0)  # until the first exchange arrives, θ^ex comes from the initial state
+        for tile in state.theta_ex[: self.tiles]:
+            tile[1:] = tile[0]
+
+    def _enter(self, until: int, patience: float, chunking: Chunking = Chunking(1, 1)) -> None:  # noqa: B008
+        until = min(until, self._parameters.cover(self.step) // self.clock.grain * self.clock.grain)
+        self.step = self._loop(self.step, until, int(patience * 1e9), self.tiles, *chunking)
+        if filled := int(self._traces.filled[0]):
+            readings, successes = self._traces.readings[:filled, : len(self._traced)], self._traces.successes[:filled]
+            first, self._traces.filled[0] = self.step // self.clock.sample + 1 - filled, 0
+            self._gatherer.samples.append(Samples(first, self._traced, readings.copy(), successes.copy()))
+        status = self._records.status
+        if len(ended := np.flatnonzero((status != UNFINISHED) & (status != IDLE))):
+            self._take_out(ended)
+            self._repack()
+
+    def _take_out(self, lanes: np.ndarray) -> None:
+        if (self._records.status[lanes] == OUT_OF_RANGE).any():
+            raise InputError(
+                f"the outputs of dynamics.kind = '{self.config.dynamics.kind}' went too far beyond "
+                f"±{self.config.dynamics.reach:g} for their sums to travel between modules. "
+                "Give its class a `reach` that bounds them, or set problem.coupling = 'dense'."
+            )
+        frames, kept = self.assembly.state.frames, len(self.local.share.neurons) * self.config.output.final_state
+        records = TrialRecords(*(column[lanes] for column in self._records))
+        tables = self.assembly.answers.best, frames[:, self.step % self.tiling.depth, :kept]
+        self._gatherer.ended.append(
+            Ended(records, self._readings[lanes], *(read_lanes(table, lanes) for table in tables))
+        )
+        self._records.status[lanes] = IDLE
+
+    def _repack(self) -> None:
+        """Move trials from the last tiles to idle lanes, if that frees a tile."""
+        running = self.running
+        self.tiles, answers = self.tiling.tiles(len(running)), self.assembly.answers
+        if len(sources := running[running >= self.tiles * self.tiling.width]):
+            targets = np.flatnonzero(self._records.status == IDLE)[: len(sources)]
+            for table in tables_in((self.assembly.state, answers.best, answers.earlier)):
+                write_lanes(table, targets, read_lanes(table, sources))
+            for column in *self._records, self._traces.column:
+                column[targets] = column[sources]
+            self._records.status[sources] = IDLE
+        self.assembly.connections.free_requests()

@@ -1,0 +1,81 @@
+"""Measuring the busiest rank's part of a job on one core, whatever the number of ranks."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from mfsim.engine.chunks import chunkings
+from mfsim.engine.job import Job
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.exchange.halo import HaloPlan, sum_type
+from mfsim.problems import ScoredByParts
+from mfsim.results.costs import Workload
+from mfsim.studies.timing.steps import StepTimer
+from mfsim.transport import Group
+
+
+class NullGroup(Group):
+    """A team of which only one rank exists. The others say what it says, and ask for as many outputs as it does."""
+
+    reachable = False
+
+    def __init__(self, rank: int, size: int, neurons: np.ndarray) -> None:
+        self.rank, self.size, self._neurons = rank, size, neurons
+
+    def gather(self, value: Any) -> list[Any]:
+        return []
+
+    def deliver(self, lists: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
+        return {rank: self._neurons[: len(wanted)] for rank, wanted in lists.items()}
+
+
+def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: float = 0.03) -> Workload:
+    """The engine's own loop runs for the busiest rank, three times for about `seconds`, and sends nothing.
+
+    The ranks of `beside` all do so at once, since cores that share a cache and a power supply slow each other.
+    """
+    decomposition = Decomposition(job.modules, ranks)
+    members, size = decomposition.member_of(job.module_of), decomposition.team_size
+    rank = _busiest(members) if isinstance(job.instance, ScoredByParts) else 0
+    with ExitStack() as cleanup:
+        group = NullGroup(rank, size, np.flatnonzero(members == rank))
+        timer = StepTimer(job, decomposition.teams, group, beside or Group(), cleanup)
+        steps = timer.enough_steps(seconds=seconds)
+        laps = [timer.lap(steps) for _ in range(3)]
+    local, assembly, clock, schedule = timer.team.local, timer.team.assembly, job.clock, job.clock.exchange
+    tiles, traced = local.tiling.tiles(len(timer.trials)), job.config.output.traced_trials
+    lanes = tiles * local.tiling.width * (size > 1)
+    options = chunkings(tiles, assembly.tile_seconds, schedule, size, job.config.exchange.stagger, cheaply=False)
+    return Workload(
+        team=size,
+        batches=timer.batches,
+        compute=median(lap.running * (1 - lap.observing / lap.total) for lap in laps),
+        checking=median(lap.running * lap.observing / lap.total for lap in laps),
+        interval=min(schedule.period, clock.end),
+        chunks=[option.chunks for option in options],
+        overlapped=schedule.delay > 0 and not schedule.in_turn,
+        sequential=schedule.in_turn,
+        messages=len(local.halo.incoming),
+        message_bytes=lanes * _heard(local.halo) * (assembly.levels.bits or 8 * local.tiling.dtype.itemsize) / 8,
+        sum_bytes=lanes * local.share.totals * sum_type(local.share, assembly.levels).itemsize,
+        checks=float(1 / clock.check + 1 / clock.sample - 1 / np.lcm(clock.check, clock.sample)),
+        check_messages=len(assembly.answers.halo.plan.incoming),
+        check_bytes=lanes * _heard(assembly.answers.halo.plan) * local.answer_type.itemsize,
+        check_sums=[table[0][:tiles].nbytes for table in (assembly.answers.counts, *assembly.figures.reductions)],
+        energies=(traced > 0) / clock.sample,
+        traced=min(1, local.tiling.tiles(traced) / tiles),
+    )
+
+
+def _heard(plan: HaloPlan) -> int:
+    return sum(map(len, plan.incoming.values()))
+
+
+def _busiest(members: np.ndarray) -> int:
+    """Of equally large ranks the middle one counts, since it has neighbours all round."""
+    sizes = np.bincount(members)
+    largest = np.flatnonzero(sizes >= 0.99 * sizes.max())
+    return int(largest[len(largest) // 2])
