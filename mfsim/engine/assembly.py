@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from mfsim.engine import kernels, measure
+from mfsim.engine import kernels, measure, publication
 from mfsim.engine.answers import Answers
 from mfsim.engine.figures import Figures
 from mfsim.engine.job import Job
@@ -71,11 +71,11 @@ class Assembly:
 
     def link(self, levels: Levels) -> Link:
         local, state, boundary, halo = self._local, self.state, self._boundaries[levels], self._halos[levels]
-        rounding = kernels.round_outputs.bind(local.rows, local.inner, levels, state) if levels.bits else NOTHING
+        rounding = publication.round_outputs.bind(local.rows, local.inner, levels, state) if levels.bits else NOTHING
         publish = (
-            kernels.publish.bind(boundary, halo, state.frames, state.motion) if len(local.share.ghosts) else NOTHING
+            publication.publish.bind(boundary, halo, state.frames, state.motion) if len(local.share.ghosts) else NOTHING
         )
-        refresh = kernels.refresh.bind(local.rows, local.outer, local.bias, boundary, halo, state.theta_ex)
+        refresh = publication.refresh.bind(local.rows, local.outer, local.bias, boundary, halo, state.theta_ex)
         whole, in_turn = self.connections.transfer(f"{levels.bits} bits"), self._schedule.in_turn
         first, between, last = whole, whole, Transfer()
         if in_turn:
