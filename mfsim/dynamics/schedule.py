@@ -36,6 +36,11 @@ class Schedule(Section):
         return self.start * (self.to / self.start) ** done
 
 
+def ramp(start: float, to: float) -> Schedule:
+    """A schedule of equal differences that lasts as long as the run."""
+    return Schedule.model_validate({"from": start, "to": to, "shape": "linear"})
+
+
 def ends(value: float | Schedule) -> tuple[float, float]:
     """The first and the last value of a parameter."""
     return (value.start, value.to) if isinstance(value, Schedule) else (value, value)
