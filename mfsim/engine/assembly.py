@@ -61,7 +61,7 @@ class Assembly:
 
     def _routes(self, router: Router) -> dict[str, Route]:
         routes = {"answers": router.halo(self.answers.halo), "counts": router.reduction(self.answers.counts)}
-        routes["peaks"], routes["pieces"] = map(router.reduction, self.figures.reductions)
+        routes |= {name: router.reduction(reduction) for name, reduction in self.figures.reductions.items()}
         for levels, buffers in self._halos.items():
             halo, sums = Halo(buffers.ghosts, self._local.halo, levels), Reduction(buffers.rank_parts, buffers.totals)
             routes[f"{levels.bits} bits"] = router.halo(halo) + router.reduction(sums)
@@ -114,7 +114,7 @@ class Assembly:
     ) -> Observer:
         """Without `rules`, no energy is measured. `chosen` are the rows whose neurons are traced."""
         local, state, answers, transfer = self._local, self.state, self.answers, self.connections.transfer
-        figures = self.figures._replace(peak_transfer=transfer("peaks"), piece_transfer=transfer("pieces"))
+        figures = self.figures.connected(transfer)
         parts, u, config = figures.parts.view(Rows), state.variables[0], job.config
         limit = -1.0 if config.dynamics.instability(config.run.dt) else _DIVERGED[local.tiling.dtype.itemsize]
         scales = measure.Scales(local.live, *((0.5, 2.0) if local.outputs is Outputs.UNIT else (0.0, 1.0)), limit)

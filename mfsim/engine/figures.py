@@ -6,6 +6,7 @@ Summation").
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,30 @@ from mfsim.exchange.routes import Reduction
 from mfsim.exchange.transfer import Transfer
 from mfsim.lanes import Table, call, inline, record
 
-# These are added up over the modules,
-STABILITY, ENERGY, MODULAR_ENERGY, SCORE, CHANGED = range(SUMMED := 5)
-# and of these the largest magnitude counts.
+# These are added up over the modules: the first two at every check, and the rest only in *detailed* tiles.
+STABILITY, SCORE, ENERGY, MODULAR_ENERGY, CHANGED = range(SUMMED := 5)
+# Of these the largest magnitude counts.
 WILD, MOVED, FLIPPED, OVERFLOWED, OVERDUE = range(SUMMED, FIGURES := 10)
 
 _EXPONENT, _SMALLEST_UNIT = 0x7FF << 52, 2.0**-1000
+
+
+@record
+class Shared(NamedTuple):
+    """A table that the team reduces."""
+
+    own: Table
+    team: Table
+    transfer: Transfer = Transfer()
+
+    @classmethod
+    def of(cls, table: np.ndarray, alone: bool) -> "Shared":
+        return cls(table if alone else table.copy(), table)
+
+    def reduce(self, first: int, end: int) -> None:
+        if first < end:
+            call(self.transfer.start, first, end, False)
+            call(self.transfer.finish, first, end, False)
 
 
 @record
@@ -27,61 +46,82 @@ class Figures(NamedTuple):
     """Every table has a tile on its first axis, a figure on its second and a lane on its last."""
 
     parts: Table  # with an axis between for this rank's modules
-    own_peaks: Table
     peaks: Table
-    own_pieces: Table  # the coarse ones of all sums, and then the fine ones
-    pieces: Table
     sums: Table
     grids: tuple[float, float]  # adding one of these and taking it away again rounds to its grid
-    peak_transfer: Transfer = Transfer()
-    piece_transfer: Transfer = Transfer()
+    leading_bits: Shared  # of the peaks
+    pieces: Shared  # a coarse and a fine one for each sum
+    detailed_pieces: Shared
 
     @classmethod
     def of(cls, tiles: int, rows: int, width: int, all_rows: int, alone: bool) -> "Figures":
         """A rank has `rows` parts of each figure, and the network `all_rows`."""
-        peaks, pieces, sums = (np.zeros((tiles, length, width)) for length in (FIGURES, 2 * SUMMED, SUMMED))
-        own_peaks, own_pieces = (table if alone else table.copy() for table in (peaks, pieces))
         room = 2 + math.ceil(math.log2(all_rows))
-        grids = 1.5 * 2.0**room, 1.5 * 2.0 ** (2 * room - 52)
-        return cls(np.zeros((tiles, FIGURES, rows, width)), own_peaks, peaks, own_pieces, pieces, sums, grids)
+        return cls(
+            np.zeros((tiles, FIGURES, rows, width)),
+            np.zeros((tiles, FIGURES, width)),
+            np.zeros((tiles, SUMMED, width)),
+            (1.5 * 2.0**room, 1.5 * 2.0 ** (2 * room - 52)),
+            Shared.of(np.zeros((tiles, FIGURES, width), np.int32), alone),
+            Shared.of(np.zeros((tiles, 2 * ENERGY, width)), alone),
+            Shared.of(np.zeros((tiles, 2 * SUMMED, width)), alone),
+        )
 
     @property
-    def reductions(self) -> tuple[Reduction, Reduction]:
-        return Reduction(self.own_peaks, self.peaks, "max"), Reduction(self.own_pieces, self.pieces)
+    def reductions(self) -> dict[str, Reduction]:
+        """By the name of their field."""
+        shared = {name: field for name, field in self._asdict().items() if isinstance(field, Shared)}
+        return {
+            name: Reduction(own, team, "max" if own.dtype == np.int32 else "sum")
+            for name, (own, team, _) in shared.items()
+        }
+
+    def connected(self, transfer: Callable[[str], Transfer]) -> "Figures":
+        return self._replace(
+            **{name: getattr(self, name)._replace(transfer=transfer(name)) for name in self.reductions}
+        )
 
     def overdue(self) -> bool:
         """Whether any rank was, at the last observation."""
         return self.peaks[0][OVERDUE][0] > 0
 
-    def combine(self, first: int, end: int) -> None:
-        """From `parts` to `peaks` and `sums`, for a range of tiles."""
+    def combine(self, first: int, detailed: int, end: int) -> None:
+        """From `parts` to `peaks` and `sums`, for a range of tiles of which those before `detailed` are."""
         for tile in range(first, end):
             for figure in range(FIGURES):
-                _peak(self.parts[tile][figure], self.own_peaks[tile][figure])
-        call(self.peak_transfer.start, first, end, False)
-        call(self.peak_transfer.finish, first, end, False)
+                _peak(self.parts[tile][figure], self.leading_bits.own[tile][figure])
+        self.leading_bits.reduce(first, end)
         for tile in range(first, end):
-            for figure in range(SUMMED):
-                coarse, fine = self.own_pieces[tile][figure], self.own_pieces[tile][SUMMED + figure]
+            for figure in range(FIGURES):
+                bits, peaks = self.leading_bits.team[tile][figure], self.peaks[tile][figure]
+                for lane in range(len(peaks)):
+                    peaks[lane] = np.int64(np.int64(bits[lane]) << 32).view(np.float64)
+        self.add_up(self.detailed_pieces, first, detailed)
+        self.add_up(self.pieces, detailed, end)
+
+    def add_up(self, pieces: Shared, first: int, end: int) -> None:
+        figures = range(len(pieces.own[0]) // 2)
+        for tile in range(first, end):
+            for figure in figures:
+                coarse, fine = pieces.own[tile][2 * figure], pieces.own[tile][2 * figure + 1]
                 _split(self.parts[tile][figure], self.peaks[tile][figure], self.grids, coarse, fine)
-        call(self.piece_transfer.start, first, end, False)
-        call(self.piece_transfer.finish, first, end, False)
+        pieces.reduce(first, end)
         for tile in range(first, end):
-            for figure in range(SUMMED):
-                peaks, sums, pieces = self.peaks[tile][figure], self.sums[tile][figure], self.pieces[tile]
-                for lane in range(len(sums)):
-                    sums[lane] = (pieces[figure][lane] + pieces[SUMMED + figure][lane]) * _unit(peaks[lane])
+            for figure in figures:
+                coarse, fine = pieces.team[tile][2 * figure], pieces.team[tile][2 * figure + 1]
+                for lane in range(len(coarse)):
+                    self.sums[tile][figure][lane] = (coarse[lane] + fine[lane]) * _unit(self.peaks[tile][figure][lane])
 
 
 @inline
-def _peak(parts: Table, peaks: Table) -> None:
+def _peak(parts: Table, leading_bits: Table) -> None:
     """Infinite where any part is not a number."""
-    for lane in range(len(peaks)):
+    for lane in range(len(leading_bits)):
         peak = 0.0
         for row in range(len(parts)):
             size = abs(parts[row][lane])
             peak = peak if size <= peak else size if size == size else math.inf
-        peaks[lane] = peak
+        leading_bits[lane] = np.float64(peak).view(np.int64) >> 32
 
 
 @inline

@@ -11,7 +11,7 @@ from mfsim.exchange.schedule import NEVER
 from mfsim.lanes import Procedure, Table, call, flush_denormals, inline, nanoseconds, restore_denormals
 from mfsim.results.run import UNFINISHED
 
-_NEURONS = len(READINGS)
+_ENERGIES, _NEURONS = READINGS.index("energy"), len(READINGS)
 
 
 class Observer(NamedTuple):
@@ -50,7 +50,7 @@ def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: 
             measured = max(measured, lane // width + 1)
     _measure(observer, clock, 0, measured, step)
     figures.parts[0][OVERDUE][0][0] = overdue
-    figures.combine(0, tiles)
+    figures.combine(0, tiles if clock.is_probe(step) else measured, tiles)
     if checking or sampling:
         call(observer.judge, 0, tiles, False)
 
@@ -62,7 +62,7 @@ def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: 
             first, end = min(first, tile), tile + 1
     if first < end:
         _measure(observer, clock, first, end, step)
-        figures.combine(first, end)
+        figures.combine(first, end, end)
     for lane in range(max(measured, end) * width):
         if status[lane] == UNFINISHED or trials.records.steps[lane] == step:
             _read_details(observer, trials.readings[lane], lane // width, lane % width)
@@ -101,7 +101,7 @@ def _note(observer: Observer, clock: Clock, trials: Trials, tile: int, step: int
 
 @inline
 def _read_details(observer: Observer, reading: Table, tile: int, at: int) -> None:
-    for figure in ENERGY, MODULAR_ENERGY:
-        reading[figure] = observer.figures.sums[tile][figure][at]
+    for place, figure in enumerate((ENERGY, MODULAR_ENERGY), _ENERGIES):
+        reading[place] = observer.figures.sums[tile][figure][at]
     for k in range(len(reading) - _NEURONS):
         reading[_NEURONS + k] = observer.neurons[tile][k][at]

@@ -104,7 +104,7 @@ class Board(ScoredByParts):
         breaks = (np.diff(squares, prepend=-2) != 1) | (np.diff(rows, prepend=-2) != 1) | (squares % self.n == 0)
         firsts = np.flatnonzero(breaks)
         stretches = rows[firsts], *np.divmod(squares[firsts], self.n), np.diff(firsts, append=len(rows))
-        return Scoring(Conflicts(self.n, np.column_stack(stretches)), counts=6 * self.n)
+        return Scoring(Conflicts(self.n, np.column_stack(stretches)), 6 * self.n, np.min_scalar_type(self.n))
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         """The column of each row's first queen, or −1 where it has none."""

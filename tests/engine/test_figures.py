@@ -13,7 +13,7 @@ combine = kernel(Figures.combine)
 def total(parts):
     figures = Figures.of(1, len(parts), 1, len(parts), alone=True)
     figures.parts[0, ENERGY, :, 0] = parts
-    combine.bind(figures)(0, 1)
+    combine.bind(figures)(0, 1, 1)
     return figures.sums[0, ENERGY, 0]
 
 

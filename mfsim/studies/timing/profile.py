@@ -47,6 +47,7 @@ def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: flo
         laps = [timer.lap(steps) for _ in range(3)]
     local, assembly, clock, schedule = timer.team.local, timer.team.assembly, job.clock, job.clock.exchange
     tiles, traced = local.tiling.tiles(len(timer.trials)), job.config.output.traced_trials
+    figures = assembly.figures
     lanes = tiles * local.tiling.width * (size > 1)
     options = chunkings(tiles, assembly.tile_seconds, schedule, size, job.config.exchange.stagger, cheaply=False)
     return Workload(
@@ -64,7 +65,10 @@ def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: flo
         checks=float(1 / clock.check + 1 / clock.sample - 1 / np.lcm(clock.check, clock.sample)),
         check_messages=len(assembly.answers.halo.plan.incoming),
         check_bytes=lanes * _heard(assembly.answers.halo.plan) * local.answer_type.itemsize,
-        check_sums=[table[0][:tiles].nbytes for table in (assembly.answers.counts, *assembly.figures.reductions)],
+        check_sums=[
+            table[:tiles].nbytes
+            for table in (assembly.answers.counts.parts, figures.leading_bits.own, figures.pieces.own)
+        ],
         energies=(traced > 0) / clock.sample,
         traced=min(1, local.tiling.tiles(traced) / tiles),
     )
