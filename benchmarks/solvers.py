@@ -39,7 +39,7 @@ def best_known(data):
 
 def our_runs(strategy, steps, _):
     """The seconds that a batch takes with its descent, and the best cut of each. Batches share nothing."""
-    search = RankSearch(strategy, Limits(time_limit=1e9), Group(), perf_counter())
+    search = RankSearch(strategy, Limits(time_limit=1e9), Group())
     annealer = Annealer(strategy.model, search, steps, Tuning())
     job, cuts = annealer.engine.job, []
     annealer.sample(job)

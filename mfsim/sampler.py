@@ -1,7 +1,6 @@
 """A dimod sampler. It needs the `dimod` extra."""
 
 import secrets
-from time import perf_counter
 from typing import Any
 
 import dimod
@@ -70,7 +69,7 @@ def _trials(strategy: SpinStrategy, reads: Reads) -> tuple[np.ndarray, np.ndarra
     model = strategy.model
     if not model.size:
         return np.empty((0, reads.num_reads), np.int8), np.full(reads.num_reads, model.offset)
-    search = RankSearch(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group(), perf_counter())
+    search = RankSearch(strategy, Limits(time_limit=1e18, target=None, seed=reads.seed), Group())
     annealer = Annealer(model, search, reads.num_steps, Tuning(noise=_NOISE * (model.size <= _NOISY_UP_TO)))
     tiles, most = -(-reads.num_reads // TILE), max(1, _BATCH_SPINS // (TILE * model.size))
     engine, sizes = annealer.engine, (TILE * min(most, tiles - done) for done in range(0, tiles, most))

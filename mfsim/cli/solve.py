@@ -34,7 +34,7 @@ def solve(
         str | None,
         typer.Option(metavar="KIND", help="maxcut, qubo, ising, coloring, partition, linear, tsp or qap."),
     ] = None,
-    time_limit: Annotated[float | None, typer.Option(metavar="S", help="Seconds in all; 5 by default.")] = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="S", help="Seconds of searching; 5 by default.")] = None,
     target: Annotated[float | None, typer.Option(metavar="VALUE", help="Stop at an objective this good.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the sequence of trials.")] = 0,
     maximize: Annotated[bool, typer.Option("--maximize", help="Maximise a QUBO or an Ising energy.")] = False,
@@ -51,7 +51,7 @@ def solve(
     force: Force = False,
 ) -> int:
     """Find a good answer to an instance file, with no parameters to set."""
-    # The limit counts from when the user started the command, before any launcher.
+    # The total time counts from when the user started the command, before any launcher.
     since = float(os.environ.setdefault("MFSIM_STARTED", str(time() - process_time())))
     become_ranks(ranks, lambda: [input_path(path) for path in (file, rhs) if path])
     del os.environ["MFSIM_STARTED"]
@@ -106,12 +106,14 @@ def _print_summary(summary: dict[str, Any]) -> None:
     )
     if summary["descent"]:
         method += " and a final descent" + ("" if bare is None else f" (without it: {bare:,.15g})")
-    ending = _ENDINGS[summary["stopped_by"]]
+    ending, searched = _ENDINGS[summary["stopped_by"]], summary["searched_for"]
     lines = {
         "solution": abridged(summary["best_solution"]),
         "method": method,
-        "time": f"found after {summary['found_after']:.2f} s of {summary['seconds']['total']:.2f} s; {ending}",
-        "note": summary["compiled_for"] and f"{summary['compiled_for']:.1f} s went on compiling, which is done once",
+        "time": f"found after {summary['found_after']:.2f} s of {searched:.2f} s; {ending}",
+        "setup": f"{summary['seconds']['total'] - searched:.2f} s more went on starting, reading and loading",
+        "note": summary["compiled_for"]
+        and f"{summary['compiled_for']:.1f} s of that went on compiling, which is done once",
         "file": summary["output"],
     }
     console().print(f"{summary['problem']}: {name} {best:,.15g}", style="bold", soft_wrap=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from time import perf_counter, time
+from time import time
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
 from mfsim.formats.models import unpack_bqm
+from mfsim.lanes import compiling_seconds
 from mfsim.results.files import atomically, claim
 from mfsim.results.statistics import wilson_interval
 from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally
@@ -72,7 +73,7 @@ def solve(
     Args:
         instance: A file, an array, a SciPy matrix, a NetworkX graph, a dimod model or a dictionary of pairs.
         problem: maxcut, qubo, ising, coloring, partition, linear, tsp or qap; needed unless the file tells.
-        time_limit: Seconds, reading included. The default is 5.
+        time_limit: Seconds of searching, without reading, loading and compiling. The default is 5.
         target: Stop as soon as the objective is this good.
         seed: Fixes the sequence of trials.
         out: A file for the solution, which is written only if that is valid.
@@ -80,7 +81,7 @@ def solve(
         ranks: Share the trials over this many new MPI ranks.
         comm: Or over this mpi4py communicator. Under a launcher, the default is all of its ranks.
         progress: Called on rank 0 with the best value so far, many times a second.
-        since: The `time.time()` from which the limit counts, if not now.
+        since: The `time.time()` from which the summary's total time counts, if not now.
         settings: Of the problem, such as `maximize`, `colors`, `parts` or `imbalance`.
 
     Raises:
@@ -93,7 +94,7 @@ def solve(
     data, settings = _located(instance), settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
     if needs_launch(ranks, comm):
         return on_ranks(ranks, solve, data, problem, **dict(limits), out=out, force=force, since=since, **settings)
-    group, began = world(comm), perf_counter() - max(0.0, time() - since)
+    group, compiled_before = world(comm), compiling_seconds()
     with group.together():
         paths = [value for value in (data, *settings.values()) if isinstance(value, Path)]
         if group.from_root(lambda: read_streams(paths) != {}):
@@ -105,7 +106,7 @@ def solve(
             given = {key: value for key, value in settings.items() if value is not None and value is not False}
             strategy = strategy_for(kind, data, given)
         with stop_requests() as stop:
-            search = RankSearch(strategy, limits, group, began, stop, progress)
+            search = RankSearch(strategy, limits, group, stop, progress)
             with group.agreed():
                 try:
                     strategy.run(search)
@@ -113,7 +114,7 @@ def solve(
                     search.shared_best.close()
                     raise
                 search.shared_best.close()
-            summary = group.broadcast(_summary(kind, search, group))
+            summary = group.broadcast(_summary(kind, search, group, since, compiled_before))
             if out is not None and summary["valid"]:
                 group.from_root(lambda: _write(Path(out), strategy.source, summary))
                 summary["output"] = str(out)
@@ -135,13 +136,14 @@ def _kind_of(data: Any) -> str:
     return kind
 
 
-def _summary(kind: str, search: RankSearch, group: Group) -> Any:
+def _summary(kind: str, search: RankSearch, group: Group, since: float, compiled_before: float) -> Any:
     """On the root."""
+    searched_for = search.seconds()
     tallies: list[Tally] = list(group.stream(search.tally))
     endings = group.gather("signal" if search.stop else "finished" if search.remaining() else "time_limit")
     if not tallies:
         return None
-    best, total = min(tallies, key=lambda tally: tally.score), perf_counter() - search.began
+    best, total = min(tallies, key=lambda tally: tally.score), max(time() - since, searched_for)
     trials, successes = sum(tally.trials for tally in tallies), sum(tally.successes for tally in tallies)
     bare = [tally.bare_score for tally in tallies if tally.bare_score is not None]
     compute, rated = tallies[0].compute, search.target is not None and trials > 0
@@ -157,8 +159,8 @@ def _summary(kind: str, search: RankSearch, group: Group) -> Any:
         "stopped_by": "target" if successes else min(endings, key=("signal", "time_limit", "finished").index),
         "success_rate": successes / trials if rated else None,
         "success_ci": list(wilson_interval(successes, trials)) if rated else None,
-        "objective_name": search.strategy.objective_name,
-        "maximize": search.strategy.maximize,
+        "objective_name": search.goal.objective_name,
+        "maximize": search.goal.maximize,
         "best_objective": _objective(search, best.score),
         "best_solution": None if best.solution is None else best.solution.tolist(),
         "valid": best.solution is not None and "divergence" not in best.details,
@@ -167,7 +169,8 @@ def _summary(kind: str, search: RankSearch, group: Group) -> Any:
         "bare_objective": _objective(search, min(bare, default=best.score)),
         **best.details,
         "seconds": {"setup": total - compute, "compute": compute, "exchange": 0.0, "total": total},
-        "compiled_for": search.compiled_for,
+        "searched_for": searched_for,
+        "compiled_for": compiling_seconds() - compiled_before,
         "neuron_steps": sum(tally.neuron_steps for tally in tallies),
         "exchanges": 0,
         "bytes_sent": 0,

@@ -11,6 +11,7 @@ from mfsim.problems.cuts import Edges
 from mfsim.results.numbers import counted
 from mfsim.solver.cores import CoreDecomposition
 from mfsim.solver.multilevel import trials_for
+from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 
@@ -32,9 +33,8 @@ class ColoringStrategy(Strategy):
         self.objective_name, self.target = ("conflicts", 0) if settings else ("colors", None)
 
     def run(self, search: RankSearch) -> None:
-        with search.compiling():
-            cores, nothing = CoreDecomposition(self.links), np.zeros(0, int)
-            greedy = cores.completed(nothing, nothing)
+        cores, nothing = CoreDecomposition(self.links), np.zeros(0, int)
+        greedy = cores.completed(nothing, nothing)
         conflicts = self._offer(search, greedy % (self.colors or len(greedy)))
         if self.colors:
             if conflicts and self.colors > 1:
@@ -53,7 +53,7 @@ class ColoringStrategy(Strategy):
         run = {"trials": trials_for(len(core) * colors)}
         instance: Instance | None = None
         while not search.over():
-            engine = search.engine(instance, problem=problem, run=run)
+            engine = Restarts(search, instance, problem=problem, run=run)
             found = engine.run(run={"t_max": engine.affordable(round(steps))})
             for labels in found["solution"][found["objective"].argsort()]:
                 if not self._offer(search, cores.completed(core, labels)) or search.over():

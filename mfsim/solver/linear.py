@@ -42,7 +42,7 @@ class LinearStrategy(Strategy):
         for equations in ("given", "normal") if self.matrix.diagonal().all() else ("normal",):
             if self.residual > enough and not search.over():
                 problem = {"kind": "linear", "file": self.matrix, "rhs": self.rhs, "equations": equations}
-                self._improve(search.engine(problem=problem, run={"trials": 1}), enough)
+                self._improve(Restarts(search, problem=problem, run={"trials": 1}), enough)
         if self.residual <= max(enough, _ROUNDING):
             search.offer(self.x, self.residual)
             return

@@ -13,6 +13,7 @@ from mfsim.problems.partition import Partition
 from mfsim.problems.split import Split
 from mfsim.problems.tuning import schedule
 from mfsim.solver.multilevel import MOST_VALUES, coarsened, refined, trials_for
+from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 
@@ -47,9 +48,8 @@ class PartitionStrategy(Strategy):
 
     def _offer(self, search: RankSearch, trials: np.ndarray) -> None:
         for labels in trials:
-            with search.compiling():
-                descended = refined(self.split, labels)
-                verdict = self.split.judge(np.column_stack([labels, descended]).astype(np.uint16))
+            descended = refined(self.split, labels)
+            verdict = self.split.judge(np.column_stack([labels, descended]).astype(np.uint16))
             bare, cut = np.where(verdict.valid, verdict.objective, np.nan)
             why_not = {} if verdict.valid[1] else {"divergence": "no even parts were found; allow more imbalance"}
             search.offer(descended, cut, bare, **why_not)
@@ -74,8 +74,7 @@ class VCycle:
         if size > self.coarsest and not self.search.over():
             within = np.zeros(size, int) if start is None else start
             largest = 1.5 * split.sizes.sum() / self.coarsest
-            with self.search.compiling():
-                coarse, merged = coarsened(split, within, largest, self.search.generator())
+            coarse, merged = coarsened(split, within, largest, self.search.generator())
             if len(coarse.sizes) < 0.9 * size:
                 inherited = None if start is None else start[np.unique(merged, return_index=True)[1]]
                 return self._annealed(split, self.labels(coarse, inherited)[:, merged])
@@ -93,7 +92,7 @@ class VCycle:
             dynamics, steps = _melting(split), self.steps
             survivors = labels[np.arange(self.trials) // 2 % len(labels)]
             run["initial"] = np.eye(split.parts, dtype=np.float32)[survivors].reshape(self.trials, -1)
-        engine = search.engine(self._instance(split), problem=_KIND, dynamics=dynamics, run=run)
+        engine = Restarts(search, self._instance(split), problem=_KIND, dynamics=dynamics, run=run)
         found = engine.run(run={"t_max": max(1, engine.affordable(3 * steps) // 3)})
         if labels is not None and search.over():  # stopped while molten
             return labels

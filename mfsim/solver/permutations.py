@@ -14,6 +14,7 @@ from mfsim.errors import InputError
 from mfsim.problems.inputs import array_from
 from mfsim.problems.qap import Assignments
 from mfsim.problems.tsp import Tours
+from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 from mfsim.solver.swaps import exchange_places, shorten
@@ -37,10 +38,8 @@ class PermutationStrategy(Strategy):
     def run(self, search: RankSearch) -> None:
         instance, size = self.instance, self.instance.network.size
         batch = {"trials": 64 if size <= _SMALL else 16 if size <= _LARGE else 1}
-        engine = search.engine(instance, problem=self._problem, run=batch, output={"final_state": True})
+        engine = Restarts(search, instance, problem=self._problem, run=batch, output={"final_state": True})
         improve = _descent(instance)
-        with search.compiling():
-            improve(np.zeros((0, 1), np.int32), np.zeros(0, bool))
         for steps in _run_lengths():
             found = engine.run(run={"t_max": engine.affordable(steps)})
             permutations, busy = _completed(found), np.ones(len(found["x"]), bool)

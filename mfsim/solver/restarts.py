@@ -1,10 +1,9 @@
 """Batch after batch of trials on one network."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
-from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +14,9 @@ from mfsim.engine.team import Team
 from mfsim.engine.tiling import Tiling, check_memory
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
+from mfsim.solver.search import RankSearch
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group
-
-if TYPE_CHECKING:
-    from mfsim.solver.search import RankSearch
 
 _PATIENCE = 0.01  # seconds between looks at the clock
 _WINDING_UP = 8  # steps that take about as long as reading and judging a batch
@@ -35,21 +32,26 @@ def doubling(steps: int, longest: int = MOST_STEPS) -> Iterator[int]:
 class Restarts:
     """A network that is split and compiled once, on this rank alone and in one module."""
 
-    def __init__(self, search: "RankSearch", config: Config, instance: Instance | None) -> None:
-        self.search, self.job = search, prepare(config, Group(), 1, instance)
-        self.instance, self.config = self.job.instance, self.job.config
-        self._open_ended = [name for name, s in self.config.dynamics.schedules().items() if s.over == self.t_max]
-        self._tiling = Tiling.of(self.job, teams=1)
-        self._step_seconds = self._tiling.step_seconds  # for one trial: a guess, until a batch has been timed
-        self._form_team(self.job)
+    def __init__(self, search: RankSearch, instance: Instance | None = None, **sections: dict[str, Any]) -> None:
+        """For the config with these sections, and for `instance` if that is already built.
+
+        `run.trials` is the size of a batch, and sets the lanes' width.
+        """
+        sections["run"] = {"seed": search.limits.seed} | sections.get("run", {})
+        with nullcontext() if search.tally.dynamics else search.setting_up():
+            self.search, self.job = search, prepare(Config.parse(sections), Group(), 1, instance)
+            self.instance, self.config = self.job.instance, self.job.config
+            self._open_ended = [name for name, s in self.config.dynamics.schedules().items() if s.over == self.t_max]
+            self._tiling = Tiling.of(self.job, teams=1)
+            self._step_seconds = self._tiling.step_seconds  # for one trial: a guess, until a batch has been timed
+            self._form_team(self.job)
 
     def _form_team(self, job: Job) -> None:
         """One that runs all of the job's trials at once."""
         tiling, alone = self._tiling, Group()
         tiling = replace(tiling, batch=tiling.tiles(job.config.run.trials) * tiling.width)
         check_memory(job, tiling, Decomposition(1, 1), alone)
-        with self.search.compiling():
-            self._team, self._configured = Team(job, tiling, alone, alone, ExitStack(), _PATIENCE, traced=False), job
+        self._team, self._configured = Team(job, tiling, alone, alone, ExitStack(), _PATIENCE, traced=False), job
 
     @property
     def t_max(self) -> float:
@@ -88,18 +90,17 @@ class Restarts:
         if job.config.run.trials > self._team.tiling.batch:
             self._form_team(job)
         elif job is not self._configured:
-            with search.compiling():
-                self._team.configure(job)
-        team, self._configured, began = self._team, job, perf_counter()
+            self._team.configure(job)
+        team, self._configured, began = self._team, job, search.seconds()
         trials = search.fresh_trials(job.config.run.trials)
         team.start(np.arange(trials.start, trials.stop))
-        moving = perf_counter()
-        team.run(lambda: search.over(_WINDING_UP * (perf_counter() - moving) / team.step), _PATIENCE)
+        moving = search.seconds()
+        team.run(lambda: search.over(_WINDING_UP * (search.seconds() - moving) / team.step), _PATIENCE)
         team.end_now()
         findings = team.findings()
         assert findings is not None
         columns = findings.columns
-        seconds, steps = perf_counter() - began, int(columns["steps"].sum())
+        seconds, steps = search.seconds() - began, int(columns["steps"].sum())
         self._step_seconds = seconds / max(steps, 1)
         search.tally.add(job.config.dynamics.kind, seconds, steps * job.network.size)
         return columns

@@ -4,32 +4,35 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from pydantic import Field
 
-from mfsim.config import Config
-from mfsim.lanes import compiling_seconds
-from mfsim.problems import Instance
+from mfsim.lanes import compiling_seconds, kernel
 from mfsim.settings import Section
-from mfsim.solver.restarts import Restarts
 from mfsim.solver.shared_best import SharedBest
-from mfsim.solver.strategy import Strategy
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
 
 DEFAULT_SECONDS = 5.0
-_GRACE = 0.05  # the share of the limit that a search still gets if compiling took all of it
 _EARLIEST = 0.08  # the share of the limit by which a search may stop ahead of it
 _SHARE_EVERY = 0.005  # seconds
 _TRIALS_A_RANK = 2**40
 
 
 class Limits(Section):
-    time_limit: float | None = Field(None, gt=0, description="Seconds, reading included.")
+    time_limit: float | None = Field(None, gt=0, description="Seconds of searching.")
     target: float | None = Field(None, description="An objective that is good enough to stop at.")
     seed: int = Field(0, ge=0, description="Fixes the sequence of trials.")
+
+
+class Goal(Protocol):
+    """What a search must know of its problem."""
+
+    objective_name: str
+    maximize: bool
+    target: float | None
 
 
 class SearchProgress(NamedTuple):
@@ -68,29 +71,32 @@ class RankSearch:
 
     def __init__(
         self,
-        strategy: Strategy,
+        goal: Goal,
         limits: Limits,
         world: Group,
-        began: float,
         stop: StopRequest | None = None,
         progress: Callable[[SearchProgress], None] | None = None,
     ) -> None:
-        self.strategy, self.limits, self.began, self.stop, self._progress = strategy, limits, began, stop, progress
+        self.goal, self.limits, self.stop, self._progress = goal, limits, stop, progress
         self.rank, self.ranks, self.shared_best, self.tally = world.rank, world.size, SharedBest(world), Tally()
-        self.sign = -1.0 if strategy.maximize else 1.0
-        self.target = strategy.target if limits.target is None else limits.target
-        self.time_limit = limits.time_limit or DEFAULT_SECONDS
-        self._deadline, self._sharing_due, self.compiled_for = began + self.time_limit, 0.0, 0.0
-        self._next_trial = world.rank * _TRIALS_A_RANK
+        self.sign = -1.0 if goal.maximize else 1.0
+        self.target = goal.target if limits.target is None else limits.target
+        self.time_limit = self._deadline = limits.time_limit or DEFAULT_SECONDS
+        self._sharing_due, self._next_trial = 0.0, world.rank * _TRIALS_A_RANK
         self._enough = -np.inf if self.target is None else self.sign * self.target + 1e-12 * abs(self.target)
+        _load_compiler()
+        self._origin = perf_counter() - compiling_seconds()
 
-    def engine(self, instance: Instance | None = None, **sections: dict[str, Any]) -> Restarts:
-        """A machine for the config with these sections, and for `instance` if that is already built.
+    def seconds(self) -> float:
+        """The search's clock, which stands still while kernels compile and while it is `setting_up`."""
+        return perf_counter() - compiling_seconds() - self._origin
 
-        `run.trials` is the size of a batch, and sets the lanes' width.
-        """
-        sections["run"] = {"seed": self.limits.seed} | sections.get("run", {})
-        return Restarts(self, Config.parse(sections), instance)
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        """Around work without which the search cannot begin."""
+        before = self.seconds()
+        yield
+        self._origin += self.seconds() - before
 
     def generator(self) -> np.random.Generator:
         """Fresh random numbers for the strategy's own use, which follow from the seed and the rank."""
@@ -120,7 +126,7 @@ class RankSearch:
         if (scores < tally.score).any():
             best = np.nanargmin(scores)
             tally.score, tally.solution = float(scores[best]), np.atleast_2d(solutions)[best].copy()
-            tally.details, tally.found_after = details, perf_counter() - self.began
+            tally.details, tally.found_after = details, self.seconds()
         elif tally.solution is None:
             tally.details = details
 
@@ -135,14 +141,14 @@ class RankSearch:
 
     def remaining(self) -> float:
         """Seconds until the deadline."""
-        return max(0.0, self._deadline - perf_counter())
+        return max(0.0, self._deadline - self.seconds())
 
     def over(self, winding_up: float = 0.0) -> bool:
         """Whether to stop now, if stopping takes `winding_up` seconds.
 
         Cheap; ask often, since it also shares the best score with the other ranks and the user.
         """
-        now = perf_counter()
+        now = self.seconds()
         if now + min(winding_up, _EARLIEST * self.time_limit) > self._deadline:
             self._deadline = min(self._deadline, now)
         if now >= self._sharing_due:
@@ -150,16 +156,12 @@ class RankSearch:
             self.shared_best.update(self.tally.score, self.tally.trials)
             if self._progress and self.rank == 0:
                 best = self.sign * self.shared_best.score + 0.0 if self.shared_best.score < np.inf else None
-                name, seconds = self.strategy.objective_name, now - self.began
-                self._progress(SearchProgress(name, best, self.shared_best.trials, seconds, self.time_limit))
+                self._progress(
+                    SearchProgress(self.goal.objective_name, best, self.shared_best.trials, now, self.time_limit)
+                )
         return now >= self._deadline or self.reached or self.shared_best.any_done or bool(self.stop)
 
-    @contextmanager
-    def compiling(self) -> Iterator[None]:
-        """Around first calls of kernels. The default limit leaves compiling out; a given one is kept if it can be."""
-        before = compiling_seconds()
-        yield
-        if lost := compiling_seconds() - before:
-            self.compiled_for += lost
-            grace = perf_counter() + _GRACE * self.time_limit
-            self._deadline = max(self._deadline, grace) if self.limits.time_limit else self._deadline + lost
+
+@kernel
+def _load_compiler() -> None:
+    """A process's first kernel takes some tenths of a second to load, whichever it is."""

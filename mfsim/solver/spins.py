@@ -20,6 +20,7 @@ from mfsim.problems import PROBLEMS, ScoredByParts
 from mfsim.problems.scoring import Scoring, Sites
 from mfsim.problems.spins import Model, SpinProblem, spins_of
 from mfsim.solver.descent import Landscape, descend, graft
+from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 
@@ -108,7 +109,8 @@ class SpinStrategy(Strategy):
             spins = np.where(model.ising[1] > 0, np.int8(1), np.int8(-1))[:, None]
             return search.offer(self.solutions(spins), model.objective(spins))
         champion, steps, longest = Tuning(), float(_FIRST_STEPS), max(1000, 10 * model.size)
-        annealer, rng = Annealer(model, search, _FIRST_STEPS, champion), search.generator()
+        with search.setting_up():
+            annealer, rng = Annealer(model, search, _FIRST_STEPS, champion), search.generator()
         while True:
             merits = {}
             for tuning in champion, Tuning.drawn(rng):
@@ -136,7 +138,8 @@ class Annealer:
     def __init__(self, model: Model, search: RankSearch, steps: int, tuning: Tuning) -> None:
         self.model, self.search, self.landscape = model, search, Landscape.of(*model.ising)
         dynamics, run = tuning.settings(steps)
-        self.engine = search.engine(
+        self.engine = Restarts(
+            search,
             NormalizedModel.of(model),
             problem={"kind": "ising"},
             dynamics={"kind": "bifurcation", "update": "asynchronous", "stiffness": 0, **dynamics},
@@ -151,8 +154,7 @@ class Annealer:
     def sample(self, job: Job) -> Samples:
         """Independent trials."""
         found = self.engine.repeat(job)
-        with self.search.compiling():
-            spins = descend(self.landscape, found["solution"].T, self.search.over)
+        spins = descend(self.landscape, found["solution"].T, self.search.over)
         return Samples(spins, self.model.objective(spins), found["objective"])
 
     def improve(self, job: Job) -> Samples:
@@ -165,8 +167,7 @@ class Annealer:
         for other in others:
             if search.over():
                 break
-            with search.compiling():
-                graft(self.landscape, spins, other)
+            graft(self.landscape, spins, other)
         self.incumbent = batch.spins[:, best] = spins
         return batch._replace(objectives=self.model.objective(batch.spins)) if others else batch
 

@@ -4,7 +4,7 @@ A strategy is one class in one file, with a line in `STRATEGIES`. Every rank bui
 alone and with trial numbers of its own, so a strategy knows nothing of ranks, signals or files:
 
     def run(self, search):
-        engine = search.engine(problem=..., dynamics={"kind": "meanfield"}, run={"trials": 16})
+        engine = Restarts(search, problem=..., dynamics={"kind": "meanfield"}, run={"trials": 16})
         for steps in doubling(100):
             found = engine.run(run={"t_max": engine.affordable(steps)})
             search.offer(found["solution"], found["objective"])
@@ -14,13 +14,11 @@ alone and with trial numbers of its own, so a strategy knows nothing of ranks, s
 
 from abc import ABC, abstractmethod
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from mfsim.errors import InputError, nearest
 from mfsim.formats import Assignment, Cities, Graph
-
-if TYPE_CHECKING:
-    from mfsim.solver.search import RankSearch
+from mfsim.solver.search import RankSearch
 
 STRATEGIES = {
     "maxcut": "spins:SpinStrategy",
@@ -47,7 +45,7 @@ class Strategy(ABC):
         """Read and check the instance: an absolute path, or the user's object. Only given settings are passed."""
 
     @abstractmethod
-    def run(self, search: "RankSearch") -> None:
+    def run(self, search: RankSearch) -> None:
         """Offer answers until `search.over()`, and at least one however late it is.
 
         Returning earlier says that nothing better can be found, and stops the other ranks too.

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from pathlib import Path
 
 import networkx as nx
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import mfsim
+from mfsim.solver import Restarts
 from mfsim.solver.search import Limits, RankSearch
 from mfsim.solver.spins import TILE, Annealer, SpinStrategy, Tuning
 from mfsim.transport import Group
@@ -34,6 +36,23 @@ def test_the_shortest_limit_still_gives_a_checked_answer():
     assert solution.summary["stopped_by"] == "time_limit"
     assert solution.summary["neuron_steps"] == TILE * 2000  # one step of one batch
     assert solution.objective == nx.cut_size(LARGE, np.flatnonzero(solution.values))
+
+
+def test_time_spent_before_the_search_is_reported_and_not_taken_from_it():
+    summary = mfsim.solve(LARGE, "maxcut", time_limit=100, target=6000, since=time.time() - 1000).summary
+    assert summary["stopped_by"] == "target"
+    assert summary["found_after"] <= summary["searched_for"] < summary["seconds"]["total"] - 1000
+
+
+def test_the_clock_stands_still_for_setting_up_and_compiling(monkeypatch):
+    clocks = {"perf_counter": 50.0, "compiling_seconds": 3.0}
+    for name in clocks:
+        monkeypatch.setattr(f"mfsim.solver.search.{name}", lambda name=name: clocks[name])
+    search = RankSearch(SpinStrategy("maxcut", PETERSEN), Limits(time_limit=2), Group())
+    with search.setting_up():
+        clocks.update(perf_counter=60.0, compiling_seconds=7.0)
+    clocks.update(perf_counter=65.5, compiling_seconds=12.0)
+    assert (search.remaining(), search.over()) == (1.5, False)
 
 
 def test_a_seed_fixes_the_answer():
@@ -83,9 +102,9 @@ def test_bad_arguments_are_refused(arguments, message):
 
 def test_a_reused_machine_gives_what_a_fresh_run_gives():
     strategy = SpinStrategy("maxcut", LARGE)
-    search = RankSearch(strategy, Limits(time_limit=1e18), Group(), 0.0)
+    search = RankSearch(strategy, Limits(time_limit=1e18), Group())
     problem, dynamics = {"kind": "maxcut", "file": LARGE}, {"update": "asynchronous"}
-    engine = search.engine(problem=problem, dynamics=dynamics, run={"trials": 16, "t_max": 7})
+    engine = Restarts(search, problem=problem, dynamics=dynamics, run={"trials": 16, "t_max": 7})
     engine.run()
     changes = {"t_max": 40, "dt": 0.7, "initial": np.random.default_rng(0).uniform(-1, 1, (16, 2000))}
     reused = engine.run(run=changes, dynamics={"c0": 0.3})
@@ -96,6 +115,6 @@ def test_a_reused_machine_gives_what_a_fresh_run_gives():
 def test_the_answers_of_all_trials_are_joined_on_a_lattice():
     rng, lattice = np.random.default_rng(0), nx.grid_2d_graph(40, 40, periodic=True)
     strategy = SpinStrategy("maxcut", {edge: rng.choice([-1, 1]) for edge in lattice.edges})
-    annealer = Annealer(strategy.model, RankSearch(strategy, Limits(time_limit=1e18), Group(), 0.0), 100, Tuning())
+    annealer = Annealer(strategy.model, RankSearch(strategy, Limits(time_limit=1e18), Group()), 100, Tuning())
     *_, second, best = np.sort(annealer.improve(annealer.engine.job).objectives)
     assert best > 1.005 * second
