@@ -22,8 +22,9 @@ from openjij import SASampler
 import mfsim
 from benchmarks.common import seconds_a_call, table_header, table_row
 from mfsim.sampler import MfsimSampler
+from mfsim.solver.annealer import Annealer, Tuning
 from mfsim.solver.search import Limits, RankSearch
-from mfsim.solver.spins import Annealer, SpinStrategy, Tuning
+from mfsim.solver.spins import SpinStrategy
 from mfsim.transport import Group
 
 RACED = "G1", "G6", "G11", "G14", "G18", "G22", "G27", "G43"

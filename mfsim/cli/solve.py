@@ -37,6 +37,8 @@ def solve(
     time_limit: Annotated[float | None, typer.Option(metavar="S", help="Seconds of searching; 5 by default.")] = None,
     target: Annotated[float | None, typer.Option(metavar="VALUE", help="Stop at an objective this good.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the sequence of trials.")] = 0,
+    start: Annotated[Path | None, typer.Option(metavar="FILE", help="An answer to improve on, as -o writes.")] = None,
+    keep: Annotated[int, typer.Option(metavar="K", help="List the best K distinct answers.")] = 1,
     maximize: Annotated[bool, typer.Option("--maximize", help="Maximise a QUBO or an Ising energy.")] = False,
     number: Annotated[int | None, typer.Option(metavar="K", help="Which problem of an OR-Library file.")] = None,
     colors: Annotated[int | None, typer.Option(metavar="K", help="Colours; by default as few as it can.")] = None,
@@ -53,11 +55,12 @@ def solve(
     """Find a good answer to an instance file, with no parameters to set."""
     # The total time counts from when the user started the command, before any launcher.
     since = float(os.environ.setdefault("MFSIM_STARTED", str(time() - process_time())))
-    become_ranks(ranks, lambda: [input_path(path) for path in (file, rhs) if path])
+    become_ranks(ranks, lambda: [input_path(path) for path in (file, rhs, start) if path])
     del os.environ["MFSIM_STARTED"]
     from mfsim import solver
 
     limits: dict[str, Any] = {"time_limit": time_limit, "target": target, "seed": seed, "since": since}
+    limits |= {"start": start, "keep": keep}
     settings: dict[str, Any] = {"maximize": maximize, "colors": colors, "parts": parts, "imbalance": imbalance}
     with _best_so_far() as progress:
         summary = solver.solve(
@@ -106,10 +109,16 @@ def _print_summary(summary: dict[str, Any]) -> None:
     )
     if summary["descent"]:
         method += " and a final descent" + ("" if bare is None else f" (without it: {bare:,.15g})")
+    if summary.get("cut_short"):
+        method += "; the descent was cut short, so more time would improve this answer"
+    if summary["proof"] == "enumeration":
+        method = "exact enumeration"
+    others = enumerate(summary.get("answers", [])[1:], 2)
     ending, searched = _ENDINGS[summary["stopped_by"]], summary["searched_for"]
     lines = {
         "solution": abridged(summary["best_solution"]),
-        "method": method,
+        **{f"answer {k}": f"{name} {one['objective']:,.15g}: {abridged(one['solution'])}" for k, one in others},
+        "method": method + ("; this answer is optimal" if summary["optimal"] else ""),
         "time": f"found after {summary['found_after']:.2f} s of {searched:.2f} s; {ending}",
         "setup": f"{summary['seconds']['total'] - searched:.2f} s more went on starting, reading and loading",
         "note": summary["compiled_for"]

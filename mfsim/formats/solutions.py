@@ -68,11 +68,11 @@ def _csv(title: str, rows: Iterable[tuple[Hashable, float]]) -> str:
     text = StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["name", title])
-    writer.writerows((_inert(name), value) for name, value in rows)
+    writer.writerows((inert(name), value) for name, value in rows)
     return text.getvalue()
 
 
-def _inert(name: Hashable) -> str:
+def inert(name: Hashable) -> str:
     """A name as a cell that no spreadsheet runs as a formula."""
     cell = str(name).replace("\r", " ")
     return f"'{cell}" if not isinstance(name, Real) and cell.lstrip().startswith(FORMULA_STARTS) else cell

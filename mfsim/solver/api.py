@@ -15,7 +15,8 @@ from mfsim.formats.models import unpack_bqm
 from mfsim.lanes import compiling_seconds
 from mfsim.results.files import atomically, claim
 from mfsim.results.statistics import wilson_interval
-from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally
+from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally, best_distinct
+from mfsim.solver.starts import starting_answer
 from mfsim.solver.strategy import STRATEGIES, strategy_for
 from mfsim.streams import input_path, read_streams
 from mfsim.transport import Group, world
@@ -23,6 +24,7 @@ from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import needs_launch, on_ranks
 
 _FILES = {"rhs", "bias"}  # the settings that may name a file
+_ENDINGS = "target", "signal", "time_limit", "finished"  # of all ranks' reasons to stop, the first is reported
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,17 @@ class Solution:
         values = np.argsort(values).tolist() if self.summary["problem"] == "tsp" else values
         return dict(zip(self.names or range(len(values)), values, strict=False))
 
+    @property
+    def answers(self) -> list["Solution"]:
+        """The best distinct answers, up to `keep` of them and the best first."""
+        if "answers" not in self.summary:
+            return [self] if self.summary["valid"] else []
+        shared = {key: value for key, value in self.summary.items() if key != "answers"}
+        return [
+            Solution(shared | {"best_objective": one["objective"], "best_solution": one["solution"]}, self.names)
+            for one in self.summary["answers"]
+        ]
+
     def __repr__(self) -> str:
         summary = self.summary
         return f"<Solution of {summary['problem']}: {summary['objective_name']} {self.objective}>"
@@ -60,6 +73,8 @@ def solve(
     time_limit: float | None = None,
     target: float | None = None,
     seed: int = 0,
+    start: Any = None,
+    keep: int = 1,
     out: str | Path | None = None,
     force: bool = False,
     ranks: int | None = None,
@@ -76,6 +91,8 @@ def solve(
         time_limit: Seconds of searching, without reading, loading and compiling. The default is 5.
         target: Stop as soon as the objective is this good.
         seed: Fixes the sequence of trials.
+        start: An answer to improve on: a `Solution`, its `values` or `by_name`, or a file that `out` wrote.
+        keep: How many of the best distinct answers to return, as `Solution.answers`.
         out: A file for the solution, which is written only if that is valid.
         force: Replace `out` if it exists.
         ranks: Share the trials over this many new MPI ranks.
@@ -90,21 +107,26 @@ def solve(
     if instance is None:
         raise InputError("the instance should be a file, an array, a graph or a model, not None")
     since = time() if since is None else since
-    limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed}, "solve")
+    limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed, "keep": keep}, "solve")
+    start = _located(start.values if isinstance(start, Solution) else start)
     data, settings = _located(instance), settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
     if needs_launch(ranks, comm):
-        return on_ranks(ranks, solve, data, problem, **dict(limits), out=out, force=force, since=since, **settings)
+        options = dict(limits) | {"start": start, "out": out, "force": force, "since": since}
+        return on_ranks(ranks, solve, data, problem, **options, **settings)
     group, compiled_before = world(comm), compiling_seconds()
     with group.together():
-        paths = [value for value in (data, *settings.values()) if isinstance(value, Path)]
+        paths = [value for value in (data, start, *settings.values()) if isinstance(value, Path)]
         if group.from_root(lambda: read_streams(paths) != {}):
-            data, settings = group.broadcast((data, settings))
+            data, start, settings = group.broadcast((data, start, settings))
         if out is not None:
             group.from_root(lambda: claim(Path(out), replace=force))
         with group.agreed():
             kind = _kind_of(data) if problem is None else str(problem).lower()
             given = {key: value for key, value in settings.items() if value is not None and value is not False}
             strategy = strategy_for(kind, data, given)
+            names = getattr(strategy.source, "names", None)
+            if start is not None:
+                strategy.start = starting_answer(start, kind, strategy.size, names, strategy.values)
         with stop_requests() as stop:
             search = RankSearch(strategy, limits, group, stop, progress)
             with group.agreed():
@@ -118,7 +140,7 @@ def solve(
             if out is not None and summary["valid"]:
                 group.from_root(lambda: _write(Path(out), strategy.source, summary))
                 summary["output"] = str(out)
-    return Solution(summary, getattr(strategy.source, "names", None))
+    return Solution(summary, names)
 
 
 def _located(value: Any) -> Any:
@@ -140,13 +162,16 @@ def _summary(kind: str, search: RankSearch, group: Group, since: float, compiled
     """On the root."""
     searched_for = search.seconds()
     tallies: list[Tally] = list(group.stream(search.tally))
-    endings = group.gather("signal" if search.stop else "finished" if search.remaining() else "time_limit")
+    endings = group.gather(_ending(search))
     if not tallies:
         return None
     best, total = min(tallies, key=lambda tally: tally.score), max(time() - since, searched_for)
     trials, successes = sum(tally.trials for tally in tallies), sum(tally.successes for tally in tallies)
     bare = [tally.bare_score for tally in tallies if tally.bare_score is not None]
     compute, rated = tallies[0].compute, search.target is not None and trials > 0
+    proof = next((tally.proof for tally in tallies if tally.proof), None)
+    kept = best_distinct([item for tally in tallies for item in tally.answers.items()], search.limits.keep).values()
+    answers = [{"objective": _objective(search, score), "solution": solution.tolist()} for score, solution in kept]
     return {
         "problem": kind,
         "dynamics": best.dynamics,
@@ -156,7 +181,7 @@ def _summary(kind: str, search: RankSearch, group: Group, since: float, compiled
         "seed": search.limits.seed,
         "time_limit": search.time_limit,
         "target": search.target,
-        "stopped_by": "target" if successes else min(endings, key=("signal", "time_limit", "finished").index),
+        "stopped_by": min(endings, key=_ENDINGS.index),
         "success_rate": successes / trials if rated else None,
         "success_ci": list(wilson_interval(successes, trials)) if rated else None,
         "objective_name": search.goal.objective_name,
@@ -164,10 +189,13 @@ def _summary(kind: str, search: RankSearch, group: Group, since: float, compiled
         "best_objective": _objective(search, best.score),
         "best_solution": None if best.solution is None else best.solution.tolist(),
         "valid": best.solution is not None and "divergence" not in best.details,
+        "optimal": proof is not None,
+        "proof": proof,
         "found_after": None if best.solution is None else best.found_after,
         "descent": bool(bare),
         "bare_objective": _objective(search, min(bare, default=best.score)),
         **best.details,
+        **({"answers": answers} if search.limits.keep > 1 else {}),
         "seconds": {"setup": total - compute, "compute": compute, "exchange": 0.0, "total": total},
         "searched_for": searched_for,
         "compiled_for": compiling_seconds() - compiled_before,
@@ -176,6 +204,12 @@ def _summary(kind: str, search: RankSearch, group: Group, since: float, compiled
         "bytes_sent": 0,
         "output": None,
     }
+
+
+def _ending(search: RankSearch) -> str:
+    if search.reached or search.stop:
+        return "target" if search.reached else "signal"
+    return "finished" if search.remaining() or search.tally.proof == "enumeration" else "time_limit"
 
 
 def _objective(search: RankSearch, score: float) -> float | None:

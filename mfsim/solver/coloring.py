@@ -10,6 +10,7 @@ from mfsim.problems.coloring import Coloring, pattern, potts_network
 from mfsim.problems.cuts import Edges
 from mfsim.results.numbers import counted
 from mfsim.solver.cores import CoreDecomposition
+from mfsim.solver.enumeration import in_order_of_appearance, labellings
 from mfsim.solver.multilevel import trials_for
 from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
@@ -31,22 +32,47 @@ class ColoringStrategy(Strategy):
         self.edges = Edges.of(self.links)
         self.colors = problem.colors if settings else None
         self.objective_name, self.target = ("conflicts", 0) if settings else ("colors", None)
+        self.size, self.values = self.source.size, range(self.colors or self.source.size + 1)
+
+    def canonical(self, solution: np.ndarray) -> np.ndarray:
+        return in_order_of_appearance(solution)
 
     def run(self, search: RankSearch) -> None:
         cores, nothing = CoreDecomposition(self.links), np.zeros(0, int)
-        greedy = cores.completed(nothing, nothing)
-        conflicts = self._offer(search, greedy % (self.colors or len(greedy)))
+        if self.start is not None:
+            self._offer(search, self.start)
+        self._offer(search, cores.completed(nothing, nothing) % (self.colors or self.size))
         if self.colors:
-            if conflicts and self.colors > 1:
-                self._anneal(search, cores, self.colors)
-            return
-        fewest = cores.clique_size()
-        while (best := int(search.tally.score)) > fewest and not search.over():
-            self._anneal(search, cores, best - 1)
+            if search.best and self.colors > 1:
+                self._color(search, cores, cores.core(self.colors), self.colors)
+            if not search.tally.proof and (not search.best or self.colors == 1):
+                search.prove("bound")
+        else:
+            fewest = cores.clique_size()
+            while (best := int(search.tally.score)) > fewest and not search.tally.proof and not search.over():
+                self._color(search, cores, cores.core(best - 1), best - 1)
+            if best == fewest:
+                search.prove("bound")
+        colors = self.colors or int(search.tally.score)
+        while search.limits.keep > 1 and colors > 1 and not search.over():  # for others like the best
+            if self._color(search, cores, np.arange(self.size), colors):
+                return
 
-    def _anneal(self, search: RankSearch, cores: CoreDecomposition, colors: int) -> None:
+    def _color(self, search: RankSearch, cores: CoreDecomposition, core: np.ndarray, colors: int) -> bool:
+        """Seek a colouring without conflicts. Returns whether every one was tried."""
+        if (every := labellings(len(core), colors)) is None:
+            self._anneal(search, cores, core, colors)
+            return False
+        edges = Edges.of(self.links[core][:, core])
+        conflicts = np.count_nonzero(every[:, edges.heads] == every[:, edges.tails], axis=1)
+        for labels in every[np.lexsort((every.max(axis=1, initial=0), conflicts))[: search.limits.keep]]:
+            self._offer(search, cores.completed(core, labels))
+        if self.colors or conflicts.min():
+            search.prove("enumeration")
+        return True
+
+    def _anneal(self, search: RankSearch, cores: CoreDecomposition, core: np.ndarray, colors: int) -> None:
         """Longer and longer runs, until one leaves no conflict."""
-        core = cores.core(colors)
         links = self.links[core][:, core]
         weights, steps = sparse.triu(links, 1), float(_FIRST_STEPS)
         problem = {"kind": "coloring", "file": links, "colors": colors}

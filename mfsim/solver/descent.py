@@ -24,6 +24,37 @@ class Landscape(NamedTuple):
     def of(cls, couplings: Matrix, bias: np.ndarray) -> Self:
         return cls(couplings.indptr.astype(np.int64), couplings.indices.astype(np.uint32), couplings.data, bias)
 
+    def fields(self, spins: np.ndarray) -> np.ndarray:
+        """W s + h, for one answer."""
+        fields = self.bias.copy()
+        _add_fields(self, spins, fields)
+        return fields
+
+
+@kernel
+def _add_fields(landscape: Landscape, spins: Table, fields: Table) -> None:
+    starts, sources, weights, _ = landscape
+    for i in range(len(fields)):
+        for k in range(starts[i], starts[i + 1]):
+            fields[i] += weights[k] * spins[sources[k]]
+
+
+def satisfies_all(landscape: Landscape, spins: np.ndarray) -> bool:
+    """Whether an answer agrees with every coupling and field, as the best cut of a bipartite graph does."""
+    return not _frustrated(landscape, np.ascontiguousarray(spins))
+
+
+@kernel
+def _frustrated(landscape: Landscape, spins: Table) -> int:
+    starts, sources, weights, bias = landscape
+    for i in range(len(bias)):
+        if bias[i] * spins[i] < 0:
+            return 1
+        for k in range(starts[i], starts[i + 1]):
+            if weights[k] * spins[i] * spins[sources[k]] < 0:
+                return 1
+    return 0
+
 
 def descend(landscape: Landscape, spins: np.ndarray, late: Callable[[], bool]) -> np.ndarray:
     """Each column of spins, taken down to where no single flip helps, or for one sweep once it is `late`."""

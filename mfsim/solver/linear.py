@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, gcrotmk
 
+from mfsim.errors import InputError
 from mfsim.problems.linear import Linear
 from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
@@ -36,9 +37,16 @@ class LinearStrategy(Strategy):
         self.matrix, self.rhs = problem.system()
         self.target = problem.tolerance
         self.x, self.residual = np.zeros(len(self.rhs)), float(self.rhs.any())
+        self.size = len(self.rhs)
 
     def run(self, search: RankSearch) -> None:
+        if search.limits.keep > 1:
+            raise InputError("a linear system has one answer, so leave out `keep`")
         enough = search.target or 0.0
+        if self.start is not None and self.residual:
+            residual = linalg.norm(self.rhs - self.matrix @ self.start) / linalg.norm(self.rhs)
+            if residual < self.residual:
+                self.x, self.residual = self.start, residual
         for equations in ("given", "normal") if self.matrix.diagonal().all() else ("normal",):
             if self.residual > enough and not search.over():
                 problem = {"kind": "linear", "file": self.matrix, "rhs": self.rhs, "equations": equations}

@@ -12,12 +12,14 @@ from mfsim.problems.graphs import Drawing
 from mfsim.problems.partition import Partition
 from mfsim.problems.split import Split
 from mfsim.problems.tuning import schedule
+from mfsim.solver.enumeration import in_order_of_appearance, labellings
 from mfsim.solver.multilevel import MOST_VALUES, coarsened, refined, trials_for
 from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 
 _KIND = {"kind": "partition"}
+_UNEVEN = {"divergence": "no even parts were found; allow more imbalance"}
 
 # No one setting serves all graphs, so the cycles take these in turn.
 _COARSEST = 30, 10, 100, 30, 1000  # vertices a part: meshes gain from few, and graphs with hubs from many
@@ -34,16 +36,29 @@ class PartitionStrategy(Strategy):
         self.drawing = self.problem.drawing()
         self.source = self.drawing.graph
         self.split = Split.of(self.source, self.problem.parts, self.problem.imbalance)
+        self.size, self.values = self.source.size, range(self.split.parts)
+
+    def canonical(self, solution: np.ndarray) -> np.ndarray:
+        return in_order_of_appearance(solution)
 
     def run(self, search: RankSearch) -> None:
         """Most cycles start afresh; the others coarsen within the parts of the best so far."""
         split, trials = self.split, trials_for(self.split.parts * len(self.split.sizes))
+        if (every := labellings(self.size, split.parts)) is not None:
+            verdict = split.judge(every.T.astype(np.uint16, order="C"))
+            if not verdict.valid.any():
+                return search.offer(every[0], np.nan, **_UNEVEN)
+            return search.offer_all(every[verdict.valid].astype(int), verdict.objective[verdict.valid])
+        if self.start is not None:
+            self._offer(search, self.start[None])
         for turn, (coarsest, stiffness, steps) in enumerate(
             zip(*map(cycle, (_COARSEST, _STIFFNESS, _STEPS)), strict=True)
         ):
             this = VCycle(search, self.problem, self.drawing, coarsest * split.parts, stiffness, steps, trials)
             self._offer(search, this.labels(split, search.tally.solution if turn % 7 in (2, 5) else None))
-            if search.over() or (search.best == 0 and split.edges.weights.min(initial=0) >= 0):
+            if search.best == 0 and split.edges.weights.min(initial=0) >= 0:
+                search.prove("bound")
+            if search.over():
                 return
 
     def _offer(self, search: RankSearch, trials: np.ndarray) -> None:
@@ -51,8 +66,7 @@ class PartitionStrategy(Strategy):
             descended = refined(self.split, labels)
             verdict = self.split.judge(np.column_stack([labels, descended]).astype(np.uint16))
             bare, cut = np.where(verdict.valid, verdict.objective, np.nan)
-            why_not = {} if verdict.valid[1] else {"divergence": "no even parts were found; allow more imbalance"}
-            search.offer(descended, cut, bare, **why_not)
+            search.offer(descended, cut, bare, **{} if verdict.valid[1] else _UNEVEN)
             if search.over():
                 return
 

@@ -1,8 +1,12 @@
-"""Tours and assignments: Potts annealing from many starts, each followed by a descent."""
+"""Tours and assignments: Potts annealing from many starts, each followed by a descent.
+
+Tours first start from nearest neighbours, since annealing some hundreds of cities takes longer than anyone waits.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
+from math import isqrt
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +18,11 @@ from mfsim.errors import InputError
 from mfsim.problems.inputs import array_from
 from mfsim.problems.qap import Assignments
 from mfsim.problems.tsp import Tours
+from mfsim.solver.enumeration import permutations
 from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
-from mfsim.solver.swaps import exchange_places, shorten
+from mfsim.solver.swaps import exchange_places, nearest_neighbour_tour, shorten
 
 _ROUNDING = 1e-14
 _SMALL = 1000  # neurons, up to which a batch of few trials would spend its time on checks
@@ -34,22 +39,43 @@ class PermutationStrategy(Strategy):
         instance: Any = config.problem.build(config.use())
         self.instance, self.objective_name = instance, instance.objective_name
         self.source = instance.cities if kind == "tsp" else instance.matrices
+        self.size = isqrt(instance.network.size)
+        self.values, self._improve = range(self.size), _descent(instance)
+        self._reversible = kind == "tsp" and np.array_equal(instance.cities.distances, instance.cities.distances.T)
+
+    def canonical(self, solution: np.ndarray) -> np.ndarray:
+        backwards = self._reversible and self.size > 2 and solution[1] > solution[-1]
+        return np.roll(solution[::-1], 1) if backwards else solution
 
     def run(self, search: RankSearch) -> None:
         instance, size = self.instance, self.instance.network.size
+        if (every := permutations(self.size, fixed=int(isinstance(instance, Tours)))) is not None:
+            return search.offer_all(every, instance.costs(every).astype(float))
+        if self.start is not None:
+            self._descend(search, self.start[None].copy(), search.over)
+        if isinstance(instance, Tours):
+            for turn, city in enumerate(range(search.rank % self.size, self.size, search.ranks)):
+                tour = nearest_neighbour_tour(instance.cities.distances, city)
+                self._descend(search, tour[None], search.over if turn else lambda: bool(search.stop))
+                if search.over():
+                    return None
         batch = {"trials": 64 if size <= _SMALL else 16 if size <= _LARGE else 1}
         engine = Restarts(search, instance, problem=self._problem, run=batch, output={"final_state": True})
-        improve = _descent(instance)
         for steps in _run_lengths():
             found = engine.run(run={"t_max": engine.affordable(steps)})
-            permutations, busy = _completed(found), np.ones(len(found["x"]), bool)
-            improve(permutations, busy)
-            while busy.any() and not search.over():
-                improve(permutations, busy)
-            permutations = instance.in_order(permutations)
-            search.offer(permutations, instance.costs(permutations).astype(float), bare=found["objective"])
+            self._descend(search, _completed(found), search.over, found["objective"])
             if search.over():
-                return
+                break
+
+    def _descend(self, search: RankSearch, rows: np.ndarray, late: Callable[[], bool], bare: Any = np.nan) -> None:
+        """Offer the permutations after their descent, or after one pass of it once it is `late`."""
+        busy = np.ones(len(rows), bool)
+        self._improve(rows, busy)
+        while busy.any() and not late():
+            self._improve(rows, busy)
+        rows = self.instance.in_order(rows)
+        costs = self.instance.costs(rows).astype(float)
+        search.offer(rows, costs, bare, cut_short=bool(busy[costs.argmin()]))
 
 
 def _run_lengths() -> Iterator[int]:
@@ -76,11 +102,11 @@ def _is_distances(data: Any) -> bool:
 
 def _completed(found: dict[str, np.ndarray]) -> np.ndarray:
     """Each trial's best permutation or, if it showed none, the nearest to its last outputs."""
-    permutations = found["solution"].copy()
+    rows = found["solution"].copy()
     for trial in np.flatnonzero(np.isnan(found["objective"])):
-        board = np.nan_to_num(found["x"][trial]).reshape(permutations.shape[1], -1)
-        permutations[trial] = linear_sum_assignment(board, maximize=True)[1]
-    return permutations
+        board = np.nan_to_num(found["x"][trial]).reshape(rows.shape[1], -1)
+        rows[trial] = linear_sum_assignment(board, maximize=True)[1]
+    return rows
 
 
 def _descent(instance: Tours | Assignments) -> Callable[[np.ndarray, np.ndarray], None]:

@@ -25,6 +25,7 @@ class Limits(Section):
     time_limit: float | None = Field(None, gt=0, description="Seconds of searching.")
     target: float | None = Field(None, description="An objective that is good enough to stop at.")
     seed: int = Field(0, ge=0, description="Fixes the sequence of trials.")
+    keep: int = Field(1, ge=1, le=100_000, description="How many of the best distinct answers to return.")
 
 
 class Goal(Protocol):
@@ -33,6 +34,8 @@ class Goal(Protocol):
     objective_name: str
     maximize: bool
     target: float | None
+
+    def canonical(self, solution: np.ndarray) -> np.ndarray: ...
 
 
 class SearchProgress(NamedTuple):
@@ -53,6 +56,9 @@ class Tally:
     solution: np.ndarray | None = None
     details: dict[str, Any] = field(default_factory=dict)
     found_after: float = 0.0
+    answers: dict[bytes, tuple[float, np.ndarray]] = field(default_factory=dict)  # if several are kept; the best first
+    last_kept: float = np.inf  # the score that an answer must beat to be kept
+    proof: str | None = None  # that the best is optimal
     bare_score: float | None = None  # the best before any final descent, if there was one
     trials: int = 0
     successes: int = 0
@@ -64,6 +70,15 @@ class Tally:
         self.dynamics = dynamics
         self.compute += seconds
         self.neuron_steps += neuron_steps
+
+
+def best_distinct(answers: list[tuple[bytes, tuple[float, np.ndarray]]], count: int) -> dict[bytes, Any]:
+    """Of equal scores and of equal keys, the earlier comes first."""
+    distinct: dict[bytes, Any] = {}
+    for key, answer in sorted(answers, key=lambda item: item[1][0]):
+        if len(distinct) < count:
+            distinct.setdefault(key, answer)
+    return distinct
 
 
 class RankSearch:
@@ -84,6 +99,7 @@ class RankSearch:
         self.time_limit = self._deadline = limits.time_limit or DEFAULT_SECONDS
         self._sharing_due, self._next_trial = 0.0, world.rank * _TRIALS_A_RANK
         self._enough = -np.inf if self.target is None else self.sign * self.target + 1e-12 * abs(self.target)
+        self._bound = -np.inf
         _load_compiler()
         self._origin = perf_counter() - compiling_seconds()
 
@@ -123,12 +139,37 @@ class RankSearch:
         if bare is not None:
             before = np.inf if tally.bare_score is None else tally.bare_score
             tally.bare_score = float(np.fmin.reduce(self.sign * np.atleast_1d(bare), initial=before))
+        self.keep(solutions, objectives, **details)
+
+    def keep(self, solutions: Any, objectives: Any, **details: Any) -> None:
+        """As `offer`, for answers that are not the end of a trial."""
+        tally, scores, solutions = self.tally, self.sign * np.atleast_1d(objectives), np.atleast_2d(solutions)
         if (scores < tally.score).any():
             best = np.nanargmin(scores)
-            tally.score, tally.solution = float(scores[best]), np.atleast_2d(solutions)[best].copy()
+            tally.score, tally.solution = float(scores[best]), solutions[best].copy()
             tally.details, tally.found_after = details, self.seconds()
         elif tally.solution is None:
             tally.details = details
+        if self.limits.keep == 1:
+            tally.last_kept = tally.score
+        elif "divergence" not in details and len(better := np.flatnonzero(scores < tally.last_kept)):
+            keys = (self.goal.canonical(solutions[k]).astype(np.int32).tobytes() for k in better)
+            new = [(key, (float(scores[k]), solutions[k].copy())) for key, k in zip(keys, better, strict=True)]
+            tally.answers = best_distinct([*tally.answers.items(), *new], self.limits.keep)
+            if len(tally.answers) == self.limits.keep:
+                tally.last_kept = next(reversed(tally.answers.values()))[0]
+
+    def offer_all(self, solutions: np.ndarray, objectives: np.ndarray) -> None:
+        """Every answer there is, or all that could be among the best; none more than twice."""
+        best = np.argsort(self.sign * objectives, kind="stable")[: 2 * self.limits.keep]
+        self.offer(solutions[best[0]], objectives[best[0]])
+        self.keep(solutions[best], objectives[best])
+        self.prove("enumeration")
+
+    def prove(self, proof: str) -> None:
+        """Say that no answer is better than the best. The search is then over once all that it keeps are as good."""
+        if self.tally.solution is not None:
+            self.tally.proof, self._bound = proof, self.tally.score
 
     @property
     def best(self) -> float | None:
@@ -137,7 +178,8 @@ class RankSearch:
 
     @property
     def reached(self) -> bool:
-        return self.tally.score <= self._enough
+        """Whether all the answers that are asked for meet the target."""
+        return self.tally.last_kept <= self._enough
 
     def remaining(self) -> float:
         """Seconds until the deadline."""
@@ -159,7 +201,8 @@ class RankSearch:
                 self._progress(
                     SearchProgress(self.goal.objective_name, best, self.shared_best.trials, now, self.time_limit)
                 )
-        return now >= self._deadline or self.reached or self.shared_best.any_done or bool(self.stop)
+        done = self.reached or self.tally.last_kept <= self._bound
+        return now >= self._deadline or done or self.shared_best.any_done or bool(self.stop)
 
 
 @kernel

@@ -13,8 +13,11 @@ alone and with trial numbers of its own, so a strategy knows nothing of ranks, s
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from pkgutil import resolve_name
 from typing import Any, ClassVar
+
+import numpy as np
 
 from mfsim.errors import InputError, nearest
 from mfsim.formats import Assignment, Cities, Graph
@@ -39,6 +42,9 @@ class Strategy(ABC):
     maximize: bool = False
     target: float | None = None  # a value that ends the search as a success, unless the user names another
     source: Graph | Cities | Assignment | None = None  # as read, for the names in a solution file
+    size: int  # of a solution
+    values: Sequence[int] | None = None  # that its entries can take, unless they are real
+    start: np.ndarray | None = None  # the user's answer, checked against those two; `run` must not end worse
 
     @abstractmethod
     def __init__(self, kind: str, data: Any, **settings: Any) -> None:
@@ -51,12 +57,16 @@ class Strategy(ABC):
         Returning earlier says that nothing better can be found, and stops the other ranks too.
         """
 
+    def canonical(self, solution: np.ndarray) -> np.ndarray:
+        """One form for solutions that are the same answer, such as a tour and its reverse."""
+        return solution
+
 
 def strategy_for(kind: str, data: Any, settings: dict[str, Any]) -> Strategy:
     if kind not in STRATEGIES:
         raise InputError(f"there is no problem '{kind}' to solve. {nearest(kind, STRATEGIES)}")
     cls = resolve_name(f"{__package__}.{STRATEGIES[kind]}")
     for name in settings.keys() - cls.settings:
-        known = [*cls.settings, "problem", "time_limit", "target", "seed", "ranks", "out"]
+        known = [*cls.settings, "problem", "time_limit", "target", "seed", "start", "keep", "ranks", "out"]
         raise InputError(f"the problem {kind} has no setting '{name}'. {nearest(name, known)}")
     return cls(kind, data, **settings)

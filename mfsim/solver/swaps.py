@@ -4,18 +4,36 @@ Each kernel makes one pass over every permutation that is still `busy`, and clea
 A change must gain more than `noise`, which is what rounding could make of no gain at all.
 """
 
+import numpy as np
+
 from mfsim.lanes import Table, inline, kernel
 
 _LONGEST_STRETCH = 3
 
 
+def nearest_neighbour_tour(distances: np.ndarray, city: int) -> np.ndarray:
+    tour = np.roll(np.arange(len(distances), dtype=np.int32), -city)
+    _visit_nearest(np.ascontiguousarray(distances), tour)
+    return tour
+
+
+@kernel
+def _visit_nearest(d: Table, tour: Table) -> None:
+    for stop in range(1, len(tour)):
+        ways, nearest = d[tour[stop - 1]], stop
+        for other in range(stop + 1, len(tour)):
+            if (ways[tour[other]], tour[other]) < (ways[tour[nearest]], tour[nearest]):
+                nearest = other
+        tour[stop], tour[nearest] = tour[nearest], tour[stop]
+
+
 @kernel
 def shorten(distances: Table, symmetric: bool, noise: float, tours: Table, busy: Table) -> None:
-    """2-opt and Or-opt moves; where distances depend on the direction, only those that reverse nothing."""
+    """2-opt or, once that is done, Or-opt moves. Where distances depend on the direction, nothing is reversed."""
     for trial in range(len(tours)):
         if busy[trial]:
             uncrossed = symmetric and _uncross(distances, noise, tours[trial])
-            busy[trial] = _move_stretches(distances, symmetric, noise, tours[trial]) or uncrossed
+            busy[trial] = uncrossed or _move_stretches(distances, symmetric, noise, tours[trial])
 
 
 @inline

@@ -24,9 +24,17 @@ def test_a_cut_is_printed_and_written():
     graph = write_gset(nx.petersen_graph())
     done = mfsim_cli("solve", "graph", "--target", 12, "-o", "sides")
     assert done.stdout.startswith("maxcut: cut 12\n")
-    assert "final descent" in done.stdout
+    assert "exact enumeration; this answer is optimal" in done.stdout
     sides = Path("sides").read_text().split()
     assert nx.cut_size(graph, [vertex for vertex in graph if sides[vertex] == "1"]) == 12
+
+
+def test_a_written_answer_is_a_start_and_runners_up_are_listed():
+    write_gset(nx.gnm_random_graph(300, 1200, seed=0))
+    first = mfsim_json("solve", "graph", "--time-limit", 0.1, "-o", "sides")
+    done = mfsim_cli("solve", "graph", "--time-limit", 1e-9, "--start", "sides", "--keep", 2)
+    assert done.stdout.startswith(f"maxcut: cut {first['best_objective']}\n")
+    assert "answer 2" in done.stdout and "final descent" in done.stdout
 
 
 def test_a_gzipped_qubo_is_maximised_on_request():
@@ -87,13 +95,13 @@ def test_all_ranks_stop_at_the_target():
 
 @pytest.mark.alone
 def test_ctrl_c_ends_all_ranks_with_the_best_so_far():
-    write_gset(nx.petersen_graph())
+    write_gset(nx.cycle_graph(25))
     line = command("solve", "graph", "-n", 2, "--time-limit", 150, "--json")
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        next(message for message in process.stderr if "cut 12" in message)
+        next(message for message in process.stderr if "cut 24" in message)
         process.send_signal(signal.SIGINT)
         summary = json.loads(process.communicate(timeout=60)[0])
-    assert (summary["best_objective"], summary["stopped_by"], process.returncode) == (12, "signal", 0)
+    assert (summary["best_objective"], summary["stopped_by"], process.returncode) == (24, "signal", 0)
 
 
 @pytest.mark.parametrize("problem", ["coloring", "partition", "maxcut"])

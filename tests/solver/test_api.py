@@ -9,8 +9,9 @@ import pytest
 
 import mfsim
 from mfsim.solver import Restarts
+from mfsim.solver.annealer import TILE, Annealer, Tuning
 from mfsim.solver.search import Limits, RankSearch
-from mfsim.solver.spins import TILE, Annealer, SpinStrategy, Tuning
+from mfsim.solver.spins import SpinStrategy
 from mfsim.transport import Group
 
 PETERSEN = nx.relabel_nodes(nx.petersen_graph(), lambda vertex: ("v", vertex))  # its largest cut is 12
@@ -21,9 +22,13 @@ def test_a_networkx_graph_comes_back_under_its_own_labels():
     solution = mfsim.solve(PETERSEN, "maxcut", target=12)
     assert nx.cut_size(PETERSEN, [name for name, side in solution.by_name.items() if side]) == solution.objective == 12
     assert solution.summary["stopped_by"] == "target"
-    assert solution.summary["descent"]
-    assert solution.summary["bare_objective"] <= 12
-    assert 0 < solution.summary["success_rate"] <= 1
+
+
+def test_the_summary_tells_the_dynamics_from_the_descent():
+    summary = mfsim.solve(LARGE, "maxcut", target=6000, time_limit=200).summary
+    assert summary["descent"] and not summary["optimal"]
+    assert summary["bare_objective"] <= summary["best_objective"]
+    assert 0 < summary["success_rate"] <= 1
 
 
 def test_a_search_ends_by_itself_once_every_edge_is_cut():

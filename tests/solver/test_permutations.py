@@ -67,6 +67,37 @@ def test_an_assignment_goes_from_its_file_to_a_solution_file(tmp_path):
     assert (tmp_path / "small.sln").read_text().split() == [str(k) for k in (7, cost(a, b, best), *np.add(best, 1))]
 
 
+def nearest_neighbour_with_two_opt(d):
+    tour, left = [0], set(range(1, len(d)))
+    while left:
+        tour.append(min(left, key=d[tour[-1]].__getitem__))
+        left.remove(tour[-1])
+    tour = np.array(tour)
+    while True:
+        after = np.roll(tour, -1)
+        gains = np.triu(
+            np.add.outer(d[tour, after], d[tour, after]) - d[np.ix_(tour, tour)] - d[np.ix_(after, after)], 2
+        )
+        i, j = np.unravel_index(gains.argmax(), gains.shape)
+        if gains[i, j] < 1e-9:
+            return length(d, tour)
+        tour[i + 1 : j + 1] = tour[j:i:-1]
+
+
+def test_a_large_tour_beats_nearest_neighbour_with_two_opt():
+    points = np.random.default_rng(3).random((500, 2))
+    plain = nearest_neighbour_with_two_opt(cdist(points, points))
+    found = mfsim.solve(points, "tsp", target=plain, time_limit=20)
+    assert length(cdist(points, points), found.values) <= plain + 1e-9
+    assert found.summary["trials"] < 10
+
+
+def test_a_descent_that_was_cut_short_says_so():
+    a, b = np.random.default_rng(1).integers(30, size=(2, 40, 40))
+    assert mfsim.solve((a, b), "qap", time_limit=1e-9).summary["cut_short"]
+    assert not mfsim.solve(a[:, :2], "tsp", time_limit=1e-9).summary["cut_short"]
+
+
 def test_with_no_time_the_answer_is_still_a_tour():
     points = np.random.default_rng(2).random((30, 2))
     found = mfsim.solve(points, "tsp", time_limit=1e-6)

@@ -1,0 +1,159 @@
+"""Batches of trials on a model of spins: ballistic bifurcation, one spin after another, and a final descent.
+
+Taken one after another, spins bear steps three times as long as all at once. The motion is then chaotic,
+and calms down as the pump rises, as if it were being cooled.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from mfsim.engine.job import Job
+from mfsim.lanes import register_width
+from mfsim.network import Network, Outputs, Sparse
+from mfsim.problems import ScoredByParts
+from mfsim.problems.scoring import Scoring, Sites
+from mfsim.problems.spins import Model, spins_of
+from mfsim.solver.chains import Walk, is_walled
+from mfsim.solver.descent import Landscape, descend, graft
+from mfsim.solver.restarts import Restarts
+from mfsim.solver.search import RankSearch
+
+TILE = register_width(np.float32)  # the trials in a batch: one vector of them gives the soonest answers
+_GRAFT_FROM = 16  # steps for each neighbour of a spin; after shorter runs, grafting costs more than it gains
+_WALLED_WALK, _OPEN_WALK = 0.5, 0.01  # chains for each spin and step of a batch: most of the time, or a tenth
+_STRONGEST_FIELD = 1e6  # in units of a spin's couplings
+
+
+class Tuning(NamedTuple):
+    """The defaults were fitted on generated graphs, lattices and QUBOs, with and without weights."""
+
+    dt: float = 1.95
+    c0: float = 1.07
+    last_a: float = 0.62
+    noise: float = 0.0  # at the start; it dies away
+
+    @classmethod
+    def drawn(cls, rng: np.random.Generator) -> Self:
+        return cls(rng.uniform(0.9, 1.95), float(np.exp(rng.normal(0.1, 0.5))), rng.uniform(0.45, 1.2))
+
+    def settings(self, steps: float) -> tuple[dict[str, Any], dict[str, Any]]:
+        """For the sections [dynamics] and [run]."""
+        pump, noise = {"from": 0, "to": self.last_a, "over": steps}, {"from": self.noise, "to": 0, "over": steps}
+        return {"a": pump, "c0": self.c0, "noise": noise if self.noise else 0}, {"t_max": steps, "dt": self.dt}
+
+
+@dataclass
+class NormalizedModel(ScoredByParts):
+    """A model in which each spin's inputs are divided by their typical size, so that all spins freeze together."""
+
+    network: Network
+    model: Model
+    maximize: bool = False
+    defines_success: bool = False
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        couplings, bias = model.scaled()
+        rows = np.repeat(np.arange(model.size), np.diff(couplings.indptr))
+        total = np.bincount(rows, np.abs(couplings.data), model.size)
+        total = np.maximum(total, np.maximum(np.abs(bias) / _STRONGEST_FIELD, 1e-300))
+        shares = couplings.data / total[rows]
+        degree = 1 / np.bincount(rows, shares * shares, model.size).clip(1 / model.size, 1)  # of equal weights
+        degree[np.diff(couplings.indptr) == 0] = 1
+        mean = degree.mean()
+        # √degree makes the field of random spins 1. Hubs do better somewhat hotter, and dense graphs colder.
+        gain = np.sqrt(degree) * (mean / degree) ** 0.28 * (mean / 12) ** 0.2
+        matrix = sparse.csr_array((shares * gain[rows], couplings.indices, couplings.indptr), couplings.shape)
+        return cls(Network((Sparse(matrix),), bias / total * gain, Outputs.SPIN), model, model.maximize)
+
+    def scoring(self, sites: Sites) -> Scoring:
+        return self.model.scoring(sites)
+
+    def solutions(self, answers: np.ndarray) -> np.ndarray:
+        return spins_of(answers).T
+
+
+class Samples(NamedTuple):
+    spins: np.ndarray  # a column for each trial
+    objectives: np.ndarray
+    bare: np.ndarray | None  # before the descent
+
+    def best(self, search: RankSearch) -> int:
+        return int(np.argmin(search.sign * self.objectives))
+
+
+class Annealer:
+    """Batches of trials on one model, each with its descent."""
+
+    def __init__(
+        self, model: Model, search: RankSearch, steps: int, tuning: Tuning, start: np.ndarray | None = None
+    ) -> None:
+        self.model, self.search, self.landscape = model, search, Landscape.of(*model.ising)
+        dynamics, run = tuning.settings(steps)
+        self.engine = Restarts(
+            search,
+            NormalizedModel.of(model),
+            problem={"kind": "ising"},
+            dynamics={"kind": "bifurcation", "update": "asynchronous", "stiffness": 0, **dynamics},
+            run={"trials": TILE, "check_every": 1e18, "initial": [-0.7, 0.7], **run},
+        )
+        self.incumbent, self.chains = start, Walk(self.landscape, search.generator())
+        self._walled = False
+
+    def job(self, steps: float, tuning: Tuning) -> Job:
+        dynamics, run = tuning.settings(steps)
+        return self.engine.tuned(dynamics=dynamics, run=run)
+
+    def sample(self, job: Job) -> Samples:
+        """Independent trials."""
+        found = self.engine.repeat(job)
+        spins = descend(self.landscape, found["solution"].T, self.search.over)
+        return Samples(spins, self.model.objective(spins), found["objective"])
+
+    def improve(self, job: Job) -> Samples:
+        """As `sample`, but the best trial takes in the good clusters of the others, and of all batches before."""
+        batch, search = self.sample(job), self.search
+        best = batch.best(search)
+        spins, others = batch.spins[:, best].copy(), [] if self.incumbent is None else [self.incumbent]
+        if job.clock.end * self.model.size >= _GRAFT_FROM * len(self.landscape.weights):
+            others += [trial for k, trial in enumerate(batch.spins.T) if k != best]
+        for other in others:
+            if search.over():
+                break
+            graft(self.landscape, spins, other)
+        self.incumbent = batch.spins[:, best] = spins
+        return batch._replace(objectives=self.model.objective(batch.spins)) if others else batch
+
+    def finished(self, spins: np.ndarray, steps: int, starts: np.ndarray | None) -> np.ndarray:
+        """Independent reads from these trials: each after a walk, under penalties, and no worse than its start.
+
+        Once the time is up, the rest are left out.
+        """
+        walled, reads = is_walled(self.landscape, spins[:, 0]), []
+        if not walled and starts is None:
+            return spins
+        for k, read in enumerate(spins.T.copy()):
+            if walled:
+                read = self.chains.best_of(read, round(steps * len(read) * _WALLED_WALK), self.search.over)
+            if starts is not None:
+                graft(self.landscape, read, starts[:, k])
+            reads.append(read)
+            if self.search.over():
+                break
+        return descend(self.landscape, np.column_stack(reads), self.search.over)
+
+    def walk(self, batch: Samples, steps: float) -> Iterator[Samples]:
+        """Walks by chains from a batch's trials: long ones under penalties, and none without either those or fields."""
+        if not self._walled:
+            self._walled = is_walled(self.landscape, batch.spins[:, batch.best(self.search)])
+        if self._walled or self.landscape.bias.any():
+            chains = round(steps * self.model.size * (_WALLED_WALK if self._walled else _OPEN_WALK))
+            spins = self.chains.best_of(batch.spins[:, batch.best(self.search)], chains, self.search.over)
+            assert self.incumbent is not None
+            graft(self.landscape, spins, self.incumbent)
+            self.incumbent = spins
+            yield Samples(spins[:, None], self.model.objective(spins[:, None]), None)
