@@ -1,6 +1,8 @@
 """The equations in plain NumPy, with a plain matrix. Nothing here comes from mfsim."""
 
+import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy.special import softmax, xlogy
@@ -75,11 +77,11 @@ class MeanField:
         u = self.u[:, neurons]
         return u if self.linear else np.tanh(beta * u) if self.states == 1 else softmax(beta * u, axis=1)
 
-    def step(self, own, inner, theta, step):
+    def step(self, own, inner, theta, step, run=0, runs=1):
         x, update = self.x[:, own], self.settings["update"]
         past = self.past.setdefault(own[0], [x.copy()])
-        site_of = np.arange(len(own)) // self.states
-        for n in range(len(own) // self.states):
+        site_of, sites = np.arange(len(own)) // self.states, len(own) // self.states
+        for n in range(sites * run // runs, sites * (run + 1) // runs):
             if update == "delayed":  # equation 16, with sites counted from 0
                 lags = np.where(site_of < n, n - site_of, n + 1)
                 seen = np.column_stack([past[max(len(past) - lag, 0)][:, j] for j, lag in enumerate(lags)])
@@ -104,26 +106,81 @@ class Final:
     modular_energy: np.ndarray
 
 
-def integrate(neurons, weights, bias, module_of, steps, interval=1, order="concurrent", delay=0, bits=None):
+def chances(seed, trials, stream, tick, module):
+    """The documented hash, for each trial: SplitMix64 makes two keys, and MurmurHash3's finaliser mixes them."""
+
+    def mix(h):
+        h %= 2**32
+        h = (h ^ h >> 16) * 0x85EBCA6B % 2**32
+        h = (h ^ h >> 13) * 0xC2B2AE35 % 2**32
+        return h ^ h >> 16
+
+    def one(trial):
+        z = (
+            int(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0]) + (trial + 1) * 0x9E3779B97F4A7C15
+        ) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        high, low = divmod(z ^ z >> 31, 2**32)
+        return (mix(mix(high + stream + module * 0x9E3779B9) ^ mix(low + tick * 0x9E3779B9)) >> 8 | 1) / 2**24
+
+    return np.array([one(trial) for trial in range(trials)])
+
+
+@dataclass
+class Link:
+    """One level of link. Times are in ticks."""
+
+    period: int = 1
+    phases: np.ndarray | None = None
+    delay: int = 0
+    bits: int | None = None
+    damping: float = 0
+    loss: float = 0
+    threshold: float = 0  # below which a change is not sent
+    seed: int = 0
+    level: int = 0
+
+    def begin(self, neurons, weights):
+        self.low, self.weights, self.damped = neurons.low, weights, neurons.x.copy()
+        self.copies = self.rounded(neurons.x.copy())
+        self.fields = {-1: self.copies @ weights.T}  # by the tick
+
+    def rounded(self, x):
+        step = (1 - self.low) / (2 ** (self.bits or 1) - 1)
+        return self.low + step * np.round((x - self.low) / step) if self.bits else x
+
+    def publish(self, x, module, own, tick, turn_ends=False):
+        if turn_ends or tick % self.period == (0 if self.phases is None else self.phases[module]):
+            self.damped[:, own] += (1 - self.damping) * (x[:, own] - self.damped[:, own])
+            new, old = self.damped[:, own], self.copies[:, own]
+            new = self.rounded(np.where(abs(new - old) >= self.threshold, new, old))
+            heard = chances(self.seed, len(x), 2 * self.level + 1, tick, module) >= self.loss if self.loss else True
+            self.copies[:, own] = np.where(np.reshape(heard, (-1, 1)), new, old)
+
+    def field(self, own, tick):
+        self.fields.setdefault(tick, self.fields[-1].copy())[:, own] = self.copies @ self.weights[own].T
+        return self.fields[max(tick - self.delay * self.period, -1)][:, own]
+
+
+def integrate(neurons, weights, bias, module_of, steps, links, order="concurrent", per_rack=None, ticks=1):
     modules = [np.flatnonzero(module_of == module) for module in range(module_of.max() + 1)]
-    inside = np.equal.outer(module_of, module_of)
+    rack_of = module_of // (per_rack or len(modules))
+    inside, near = np.equal.outer(module_of, module_of), np.equal.outer(rack_of, rack_of)
+    for link, pairs in zip(links, (near & ~inside, ~near), strict=False):
+        link.begin(neurons, weights * pairs)
 
-    def outer_field():
-        x = neurons.x
-        if bits:
-            step = (1 - neurons.low) / (2**bits - 1)
-            x = neurons.low + step * np.round((x - neurons.low) / step)
-        return x @ (weights * ~inside).T + bias
-
-    queue = [outer_field()] * delay
-    for start in range(0, steps, interval):
-        queue.append(outer_field())
-        for own in modules:
-            if order == "sequential":
-                queue[-1][:, own] = outer_field()[:, own]
-            for step in range(start, min(start + interval, steps)):
-                neurons.step(own, weights[np.ix_(own, own)], queue[0][:, own], step)
-        theta_ex = queue.pop(0)
+    theta_ex, turn = np.zeros_like(neurons.x), links[0].period if order == "sequential" else 1
+    for start in range(0, steps * ticks, turn):
+        for link, module in product(links, range(len(modules))) if order == "concurrent" else ():
+            link.publish(neurons.x, module, modules[module], start)
+        for module, own in enumerate(modules):
+            theta_ex[:, own] = bias[own] + sum(link.field(own, start) for link in links)
+            for tick in range(start, min(start + turn, steps * ticks)):
+                run = (tick % ticks, ticks) if ticks > 1 else ()
+                neurons.step(own, weights[np.ix_(own, own)], theta_ex[:, own], tick // ticks, *run)
+            for link in links if order == "sequential" else ():
+                link.publish(neurons.x, module, own, tick + 1, turn_ends=True)
 
     x, potential = neurons.x, neurons.potential(steps - 1) if not getattr(neurons, "linear", False) else 0
     energy = potential - (x * (x @ weights.T / 2 + bias)).sum(axis=1)
@@ -137,8 +194,20 @@ def replay(run, weights, bias, initial, **kinds):
         neurons, tick = MeanField(config["dynamics"], initial, **kinds), 1
     else:
         neurons, tick = Analogue(config["dynamics"], config["run"]["dt"], initial), config["run"]["dt"]
-    steps, interval = round(config["run"]["t_max"] / tick), max(1, round(exchange["t_com"] / tick))
-    options = {name: exchange[name] for name in ("order", "delay", "bits")}
-    if exchange["t_com"] == 0 and config["dynamics"].get("update", "synchronous") != "synchronous":
-        options["order"] = "sequential"
-    return integrate(neurons, weights, bias, run.network.module, steps, interval, **options)
+    count, per_rack, seed = run.summary["modules"], config["modules"]["per_rack"], config["run"]["seed"]
+    levels = [exchange, exchange | {name: v for name, v in (exchange["far"] or {}).items() if v is not None}]
+    levels = levels[: 1 + (count > (per_rack or count))]
+    update = config["dynamics"].get("update", "synchronous")
+    runs = [round(1 / level["t_com"]) if 0 < level["t_com"] < tick / 1.1 else 1 for level in levels]
+    ticks, links = math.lcm(*runs), []
+    for k, (level, cuts) in enumerate(zip(levels, runs, strict=True)):
+        m = max(1, round(level["t_com"] / tick))
+        named = {"common": [0] * count, "even": np.arange(count) / count}
+        named["random"] = np.random.default_rng([seed, k]).random(count)
+        fractions = named[level["phases"]] if isinstance(level["phases"], str) else level["phases"]
+        phases = np.floor(np.multiply(fractions, m) + 1e-9) * (ticks // cuts)
+        options = [level[name] for name in ("delay", "bits", "damping", "loss")]
+        links.append(Link(m * ticks // cuts, phases, *options, (level["rule"] or {}).get("threshold", 0), seed, k))
+    order = "sequential" if exchange["t_com"] == 0 and update != "synchronous" else exchange["order"]
+    steps = round(config["run"]["t_max"] / tick)
+    return integrate(neurons, weights, bias, run.network.module, steps, links, order, per_rack, ticks)

@@ -1,4 +1,4 @@
-"""Users' own problems and dynamics."""
+"""Users' own problems, dynamics and link rules."""
 
 import importlib.util
 import sys
@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 from mfsim.config.recording import file_digest
 from mfsim.dynamics import DYNAMICS, Dynamics
 from mfsim.errors import InputError
+from mfsim.exchange.links import LINK_RULES, LinkRule
 from mfsim.problems import PROBLEMS, Problem
 
-Kind = TypeVar("Kind", bound=type[Problem] | type[Dynamics])
+Kind = TypeVar("Kind", bound=type[Problem] | type[Dynamics] | type[LinkRule])
 
 
 def register(cls: Kind) -> Kind:
-    """A class decorator that makes a problem or a dynamics available under its `kind`."""
-    registry: Any = PROBLEMS if issubclass(cls, Problem) else DYNAMICS
+    """A class decorator that makes a problem, a dynamics or a link rule available under its `kind`."""
+    registry: Any = PROBLEMS if issubclass(cls, Problem) else DYNAMICS if issubclass(cls, Dynamics) else LINK_RULES
     registry.add(cls)
     return cls
 

@@ -1,9 +1,11 @@
 """The sections that every run has. Each problem and each dynamics brings its own."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
+from mfsim.exchange.links import LINK_RULES, LinkRule
 from mfsim.settings import Data, Section, word_or_data
 
 
@@ -13,19 +15,69 @@ class Modules(Section):
         "blocks",
         description="`blocks`; on a board `CxR`, `rows` or `columns`; `metis`; `potts`; or each neuron's module.",
     )
+    per_rack: int | None = Field(
+        None, ge=1, description="This many consecutive modules share a rack, and `[exchange.far]` joins the racks."
+    )
+
+
+def _phases(value: Any) -> Any:
+    if value is None or (isinstance(value, str) and (value := value.lower()) in ("common", "even", "random")):
+        return value
+    fractions = np.asarray(value if isinstance(value, list | tuple | np.ndarray) else [None])
+    if fractions.ndim != 1 or fractions.dtype.kind not in "iuf" or not ((fractions >= 0) & (fractions < 1)).all():
+        raise ValueError(f"give 'common', 'even', 'random' or a list of fractions from 0 to below 1, not {value!r:.80}")
+    return tuple(fractions.tolist())
+
+
+def _link_rule(value: Any) -> Any:
+    if value is None or isinstance(value, LinkRule):
+        return value
+    return LINK_RULES.parse({"kind": value} if isinstance(value, str) else value)
+
+
+class Far(Section):
+    """The links between racks. What is left out is as in `[exchange]`."""
+
+    t_com: float | None = Field(None, ge=0)
+    delay: int | None = Field(None, ge=0, le=10_000)
+    bits: int | None = Field(None, ge=1, le=16)
+    phases: Annotated[str | tuple[float, ...] | None, BeforeValidator(_phases)] = None
+    damping: float | None = Field(None, ge=0, lt=1)
+    loss: float | None = Field(None, ge=0, le=1)
+    rule: Annotated[LinkRule | None, BeforeValidator(_link_rule)] = None
 
 
 class Exchange(Section):
     t_com: float = Field(
-        0.0, ge=0, description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is the unsplit network."
+        0.0,
+        ge=0,
+        description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is the unsplit network. "
+        "Under the asynchronous update, 1/k cuts each sweep into k runs of sites.",
     )
     order: Literal["concurrent", "sequential"] = Field(
         "concurrent",
         description="`sequential`: in index order, each module advances T_com from the newest outputs.",
     )
-    delay: int = Field(0, ge=0, le=10_000, description="Exchanges by which θ^ex arrives late.")
-    bits: Literal[1, 2, 4, 8, 16] | None = Field(
-        None, description="Other modules see each output as the nearest of 2^bits even levels, ends included."
+    delay: int = Field(0, ge=0, le=10_000, description="Periods by which θ^ex arrives late.")
+    bits: int | None = Field(
+        None,
+        ge=1,
+        le=16,
+        description="1 to 16. Other modules see each output as the nearest of 2^bits even levels, ends included.",
+    )
+    phases: Annotated[str | tuple[float, ...], BeforeValidator(_phases)] = Field(
+        "common",
+        description="When in the period each module publishes: `common`, `even`, `random`, or a list of fractions.",
+    )
+    damping: float = Field(0.0, ge=0, lt=1, description="The share of its old value that a published output keeps.")
+    loss: float = Field(0.0, ge=0, le=1, description="The chance that nobody hears a module's publication.")
+    rule: Annotated[LinkRule | None, BeforeValidator(_link_rule)] = Field(
+        None, description="A plugin's [link rule](exchange.md#your-own-link-rule): its kind, or a table with `kind`."
+    )
+    far: Far | None = Field(
+        None,
+        description="A table of any of `t_com`, `delay`, `bits`, `phases`, `damping`, `loss` and `rule`, for the links "
+        "between racks. The rest are as within one.",
     )
     stagger: bool | None = Field(
         None,
@@ -34,6 +86,13 @@ class Exchange(Section):
     transport: Literal["shared", "messages"] = Field(
         "shared", description="Ranks of one host exchange through shared memory, or by plain MPI. Changes no result."
     )
+
+    def levels(self, modules: int, per_rack: int | None) -> list[Self]:
+        """The settings of the near links and, if there are several racks, of the far ones."""
+        if modules == 1:
+            return [self.model_validate({"transport": self.transport})]
+        far = {name: value for name, value in self.far or () if value is not None}
+        return [self, self.model_copy(update=far)] if per_rack and per_rack < modules else [self]
 
 
 class Run(Section):

@@ -4,31 +4,29 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from mfsim.engine import kernels, measure, publication
+from mfsim.engine import kernels, measure
 from mfsim.engine.answers import Answers
 from mfsim.engine.figures import Figures
 from mfsim.engine.job import Job
+from mfsim.engine.links import Links
 from mfsim.engine.local import LocalNetwork
 from mfsim.engine.observe import Observer
 from mfsim.engine.parameters import Rules
+from mfsim.engine.runs import RunsOfSites, WholeSweeps
+from mfsim.engine.state import SavedTable
 from mfsim.engine.traces import Traces
 from mfsim.engine.traversal import ORDERS, Noisy, Quiet, Traversal, Unwatched, Watched, WatchedForFlips
 from mfsim.engine.trials import READINGS, Trials
 from mfsim.exchange.decomposition import Decomposition
-from mfsim.exchange.halo import HaloBuffers, plan_boundary
-from mfsim.exchange.link import Link
-from mfsim.exchange.links import Levels
 from mfsim.exchange.messages import PROGRESS_EVERY
-from mfsim.exchange.routes import Halo, Reduction, Route, Router
-from mfsim.exchange.transfer import Connections, Transfer
-from mfsim.lanes import NOTHING, Procedure, Rows, in_order, kernel
+from mfsim.exchange.routes import Route, Router
+from mfsim.exchange.transfer import Connections
+from mfsim.lanes import NOTHING, Procedure, Rows, in_order
 from mfsim.network import Outputs
 from mfsim.transport import Group
 
 _MARGIN = 1e-6  # how far inside its range a starting output is kept
 _DIVERGED = {4: 1e30, 8: 1e150}  # by the size of a float
-
-_exchange = kernel(Link.exchange)
 
 
 class Assembly:
@@ -44,17 +42,13 @@ class Assembly:
         cleanup: ExitStack,
         crowded: bool,
     ) -> None:
-        config, share, self._schedule = job.config, local.share, job.clock.exchange
+        config, share = job.config, local.share
         self._local, self._team, self._tiles = local, team, tiles
-        self.state = local.new_state(tiles, len(config.dynamics.rule(local.outputs).variables), self._schedule.slots())
+        self._variables = [f"state_{name}" for name in config.dynamics.rule(local.outputs).variables]
+        self.state = local.new_state(tiles, len(self._variables), job.clock.slots())
         self.answers = Answers(job.instance, local, ranks, team, tiles)
         self.figures = Figures.of(tiles, local.figure_rows, share.width, ranks.modules * share.span, team.size == 1)
-        # Modules hear each other as `bits` allows, but measurements always use exact outputs.
-        self.levels = Levels.of(local.outputs, config.exchange.bits if job.modules > 1 else None)
-        self._halos = {
-            levels: HaloBuffers.of(share, levels, tiles) for levels in dict.fromkeys([self.levels, Levels()])
-        }
-        self._boundaries = {levels: plan_boundary(share, levels, config.dynamics.reach) for levels in self._halos}
+        self.links = Links(job, local, self.state, ranks, team)
         window = config.exchange.transport == "shared"
         self.connections = Connections(self._routes, team, tiles, cleanup, window=window, oversubscribed=crowded)
         self.observing = np.zeros(1, np.int64)  # nanoseconds
@@ -62,29 +56,23 @@ class Assembly:
     def _routes(self, router: Router) -> dict[str, Route]:
         routes = {"answers": router.halo(self.answers.halo), "counts": router.reduction(self.answers.counts)}
         routes |= {name: router.reduction(reduction) for name, reduction in self.figures.reductions.items()}
-        for levels, buffers in self._halos.items():
-            halo, sums = Halo(buffers.ghosts, self._local.halo, levels), Reduction(buffers.rank_parts, buffers.totals)
-            routes[f"{levels.bits} bits"] = router.halo(halo) + router.reduction(sums)
-            if self._schedule.in_turn and levels == self.levels:
-                routes["first turn"], routes["turn"], routes["last turn"] = router.turns(halo, buffers.totals)
-        return routes
+        return routes | self.links.routes(router)
 
-    def link(self, levels: Levels) -> Link:
-        local, state, boundary, halo = self._local, self.state, self._boundaries[levels], self._halos[levels]
-        rounding = publication.round_outputs.bind(local.rows, local.inner, levels, state) if levels.bits else NOTHING
-        publish = (
-            publication.publish.bind(boundary, halo, state.frames, state.motion) if len(local.share.ghosts) else NOTHING
-        )
-        refresh = publication.refresh.bind(local.rows, local.outer, local.bias, boundary, halo, state.theta_ex)
-        whole, in_turn = self.connections.transfer(f"{levels.bits} bits"), self._schedule.in_turn
-        first, between, last = whole, whole, Transfer()
-        if in_turn:
-            first, between, last = map(self.connections.transfer, ("first turn", "turn", "last turn"))
-        publish, modules = in_order([rounding, publish]), len(local.share.modules)
-        return Link(modules, self._team.size > 1, publish, refresh, whole, first, between, last, in_turn)
-
-    def exchange(self, link: Link) -> Procedure:
-        return _exchange.bind(link)
+    def tables(self) -> dict[str, SavedTable]:
+        """All that follows a trial from lane to lane, by its name in a checkpoint."""
+        share, state, answers = self._local.share, self.state, self.answers
+        flat = dict(zip(self._variables, state.variables, strict=True)) | {
+            "best": answers.best,
+            "earlier": answers.earlier,
+        }
+        return {
+            **{name: SavedTable(table[:, None], np.arange(table.shape[1])) for name, table in flat.items()},
+            "frames": SavedTable(state.frames, share.frame.by_module()),
+            "theta_ex": SavedTable(state.theta_ex[:, :-1], share.theta_ex.by_module()),
+            "motion": SavedTable(state.motion, np.arange(self._local.figure_rows)),
+            "keys": SavedTable(state.keys, None),
+            **self.links.tables(),
+        }
 
     def start(self, job: Job, rules: Rules) -> Procedure:
         local, outputs = self._local, self._local.outputs
@@ -96,22 +84,22 @@ class Assembly:
     def integrate(self, job: Job, rules: Rules, halting: bool) -> Procedure:
         local, dynamics = self._local, job.config.dynamics
         noise = Noisy(local.numbers) if dynamics.noise else Quiet()
-        watching = WatchedForFlips(local.outputs.middle, job.clock.rest) if halting else Watched()
+        watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
         watch = watching if job.config.run.stop == "settled" else Unwatched()
         traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, noise, watch)
-        integrate = kernels.integrate.bind(traversal, rules, self.state)
-        if self.connections.on_one_host:
-            return integrate
-        return self.connections.in_transit.beside(integrate, max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds)))
+        runs = RunsOfSites(job.clock.ticks, local.site) if job.clock.ticks > 1 else WholeSweeps()
+        integrate = kernels.integrate.bind(traversal, runs, rules, self.state)
+        if not self.connections.on_one_host:
+            steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
+            integrate = self.connections.in_transit.beside(integrate, steps * job.clock.ticks)
+        return self.links.around(integrate)
 
     @property
     def tile_seconds(self) -> float:
         """For one step on one rank, roughly."""
         return self._local.tiling.step_seconds * self._local.tiling.width / self._team.size
 
-    def observer(
-        self, job: Job, rules: Rules | None, exact: Link, trials: Trials, traces: Traces, chosen: np.ndarray
-    ) -> Observer:
+    def observer(self, job: Job, rules: Rules | None, trials: Trials, traces: Traces, chosen: np.ndarray) -> Observer:
         """Without `rules`, no energy is measured. `chosen` are the rows whose neurons are traced."""
         local, state, answers, transfer = self._local, self.state, self.answers, self.connections.transfer
         figures = self.figures.connected(transfer)
@@ -137,7 +125,7 @@ class Assembly:
             in_order([*transfer("answers"), tally, counts.start]),
             in_order([counts.finish, judge]),
             measure.keep_answers.bind(answers.best, answers.table, trials.better.reshape(self._tiles, -1).view(Rows)),
-            exact,
+            self.links.exact,
             in_order(details),
             figures,
             np.asarray(answers.verdicts),

@@ -23,12 +23,12 @@ class Chunking(NamedTuple):
 def chunkings(
     tiles: int, tile_seconds: float, schedule: ExchangeSchedule, ranks: int, stagger: bool | None, *, cheaply: bool
 ) -> tuple[Chunking, ...]:
-    """Those that may be best. A step of one tile takes `tile_seconds`, and ranks may meet `cheaply` in the window."""
+    """Those that may be best. A tick of one tile takes `tile_seconds`, and ranks may meet `cheaply` in the window."""
     if ranks == 1:
         return (Chunking(tiles, 1),)
     if stagger is False:
         return (Chunking(1, 1),)
-    period = math.inf if stagger or cheaply else tiles * tile_seconds * schedule.period
+    period = math.inf if stagger or cheaply else tiles * tile_seconds * schedule.period / len(schedule.events)
     if schedule.in_turn:
         wanted = max(min(ranks, period / _WORTH_A_TURN), min(8 * ranks, period / _WORTH_A_CHUNK / 6))
         return (Chunking(1, max(1, min(tiles, int(wanted)))),)

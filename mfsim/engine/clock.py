@@ -6,11 +6,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from mfsim.config import Config
+from mfsim.config.sections import Exchange
 from mfsim.errors import InputError
-from mfsim.exchange.schedule import NEVER, ExchangeSchedule
+from mfsim.exchange.schedule import NEVER, ExchangeSchedule, phases_of
 from mfsim.lanes import record
 
 MOST_STEPS = 2**32 - 2  # noise is keyed by a 32-bit step
+MOST_RUNS = 2**20  # into which a sweep is cut
 _PROBES = 8  # exchanges, for each of the delay and one more, in which a cycle with the exchange should show
 
 Steps = TypeVar("Steps", int, np.ndarray)
@@ -22,29 +24,35 @@ class Clock(NamedTuple):
     end: int
     check: int
     sample: int
-    exchange: ExchangeSchedule
+    exchange: ExchangeSchedule  # of all links or, with racks, of the near ones
+    far: ExchangeSchedule
+    ticks: int  # of those two in a step
     grain: int  # the state of all modules has one time only at multiples of this
     rest: int  # how long a trial must stand still to count as settled
     scheduled: int  # when the last schedule ends
-    first_probe: int  # from here to the end, answers are compared at each exchange to see whether they cycle
+    first_probe: int  # from here to the end, answers are compared to see whether they cycle
+    probe: int  # the slowest link's period, which is the time between those
 
     @classmethod
     def of(cls, config: Config, modules: int) -> "Clock":
-        dynamics, run, delay = config.dynamics, config.run, config.exchange.delay * (modules > 1)
+        dynamics, run, links = config.dynamics, config.run, config.exchange.levels(modules, config.modules.per_rack)
         tick = 1.0 if dynamics.discrete else run.dt
         if (end := _steps(run.t_max, tick)) > MOST_STEPS:
             raise InputError(f"run.t_max = {run.t_max:g} is {run.t_max / tick:.3g} steps; the limit is {MOST_STEPS:,}")
-        period = min(_steps(config.exchange.t_com, tick), MOST_STEPS) if modules > 1 else 1
         in_turn = modules > 1 and (config.exchange.order == "sequential" or takes_turns(config))
-        grain = period if in_turn else 1
+        _check_links(config, modules, in_turn)
+        ticks, schedules = _schedules(config, links if modules > 1 else [], modules, tick, in_turn)
+        periods = [-(-schedule.period // ticks) for schedule in schedules] or [1]
+        period, delay, grain = max(periods), max(link.delay for link in links), periods[0] if in_turn else 1
         check, sample = (-(-_steps(t, tick) // grain) * grain for t in (run.check_every, config.output.sample_every))
-        rest = max(_steps(dynamics.rest_time(), tick), (2 + delay) * period)
+        windows = ((2 + link.delay) * steps for link, steps in zip(links, periods, strict=True))
+        rest = max(_steps(dynamics.rest_time(), tick), *windows)
         scheduled = max((_steps(schedule.over or 0, tick) for schedule in dynamics.schedules().values()), default=0)
         stale = modules > 1 and (period > 1 or delay > 0 or (dynamics.traversal() != "synchronous" and not in_turn))
         probes = min(_PROBES * (1 + delay), end // period) if stale else 0
-        exchange = ExchangeSchedule(period if modules > 1 else NEVER, delay, in_turn)
+        near, far, *_ = *schedules, ExchangeSchedule.of(), ExchangeSchedule.of()
         first_probe = (end // period - probes) * period if probes > 1 else NEVER
-        return cls(tick, end, check, sample, exchange, grain, rest, scheduled, first_probe)
+        return cls(tick, end, check, sample, near, far, ticks, grain, rest, scheduled, first_probe, period)
 
     def is_check(self, step: int) -> bool:
         return step == self.end or (step > 0 and step % self.check == 0)
@@ -53,18 +61,70 @@ class Clock(NamedTuple):
         return step % self.sample == 0 and self.sample != NEVER
 
     def is_probe(self, step: int) -> bool:
-        return step >= self.first_probe and self.exchange.exchanges_at(step)
+        return step >= self.first_probe and step % self.probe == 0
 
     def next_observation(self, step: int) -> int:
-        probe = max(self.first_probe, self.exchange.next_exchange(step))
+        probe = max(self.first_probe, (step // self.probe + 1) * self.probe)
         return min(self.end, probe, (step // self.check + 1) * self.check, (step // self.sample + 1) * self.sample)
 
     def samples_before(self, steps: Steps) -> Steps:
         return -(-steps // self.sample)
 
-    def exchanges(self, steps: np.ndarray) -> np.ndarray:
-        """How many exchanges trials of these lengths have had."""
-        return -(-steps // self.exchange.period) * (self.exchange.period != NEVER)
+    def exchanges_at(self, tick: int) -> bool:
+        return self.exchange.exchanges_at(tick) or self.far.exchanges_at(tick)
+
+    def next_exchange(self, tick: int) -> int:
+        near = self.exchange.next_exchange(tick)
+        return min(near, self.far.next_exchange(tick)) if self.has_racks() else near
+
+    def has_racks(self) -> bool:
+        return self.far.period != NEVER
+
+    def is_delayed(self) -> bool:
+        return self.exchange.delay > 0 and (self.far.delay > 0 or not self.has_racks())
+
+    def slots(self) -> int:
+        """In the state's ring of θ^ex. With racks each level has its own ring, and this holds only their sum."""
+        return 1 if self.has_racks() else self.exchange.slots()
+
+    def slot_in_force(self, tick: int) -> int:
+        return 0 if self.has_racks() else self.exchange.slot_in_force(tick)
+
+
+def _schedules(
+    config: Config, links: list[Exchange], modules: int, tick: float, in_turn: bool
+) -> tuple[int, list[ExchangeSchedule]]:
+    """The ticks in a step, and each link's schedule."""
+    runs = [runs_in_a_sweep(config, link.t_com) for link in links]
+    if (ticks := math.lcm(*runs)) > MOST_RUNS:
+        raise InputError(f"exchange.t_com cuts a sweep into {ticks:,} runs of sites; the limit is {MOST_RUNS:,}")
+    schedules = []
+    for level, (link, count) in enumerate(zip(links, runs, strict=True)):
+        steps, length = min(_steps(link.t_com, tick), MOST_STEPS), ticks // count
+        phases = phases_of(link.phases, steps, modules, (config.run.seed, level))
+        schedules.append(ExchangeSchedule.of(steps * length, link.delay, in_turn, phases * length))
+    return ticks, schedules
+
+
+def _check_links(config: Config, modules: int, in_turn: bool) -> None:
+    exchange, sequential = config.exchange, config.exchange.order == "sequential"
+    if any(value is not None for _, value in exchange.far or ()) and not config.modules.per_rack:
+        raise InputError("[exchange.far] is for the links between racks. Say what a rack is with modules.per_rack.")
+    for name, link in zip(
+        ("exchange", "exchange.far"), exchange.levels(modules, config.modules.per_rack), strict=False
+    ):
+        if isinstance(link.phases, tuple) and len(link.phases) != modules:
+            raise InputError(f"{name}.phases has {len(link.phases)} fractions, but there are {modules} modules")
+        if sequential and link.phases != "common":
+            raise InputError(f"{name}.phases needs exchange.order = 'concurrent': in turns, no module has a phase")
+        if in_turn and link.t_com != exchange.t_com:
+            remedy = "exchange.order = 'concurrent'" if sequential else "exchange.t_com above 0"
+            raise InputError(f"modules that take turns have one T_com. For exchange.far.t_com, set {remedy}.")
+
+
+def runs_in_a_sweep(config: Config, t_com: float) -> int:
+    """Of sites, with an exchange after each."""
+    return round(min(1 / t_com, NEVER)) if 0 < t_com < 1 and config.dynamics.traversal() == "asynchronous" else 1
 
 
 def _steps(time: float, tick: float) -> int:
@@ -76,17 +136,27 @@ def takes_turns(config: Config) -> bool:
     return config.exchange.t_com == 0 and config.dynamics.traversal() != "synchronous"
 
 
+def was_one_sweep(config: Config) -> bool:
+    """Whether the first release took this T_com for 1, where it now means less."""
+    return takes_turns(config) or runs_in_a_sweep(config, config.exchange.t_com) > 1
+
+
 def with_times_as_run(config: Config) -> Config:
     """Each time in whole steps, so that a result records what happened. A T_com of 0 stays 0."""
-    clock, t_com = Clock.of(config, config.modules.count or 1), config.exchange.t_com
+    clock, far = Clock.of(config, config.modules.count or 1), config.exchange.far
 
     def as_run(asked: float, steps: int) -> float:
         time = steps * clock.tick
         return asked if steps >= MOST_STEPS or math.isclose(time, asked, rel_tol=1e-12) else float(f"{time:.14g}")
 
+    def period(t_com: float) -> float:
+        runs = runs_in_a_sweep(config, t_com)
+        return 1 / runs if runs > 1 else t_com and as_run(t_com, _steps(t_com, clock.tick))
+
     t_max, check_every = as_run(config.run.t_max, clock.end), as_run(config.run.check_every, clock.check)
+    far = far.model_copy(update={"t_com": period(far.t_com)}) if far and far.t_com else far
     return (
-        config.changed("exchange", t_com=t_com and as_run(t_com, _steps(t_com, clock.tick)))
+        config.changed("exchange", t_com=period(config.exchange.t_com), far=far)
         .changed("run", t_max=t_max, check_every=check_every)
         .changed("output", sample_every=as_run(config.output.sample_every, clock.sample))
     )

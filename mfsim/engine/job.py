@@ -55,7 +55,9 @@ class Job:
         for neuron in config.output.neurons:
             if not 0 <= neuron < network.size:
                 raise InputError(f"output.neurons has {neuron}, but the neurons are 0 to {network.size - 1}")
-        if config.exchange.bits and network.outputs is Outputs.REAL:
+        if (
+            config.exchange.bits or (config.exchange.far and config.exchange.far.bits)
+        ) and network.outputs is Outputs.REAL:
             raise InputError("exchange.bits needs outputs with a bounded range, which this problem's lack")
 
 

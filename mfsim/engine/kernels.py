@@ -1,6 +1,6 @@
 """What the loop does to the neurons of one tile: start them and integrate them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import PATH, State
@@ -12,6 +12,7 @@ from mfsim.network.term import Operator
 @kernel
 def integrate(
     traversal: Traversal,
+    runs: Any,
     rules: Rules,
     state: State,
     t: int,
@@ -21,18 +22,20 @@ def integrate(
     end: int,
     slot: int,
 ) -> None:
-    """The steps from `begin` to `end`, with the θ^ex in `slot` held fixed."""
+    """The ticks from `begin` to `end`, with the θ^ex in `slot` held fixed."""
     tile = state.tile(t)
     theta_ex = tile.theta_ex[slot]
     for module in range(first_module, end_module):
         rows, own = (traversal.rows.bounds[module], traversal.rows.bounds[module + 1]), traversal.rows.own(module)
-        for step in range(begin, end):
+        for tick in range(begin, end):
+            step, beginning, some = runs.of(tick, rows)
             latest, target = tile.frames_at(step)
             now = step % len(tile.frames)
             moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, tile.keys)
-            traversal.inner.prepare(latest, target, theta_ex, module)
+            if beginning:
+                traversal.inner.prepare(latest, target, theta_ex, module)
             still = 0 * tile.motion[PATH][own]
-            motion = traversal.sites.sweep(traversal, rules.at(step), moment, rows, Motion(still, still))
+            motion = traversal.sites.sweep(traversal, rules.at(step), moment, some, Motion(still, still))
             traversal.watch.note_step(motion, tile.motion, own)
 
 

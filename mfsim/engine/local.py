@@ -10,8 +10,7 @@ from mfsim.engine.state import State
 from mfsim.engine.tiling import Tiling
 from mfsim.engine.traversal import Competing, ModuleRows, Single
 from mfsim.exchange.decomposition import Decomposition
-from mfsim.exchange.halo import HaloPlan, sum_type
-from mfsim.exchange.links import Levels
+from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.placement import place
 from mfsim.lanes import Rows, Span, aligned_rows
 from mfsim.network import Network, Outputs, Share
@@ -34,7 +33,6 @@ class LocalNetwork:
     numbers: np.ndarray  # each row's neuron, by which its random numbers are keyed
     live: np.ndarray | None  # where rows are padded, 1 for each neuron and 0 for the rest
     halo: HaloPlan
-    outputs_heard: int  # in one exchange, over all modules of the network
 
     @classmethod
     def of(
@@ -62,7 +60,6 @@ class LocalNetwork:
             np.maximum(neurons, 0).astype(np.uint32),
             (neurons != PADDING).astype(tiling.dtype) if tiling.span > 1 else None,
             HaloPlan.of(heard, ranks.member_of(module_of[heard]), share.address, team),
-            round(team.total([share.outputs_heard()])[0]),
         )
 
     @cached_property
@@ -96,8 +93,3 @@ class LocalNetwork:
             self.table(tiles, 3, self.figure_rows),
             self.table(tiles, 2, dtype=np.uint32),
         )
-
-    def bytes_an_exchange(self, levels: Levels) -> float:
-        """That cross for one trial, as if each module had a rank. A reduction moves each sum in and back out."""
-        sums = 2 * (self.share.module_count - 1) * self.share.totals * sum_type(self.share, levels).itemsize
-        return self.outputs_heard * (levels.bits or 8 * self.tiling.dtype.itemsize) / 8 + sums

@@ -6,12 +6,11 @@ from mfsim.engine.clock import Clock
 from mfsim.engine.observe import Observer, observe
 from mfsim.engine.trials import Trials
 from mfsim.exchange.link import Link
-from mfsim.exchange.schedule import ExchangeSchedule
 from mfsim.lanes import Procedure, call, flush_denormals, inline, kernel, nanoseconds, restore_denormals
 
 
 class Engine(NamedTuple):
-    integrate: Procedure
+    integrate: Procedure  # and renew the copies of modules that come to their phase
     link: Link
     observer: Observer
     longest: int  # steps between two looks at the time
@@ -39,7 +38,7 @@ def run(
         stop = min(until, clock.next_observation(step), step + engine.longest)
         mode = flush_denormals()
         for k in range(passes if step < stop else 0):
-            advance(engine, clock.exchange, tiles * k // passes, tiles * (k + 1) // passes, chunks, step, stop)
+            advance(engine, clock, tiles * k // passes, tiles * (k + 1) // passes, chunks, step, stop)
         restore_denormals(mode)
         step = stop
         if observe(engine.observer, clock, trials, tiles, step, nanoseconds() > deadline) or step == until:
@@ -47,22 +46,20 @@ def run(
 
 
 @inline
-def advance(
-    engine: Engine, schedule: ExchangeSchedule, first: int, end: int, chunks: int, start: int, stop: int
-) -> None:
+def advance(engine: Engine, clock: Clock, first: int, end: int, chunks: int, start: int, stop: int) -> None:
     """Figure 1(D) of Hayakawa, Sasaki and Nakajima: exchange, integrate for T_com with θ^ex fixed, and again."""
-    link, modules = engine.link, engine.link.modules
-    at_once = 1 if schedule.in_turn else modules
-    late = link.crosses_ranks and schedule.delay > 0 and not schedule.in_turn  # news travels while this chunk computes
-    overlapping, chunks = late or schedule.in_turn or chunks > 1, min(chunks, end - first)
-    begin, exchanging = start, schedule.exchanges_at(start)
+    link, modules, in_turn = engine.link, engine.link.modules, clock.exchange.in_turn
+    at_once, start, stop = 1 if in_turn else modules, start * clock.ticks, stop * clock.ticks
+    late = link.crosses_ranks and clock.is_delayed() and not in_turn  # news travels while this chunk computes
+    overlapping, chunks = late or in_turn or chunks > 1, min(chunks, end - first)
+    begin, exchanging = start, clock.exchanges_at(start)
     for chunk in range(chunks if exchanging else 0):
         link.open(
             first + (end - first) * chunk // chunks, first + (end - first) * (chunk + 1) // chunks, start, overlapping
         )
     while begin < stop:
-        until = min(stop, schedule.next_exchange(begin))
-        newest, in_force = schedule.newest_slot(begin), schedule.slot_in_force(begin)
+        until = min(stop, clock.next_exchange(begin))
+        newest, in_force = clock.exchange.newest_slot(begin), clock.slot_in_force(begin)
         arriving, leaving = (
             link.opening if begin == start else link.transfer,
             link.closing if until == stop else link.transfer,
@@ -72,16 +69,16 @@ def advance(
             for tile in range(low, high if late else low):
                 call(engine.integrate, tile, 0, modules, begin, until, in_force)
             if exchanging:
-                call(arriving.finish, low, high, overlapping)
+                call(arriving.finish, low, high, overlapping, begin)
             for tile in range(low, high):
                 for module in range(0, modules, at_once):
                     if exchanging:
-                        call(link.refresh, tile, module, module + at_once, newest)
+                        call(link.refresh, tile, module, module + at_once, begin, newest)
                     if not late:
                         call(engine.integrate, tile, module, module + at_once, begin, until, in_force)
-                    if until < stop or schedule.in_turn:
+                    if until < stop or in_turn:
                         call(link.publish, tile, module, module + at_once, until)
-            call(leaving.start, low, high, overlapping)
+            call(leaving.start, low, high, overlapping, until)
         begin, exchanging = until, True
     for chunk in range(chunks):
-        call(link.closing.finish, first + (end - first) * chunk // chunks, 0, overlapping)
+        call(link.closing.finish, first + (end - first) * chunk // chunks, 0, overlapping, stop)

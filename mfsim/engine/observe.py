@@ -77,9 +77,9 @@ def _measure(observer: Observer, clock: Clock, first: int, end: int, step: int) 
     if first < end:
         if clock.exchange.period != NEVER:
             mode = flush_denormals()
-            observer.exact.exchange(first, end, step, clock.exchange.slots())
+            observer.exact.exchange(first, end, step * clock.ticks, clock.slots())
             restore_denormals(mode)
-        call(observer.energies, first, end, step, clock.exchange.slot_in_force(max(step - 1, 0)))
+        call(observer.energies, first, end, step, clock.slot_in_force(max(step * clock.ticks - 1, 0)))
 
 
 @inline

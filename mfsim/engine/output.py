@@ -14,6 +14,7 @@ from mfsim.engine.job import Job
 from mfsim.engine.session import Session
 from mfsim.engine.summary import summarise
 from mfsim.engine.team import SavedBatch, Team
+from mfsim.engine.traffic import Traffic
 from mfsim.lanes import instruction_set
 from mfsim.results.files import claim, reserved
 from mfsim.results.hdf5 import creating, write_arrays, write_run
@@ -27,7 +28,7 @@ class RunWriter:
 
     def __init__(self, job: Job, team: Team, world: Group, session: Session, cleanup: ExitStack) -> None:
         self._world, self._session, self._leads, local = world, session, team.group.rank == 0, team.local
-        self._bytes_an_exchange = local.bytes_an_exchange(team.assembly.levels)
+        self._traffic = Traffic.of(job, local, team.group)
         self._provenance = {
             "mfsim_version": __version__,
             "begun_with": session.begun_with,
@@ -83,6 +84,8 @@ class RunWriter:
         for _, step, records in snapshot.records:
             collector.sampled[records.trial] = np.maximum(records.sampled, step // self._job.clock.sample + 1)
         path = self._session.reservation.destination() if self._session.reservation else None
-        summary = summarise(self._job, collector.columns, self._bytes_an_exchange)
+        sent, received = self._traffic.by_module(collector.columns["steps"])
+        self._network |= {"bytes_sent": sent, "bytes_received": received}
+        summary = summarise(self._job, collector.columns, sent)
         summary |= {"ranks": self._world.size, "seconds": seconds, "output": path and str(path)}
         return Run(summary, self._job.config.as_tables(), self._provenance, *collector.arrays(), self._network, path)

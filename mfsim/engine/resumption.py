@@ -10,7 +10,7 @@ import numpy as np
 
 from mfsim.config import Config, Tables
 from mfsim.engine import checkpoint, format_1
-from mfsim.engine.clock import takes_turns, with_times_as_run
+from mfsim.engine.clock import was_one_sweep, with_times_as_run
 from mfsim.engine.collector import Collector
 from mfsim.engine.job import Job
 from mfsim.engine.team import SavedBatch
@@ -22,7 +22,7 @@ from mfsim.results.run import TIMEOUT, UNFINISHED, Run
 _MAY_GROW = "run.trials", "run.t_max"
 _MAY_CHANGE = "output.checkpoint_every", "exchange.stagger", "exchange.transport"
 _TIMES = "exchange.t_com", "run.t_max", "run.check_every", "output.sample_every"
-_BEFORE_TURNS = "0.1.0"  # in which T_com = 0 never made modules take turns
+_BEFORE_TURNS = "0.1.0"  # in which T_com = 0 never made modules take turns, and no sweep was cut into runs
 
 log = logging.getLogger("mfsim")
 
@@ -47,7 +47,7 @@ def as_begun(given: Config, settled: Config, saved: Run) -> Config:
         open_ = (key for key, value in getattr(settled, name) if key in chosen or (name == "problem" and value is None))
         values = {key: saved.config[name][key] for key in open_ if key in saved.config[name] and key not in data}
         config = replace(config, **{name: section.with_defaults(values)})
-    if begun_with(saved) == _BEFORE_TURNS and takes_turns(given) and saved.summary["modules"] > 1:
+    if begun_with(saved) == _BEFORE_TURNS and was_one_sweep(given) and saved.summary["modules"] > 1:
         config = config.changed("exchange", t_com=1.0)
     return config
 
@@ -78,7 +78,7 @@ def _with_times_as_run(saved: Run, config: Config) -> Tables:
         return saved.config
     for section, name in (key.split(".") for key in _TIMES):
         config = config.changed(section, **{name: saved.config[section][name]})
-    if takes_turns(config) and saved.summary["modules"] > 1:
+    if was_one_sweep(config) and saved.summary["modules"] > 1:
         config = config.changed("exchange", t_com=1.0)
     tables, config = dict(saved.config), with_times_as_run(config)
     for section, name in (key.split(".") for key in _TIMES):

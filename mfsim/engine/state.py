@@ -3,7 +3,6 @@
 Each has a tile on its first axis and a lane on its last. No lane affects another, so trials can move between them.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,13 +34,11 @@ class State(NamedTuple):
         return self.frames[now], self.frames[now + 1 if now + 1 < len(self.frames) else 0]
 
 
-def tables_in(tables: Any) -> Iterator[np.ndarray]:
-    """All the tables in a record, however deep."""
-    if isinstance(tables, tuple):
-        for table in tables:
-            yield from tables_in(table)
-    else:
-        yield np.asarray(tables)
+class SavedTable(NamedTuple):
+    """A table whose lanes follow their trials."""
+
+    table: np.ndarray  # (tiles, ring, rows, width)
+    rows: np.ndarray | None  # that a checkpoint keeps, in its order
 
 
 def lanes_of(table: np.ndarray, lanes: np.ndarray) -> tuple[Any, ...]:

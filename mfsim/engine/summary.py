@@ -6,6 +6,7 @@ import numpy as np
 
 from mfsim.engine.clock import takes_turns
 from mfsim.engine.job import Job
+from mfsim.engine.traffic import publications
 from mfsim.results.numbers import counted
 from mfsim.results.run import DIVERGED, STATUSES, UNFINISHED
 from mfsim.results.statistics import wilson_interval
@@ -13,13 +14,15 @@ from mfsim.results.statistics import wilson_interval
 _WORTH_A_REMARK = 0.25  # of the finished trials
 
 
-def summarise(job: Job, columns: dict[str, Any], bytes_an_exchange: float) -> dict[str, Any]:
+def summarise(job: Job, columns: dict[str, Any], sent: np.ndarray) -> dict[str, Any]:
+    """`sent` has the bytes of each module, near and far."""
     config, instance, counts = job.config, job.instance, np.bincount(columns["status"], minlength=len(STATUSES))
     finished, successes = int(counts.sum() - counts[UNFINISHED]), int(columns["success"].sum())
     rated = finished > 0 and (instance.defines_success or config.problem.target is not None)
     scores = -columns["objective"] if instance.maximize else columns["objective"]
     best = None if np.isnan(scores).all() else int(np.nanargmin(scores))
-    exchanges = job.clock.exchanges(columns["steps"])
+    ticks, schedules = columns["steps"] * job.clock.ticks, (job.clock.exchange, job.clock.far)
+    longest, in_all = (sum(publications(schedule, some) for schedule in schedules) for some in ([ticks.max()], ticks))
     cause = config.dynamics.instability(config.run.dt) or instance.divergence
     return {
         "problem": config.problem.kind,
@@ -39,8 +42,11 @@ def summarise(job: Job, columns: dict[str, Any], bytes_an_exchange: float) -> di
         "best_objective": None if best is None else _plain_number(columns["objective"][best]),
         "best_solution": None if best is None else columns["solution"][best].tolist(),
         "neuron_steps": int(columns["steps"].sum()) * job.network.size,
-        "exchanges": int(exchanges.max()),
-        "bytes_sent": round(int(exchanges.sum()) * bytes_an_exchange),
+        "exchanges": int(np.max(longest)),
+        "bytes_sent": round(sent.sum()),
+        "bytes_sent_far": round(sent[:, 1].sum()),
+        "exchanges_per_solution": float(np.mean(in_all)) / successes if rated and successes else None,
+        "bytes_per_solution": float(sent.sum()) / successes if rated and successes else None,
     }
 
 
@@ -50,7 +56,8 @@ def _remarks(job: Job, columns: dict[str, Any], finished: int) -> list[str]:
     cycling, undecided = (int(columns[name].sum()) for name in ("cycling", "undecided"))
     if cycling > _WORTH_A_REMARK * finished:
         shorter = "exchange.t_com and exchange.delay" if config.exchange.delay else "exchange.t_com"
-        turns = "" if job.clock.exchange.in_turn else ", or set exchange.order = 'sequential'"
+        others = "exchange.phases = 'even', exchange.damping or exchange.order = 'sequential'"
+        turns = "" if job.clock.exchange.in_turn else f", or set {others}"
         remarks.append(f"{counted(cycling, 'trial')} ended in a cycle with the exchange. Lower {shorter}{turns}.")
     if undecided > _WORTH_A_REMARK * finished:
         remarks.append(config.dynamics.undecided_remark())

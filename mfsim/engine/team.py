@@ -16,13 +16,12 @@ from mfsim.engine.findings import Ended, Findings, Gatherer, Samples
 from mfsim.engine.job import Job
 from mfsim.engine.local import LocalNetwork
 from mfsim.engine.parameters import Parameters
-from mfsim.engine.state import TableView, read_lanes, tables_in, write_lanes
+from mfsim.engine.state import TableView, read_lanes, write_lanes
 from mfsim.engine.tiling import Tiling
 from mfsim.engine.traces import Traces
 from mfsim.engine.trials import FRESH, IDLE, OUT_OF_RANGE, READINGS, StopRule, TrialRecords, Trials
 from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
-from mfsim.exchange.links import Levels
 from mfsim.exchange.schedule import NEVER
 from mfsim.lanes import trial_keys
 from mfsim.results.run import UNFINISHED
@@ -78,9 +77,7 @@ class Team:
         world.root_first(lambda: self._compile(job))
 
     def _compile(self, job: Job) -> None:
-        self._link = self.assembly.link(self.assembly.levels)
-        self._exact = self.assembly.link(Levels()) if self.assembly.levels.bits else self._link
-        self._exchange = self.assembly.exchange(self._link)
+        self.assembly.links.connect(self.assembly.connections)
         self.configure(job)
 
     def configure(self, job: Job) -> None:
@@ -92,11 +89,13 @@ class Team:
         better = np.zeros(tiling.batch, np.uint8)
         self._trials = Trials(rule, self._records, self._readings, better, config.output.traced_trials)
         measured = rules if self._tracing else None
-        observer = assembly.observer(job, measured, self._exact, self._trials, self._traces, self._gatherer.chosen_rows)
+        observer = assembly.observer(job, measured, self._trials, self._traces, self._gatherer.chosen_rows)
         longest = min(_LONGEST_STEPS, self._patience / (assembly.tile_seconds * tiling.tiles(tiling.batch)))
-        longest = max(1, int(longest) // job.clock.grain) * job.clock.grain
+        longest = max(1, int(longest) // job.clock.ticks // job.clock.grain) * job.clock.grain
         self._start = assembly.start(job, rules)
-        self._engine = loop.Engine(assembly.integrate(job, rules, rule.halt < math.inf), self._link, observer, longest)
+        self._engine = loop.Engine(
+            assembly.integrate(job, rules, rule.halt < math.inf), assembly.links.link, observer, longest
+        )
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
 
     def set_clock(self, clock: Clock) -> None:
@@ -122,21 +121,12 @@ class Team:
             column[: len(values)] = values
         for name, table in self.saved().tables.items():
             table.write(saved.tables[name].read())
+        self.assembly.links.resume(self.tiles, self.step)
 
     def saved(self) -> SavedBatch:
         """A view of the running trials, which lasts until they go on."""
-        share, state, answers, lanes = self.local.share, self.assembly.state, self.assembly.answers, self.running
-        variables = zip(self._parameters.rules.model.variables, state.variables, strict=True)
-        flat = {f"state_{name}": table for name, table in variables} | {
-            "best": answers.best,
-            "earlier": answers.earlier,
-        }
-        tables = {name: (table[:, None], np.arange(table.shape[1])) for name, table in flat.items()} | {
-            "frames": (state.frames, share.frame.by_module()),
-            "theta_ex": (state.theta_ex[:, :-1], share.theta_ex.by_module()),
-            "motion": (state.motion, np.arange(self.local.figure_rows)),
-        }
-        views = {name: TableView(table, rows, lanes) for name, (table, rows) in tables.items()}
+        lanes, tables = self.running, self.assembly.tables().items()
+        views = {name: TableView(table, rows, lanes) for name, (table, rows) in tables if rows is not None}
         return SavedBatch(self.step, TrialRecords(*(column[lanes] for column in self._records)), views)
 
     def run(self, should_pause: Callable[[], bool], every: float = _LOOK_EVERY) -> None:
@@ -146,7 +136,7 @@ class Team:
             options, began, (step, tiles) = self.chunkings(), perf_counter(), (self.step, self.tiles)
             trying = self._tuner.is_trying(options)
             self._enter(self.clock.end, 0 if trying else due - began, self._tuner.choose(options))
-            if trying and self.clock.exchange.next_exchange(step - 1) < self.step:
+            if trying and self.clock.next_exchange(step * self.clock.ticks - 1) < self.step * self.clock.ticks:
                 self._tuner.note(options, (perf_counter() - began) / (self.step - step) / tiles)
             if self.tiles and self.assembly.figures.overdue():
                 if self.group.total([should_pause()])[0]:
@@ -168,7 +158,12 @@ class Team:
     def chunkings(self) -> tuple[Chunking, ...]:
         cheaply, stagger = self.assembly.connections.on_one_host and not self._crowded, self.config.exchange.stagger
         return chunkings(
-            self.tiles, self.assembly.tile_seconds, self.clock.exchange, self.group.size, stagger, cheaply=cheaply
+            self.tiles,
+            self.assembly.tile_seconds / self.clock.ticks,
+            self.clock.exchange,
+            self.group.size,
+            stagger,
+            cheaply=cheaply,
         )
 
     def _begin(self, trials: np.ndarray) -> None:
@@ -193,9 +188,7 @@ class Team:
         self._start(self.tiles)
         for tile in state.frames[: self.tiles] if self.tiling.depth > 2 else ():
             tile[1:] = tile[0]
-        self._exchange(0, self.tiles, 0, 0)  # until the first exchange arrives, θ^ex comes from the initial state
-        for tile in state.theta_ex[: self.tiles]:
-            tile[1:] = tile[0]
+        self.assembly.links.begin(self.tiles)
 
     def _enter(self, until: int, patience: float, chunking: Chunking = Chunking(1, 1)) -> None:  # noqa: B008
         until = min(until, self._parameters.cover(self.step) // self.clock.grain * self.clock.grain)
@@ -227,10 +220,10 @@ class Team:
     def _repack(self) -> None:
         """Move trials from the last tiles to idle lanes, if that frees a tile."""
         running = self.running
-        self.tiles, answers = self.tiling.tiles(len(running)), self.assembly.answers
+        self.tiles = self.tiling.tiles(len(running))
         if len(sources := running[running >= self.tiles * self.tiling.width]):
             targets = np.flatnonzero(self._records.status == IDLE)[: len(sources)]
-            for table in tables_in((self.assembly.state, answers.best, answers.earlier)):
+            for table, _ in self.assembly.tables().values():
                 write_lanes(table, targets, read_lanes(table, sources))
             for column in *self._records, self._traces.column:
                 column[targets] = column[sources]

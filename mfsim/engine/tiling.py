@@ -58,6 +58,15 @@ def _tiles_to_stagger(job: Job, rows: int) -> int:
     return min(job.modules, 8 if job.clock.exchange.in_turn else 2) if wanted else 1
 
 
+def _link_tables(job: Job) -> int:
+    """The rings of θ^ex and, where a link is not plain, about three more for its copies."""
+    links = job.config.exchange.levels(job.modules, job.config.modules.per_rack)
+    return sum(
+        schedule.slots() + 3 * any([link.bits, link.damping, link.loss, link.rule, link.phases != "common"])
+        for link, schedule in zip(links, (job.clock.exchange, job.clock.far), strict=False)
+    )
+
+
 def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> dict[str, float]:
     """About how many bytes a team's member needs, by what they hold."""
     config, network, modules = job.config, job.network, ranks.modules_of(member)
@@ -68,7 +77,7 @@ def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> 
     samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
     return {
         "history": table * (tiling.depth - 2),
-        "state": table * (7 + config.exchange.delay) + network.size * (40 + 4 * tiling.batch * (member == 0)),
+        "state": table * (6 + _link_tables(job)) + network.size * (40 + 4 * tiling.batch * (member == 0)),
         "weights": 2.2 * weights * tiling.dtype.itemsize,
         "traces": (member == 0) * samples * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
         "trials": (member == 0) * 80 * config.run.trials / ranks.teams,

@@ -25,10 +25,11 @@ class HaloBuffers(NamedTuple):
     totals: Table
 
     @classmethod
-    def of(cls, share: Share, levels: Levels, tiles: int) -> "HaloBuffers":
-        parts, totals = sum(len(sums.module) for sums in share.pooled), share.totals
+    def of(cls, share: Share, levels: Levels, tiles: int, totals: int) -> "HaloBuffers":
+        ghosts = aligned_rows((tiles, len(share.ghosts), share.width), share.dtype)
+        parts = sum(len(sums.module) for sums in share.pooled)
         sums = (aligned_rows((tiles, rows, share.width), sum_type(share, levels)) for rows in (parts, totals, totals))
-        return cls(aligned_rows((tiles, len(share.ghosts), share.width), share.dtype), *sums)
+        return cls(ghosts, *sums)
 
     def tile(self, t: int) -> "HaloBuffers":
         return HaloBuffers(self.ghosts[t], self.parts[t], self.rank_parts[t], self.totals[t])
@@ -44,6 +45,7 @@ class Boundary(NamedTuple):
     part_from: Table
     part_to: Table
     total_of: Table
+    known: Table  # the part that a module takes from a total: its own, or its rack's
     scale: Table  # to fixed point
     room: Table  # the greatest part with which no total can overflow
     shift: Table  # from fixed point
@@ -64,7 +66,7 @@ class Boundary(NamedTuple):
     def hear(self, halo: HaloBuffers, module: int) -> None:
         """Put the other modules' sums in this one's ghost rows."""
         for k in range(self.part_bounds[module], self.part_bounds[module + 1]):
-            others = as_float(halo.totals[self.total_of[k]] - halo.parts[k], halo.ghosts[self.part_to[k]])
+            others = as_float(halo.totals[self.total_of[k]] - halo.parts[self.known[k]], halo.ghosts[self.part_to[k]])
             halo.ghosts[self.part_to[k]] = (others - self.shift[k]) * self.unit[k]
 
 
@@ -76,29 +78,49 @@ def sum_type(share: Share, levels: Levels) -> np.dtype:
     return np.dtype(next(kind for kind in (np.uint8, np.uint16, np.int32, np.int64) if largest <= np.iinfo(kind).max))
 
 
+class PooledParts(NamedTuple):
+    """The parts that this rank's modules have in the sums of all terms, module by module."""
+
+    order: np.ndarray  # each one's place when they are listed term by term
+    module: np.ndarray
+    total: np.ndarray
+    inside: np.ndarray  # how many outputs it adds up
+
+    @classmethod
+    def of(cls, share: Share) -> "PooledParts":
+        firsts = np.cumsum([0, *(sums.totals for sums in share.pooled)])
+        terms = (
+            [sums.module, first + sums.total, sums.inside] for sums, first in zip(share.pooled, firsts, strict=False)
+        )
+        parts = np.hstack([np.zeros((3, 0)), *map(np.array, terms)]).astype(np.int64)
+        order = np.argsort(parts[0], kind="stable")
+        return cls(order, *parts[:, order])
+
+
 def plan_boundary(share: Share, levels: Levels, reach: float) -> Boundary:
     """Once every term has split itself, and every other rank has asked for its outputs, which lie within ±`reach`."""
     ghost_rows = share.ghost_row_of[share.neurons[share.live]]
     copied, limit = ghost_rows != PADDING, 2.0 ** (8 * share.dtype.itemsize - 1)
-    entries, totals = [np.zeros((8, 0))], 0
+    entries = [np.zeros((6, 0))]
     for sums in share.pooled:
         # A power of two that leaves one spare bit beside the sign.
         scale = 1.0 if levels.bits else limit / 2.0 ** (1 + np.ceil(np.log2(max(sums.capacity * reach, 1))))
         room = np.inf if levels.bits else 0.99 * limit * sums.inside / np.maximum(sums.inside + sums.outside, 1)
         constants = scale, room, sums.outside * levels.zero, levels.unit / scale
-        columns = sums.module, sums.frame_row, sums.ghost_row, totals + sums.total, *constants
-        entries.append(np.array(np.broadcast_arrays(*columns), float))
-        totals += sums.totals
-    parts = np.hstack(entries)
-    parts = parts[:, np.argsort(parts[0], kind="stable")]
+        entries.append(np.array(np.broadcast_arrays(sums.frame_row, sums.ghost_row, *constants), float))
+    pooled = PooledParts.of(share)
+    parts = np.hstack(entries)[:, pooled.order]
     return Boundary(
         levels,
         share.bounds(share.owners[share.live[copied]]),
         share.live[copied].astype(ROW),
         ghost_rows[copied].astype(ROW),
-        share.bounds(parts[0]),
-        *parts[1:4].astype(ROW, order="C"),
-        *parts[4:].astype(share.dtype, order="C"),
+        share.bounds(pooled.module),
+        parts[0].astype(ROW),
+        parts[1].astype(ROW),
+        pooled.total.astype(ROW),
+        np.arange(parts.shape[1], dtype=ROW),
+        *parts[2:].astype(share.dtype, order="C"),
     )
 
 

@@ -1,14 +1,70 @@
-"""What a link between modules does to the outputs that it carries."""
+"""What a link between modules does to the outputs that it carries.
 
-from typing import NamedTuple
+Other modules know only a module's *published* copy of its outputs. A link rule says how that is renewed. Like a
+dynamics it is a section of settings and a `@record`, whose fields are floats named after those settings, whose class
+attribute `variables` names anything it remembers of each neuron, and which has two methods on lanes:
 
-from mfsim.lanes import Lanes, clip, record, rint
+- `start(x)` returns the first copy of an output x, and the state;
+- `renew(x, published, state, chance)` returns the next copy and state. `chance` is uniform in (0, 1), and is drawn once
+  for each publication of a module.
+
+A link applies its rules in order, and each is given as x what the one before it returns.
+"""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+from mfsim.lanes import Lanes, clip, record, rint, where
 from mfsim.network import Outputs
+from mfsim.settings import Registry, Section
+
+State: TypeAlias = tuple[Lanes, ...]
+
+
+class LinkRule(Section):
+    kind: str
+
+    catches_up: ClassVar[bool] = False  # whether its copy comes to equal a steady x, so that `settled` waits for that
+
+    @abstractmethod
+    def rule(self) -> Any:
+        """The class of the record."""
+
+    def filled(self) -> Any:
+        return self.rule()(*(float(getattr(self, name)) for name in self.rule()._fields))
+
+
+LINK_RULES = Registry[LinkRule]("exchange.rule", __name__)
+
+
+@record
+class Damping(NamedTuple):
+    damping: float
+
+    variables = ("damped",)  # type: ignore[misc]
+
+    def start(self, x: Lanes) -> tuple[Lanes, State]:
+        return x, (x,)
+
+    def renew(self, x: Lanes, published: Lanes, state: State, chance: Lanes) -> tuple[Lanes, State]:
+        damped = state[0] + (1 - self.damping) * (x - state[0])
+        return damped, (damped,)
+
+
+@record
+class Loss(NamedTuple):
+    loss: float
+
+    def start(self, x: Lanes) -> tuple[Lanes, State]:
+        return x, ()
+
+    def renew(self, x: Lanes, published: Lanes, state: State, chance: Lanes) -> tuple[Lanes, State]:
+        return where(chance < self.loss, published, x), ()
 
 
 @record
 class Levels(NamedTuple):
-    """Outputs as other modules see them: (level − zero) · unit. Where `bits` is 0, levels are the exact outputs."""
+    """Outputs as they travel, (level − zero) · unit, and the rule that rounds them so. With 0 `bits` they are exact."""
 
     bits: int = 0
     zero: float = 0.0
@@ -26,3 +82,9 @@ class Levels(NamedTuple):
 
     def output(self, level: Lanes) -> Lanes:
         return (level - self.zero) * self.unit
+
+    def start(self, x: Lanes) -> tuple[Lanes, State]:
+        return self.output(self.nearest(x)), ()
+
+    def renew(self, x: Lanes, published: Lanes, state: State, chance: Lanes) -> tuple[Lanes, State]:
+        return self.start(x)

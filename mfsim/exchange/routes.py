@@ -73,35 +73,39 @@ class Router:
 
         return Route(channels(plan.outgoing, sending=True), [], channels(plan.incoming, sending=False))
 
-    def reduction(self, reduction: Reduction) -> Route:
-        up, down, size = next(self._tags), next(self._tags), reduction.parts.nbytes
-        if not size:
+    def reduction(self, reduction: Reduction, among: list[int] | None = None) -> Route:
+        """Over the whole team, or `among` some of its ranks, while the others have reductions of their own."""
+        up, down, size, ranks = next(self._tags), next(self._tags), reduction.parts.nbytes, among or range(self.size)
+        if not size or len(ranks) == 1:
             return Route()
-        one_host = len(self.host) == self.size
-        if (self.size == 2 and size <= SWAPPED_SUMS) or (one_host and (self.size - 2) * size <= READ_BY_ALL):
-            others = [rank for rank in range(self.size) if rank != self.rank]
-            sending = Channel(up, tuple(others), True, whole(reduction.parts, sending=True))
-            return Route([sending], [], self._combining(up, others, reduction))
-        place = self.host.index(self.rank)
-        children = self.host[BRANCHES * place + 1 : BRANCHES * (place + 1) + 1]
+        host = [rank for rank in self.host if rank in ranks]
+        one_host = len(host) == len(ranks)
+        swapping = len(ranks) < self.size or (self.size == 2 and size <= SWAPPED_SUMS)  # MPI reduces over all hosts
+        if (len(ranks) - 2) * size <= READ_BY_ALL if one_host else swapping:
+            others = [rank for rank in ranks if rank != self.rank]
+            readers = [tuple(others)] if one_host else [(rank,) for rank in others]
+            sending = [Channel(up, peers, True, whole(reduction.parts, sending=True)) for peers in readers]
+            return Route(sending, [], self._combining(up, others, reduction))
+        place = host.index(self.rank)
+        children = host[BRANCHES * place + 1 : BRANCHES * (place + 1) + 1]
         route = Route(self._combining(up, children, reduction))
         so_far = reduction.totals if children else reduction.parts
         if place:
-            route.starting.append(Channel(up, (self.host[(place - 1) // BRANCHES],), True, whole(so_far, sending=True)))
-            route.finishing.append(Channel(down, (self.host[0],), False, whole(reduction.totals, sending=False)))
+            route.starting.append(Channel(up, (host[(place - 1) // BRANCHES],), True, whole(so_far, sending=True)))
+            route.finishing.append(Channel(down, (host[0],), False, whole(reduction.totals, sending=False)))
         elif children:
-            route.finishing.append(Channel(down, tuple(self.host[1:]), True, whole(reduction.totals, sending=True)))
+            route.finishing.append(Channel(down, tuple(host[1:]), True, whole(reduction.totals, sending=True)))
         if not place and not one_host:
             route.between_hosts.append(reduction._replace(parts=so_far))
         return route
 
-    def turns(self, halo: Halo, totals: np.ndarray) -> tuple[Route, Route, Route]:
+    def turns(self, halo: Halo, all_totals: list[np.ndarray]) -> tuple[Route, Route, Route]:
         """Sequential order: what a rank waits for before its first turn, between two turns, and after its last.
 
         It waits only for ranks that it is coupled to. Totals go round all ranks, each putting in its new part.
         """
-        route, tag = self.halo(halo), next(self._tags)
-        if totals.size:
+        route = self.halo(halo)
+        for totals, tag in [(totals, next(self._tags)) for totals in all_totals if totals.size]:
             route.starting.append(Channel(tag, ((self.rank + 1) % self.size,), True, whole(totals, sending=True)))
             route.finishing.append(Channel(tag, ((self.rank - 1) % self.size,), False, whole(totals, sending=False)))
         from_earlier = [channel for channel in route.finishing if channel.peers[0] < self.rank]

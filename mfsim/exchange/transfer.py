@@ -18,7 +18,7 @@ _SPIN, _SPIN_WHEN_OVERSUBSCRIBED = 200_000, 0
 
 
 class Transfer(NamedTuple):
-    """Each half takes a range of tiles, and whether computation overlaps the transfer."""
+    """Each half takes a range of tiles, whether computation overlaps the transfer, and the tick."""
 
     start: Procedure = NOTHING
     finish: Procedure = NOTHING

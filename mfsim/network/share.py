@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from mfsim.network.rows import PADDING, ROW, Ghosts, RowIndex, distinct
 
@@ -108,6 +109,9 @@ class Share:
         self._copies.add(new, self.ghosts.claim(np.zeros(len(new), int)))
         return self.ghost_row_of[neurons].astype(ROW)
 
-    def outputs_heard(self) -> int:
-        """How many outputs reach this rank's modules in an exchange, counted for each module."""
-        return len(distinct(np.concatenate(self._heard))) if self._heard else 0
+    def outputs_heard(self) -> sparse.csr_array:
+        """How many outputs each of this rank's modules (a row) hears from each module of the network."""
+        pairs = distinct(np.concatenate(self._heard)) if self._heard else np.zeros(0, int)
+        listeners, neurons = np.divmod(pairs, len(self.module_of))
+        entries = np.ones(len(pairs)), (listeners + self.modules.start, self.module_of[neurons])
+        return sparse.csr_array(entries, (self.module_count, self.module_count))

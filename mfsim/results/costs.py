@@ -114,7 +114,7 @@ class Workload:
     batches: float  # that a team works through
     compute: float  # seconds a step
     checking: float  # seconds a step
-    interval: int  # steps between exchanges
+    interval: float  # steps between exchanges, of which a period has one for each distinct phase
     chunks: Sequence[int]  # the counts among which the team takes the fastest
     overlapped: bool  # whether a delay lets the transfer run behind the computation
     sequential: bool

@@ -15,9 +15,10 @@ def settled_job(config: Config, instance: Instance, module_of: np.ndarray, world
     settlement = world.from_root(lambda: config.settlement(instance))
     with world.agreed():
         network = instance.network.written_out() if config.problem.coupling == "dense" else instance.network
-        if config.exchange.bits:
-            network = network.for_bits(config.exchange.bits, module_of)
-        config = _completed(config.with_defaults(settlement), network, int(module_of.max()) + 1)
+        modules = int(module_of.max()) + 1
+        if bits := config.exchange.levels(modules, config.modules.per_rack)[-1].bits:
+            network = network.for_bits(bits, module_of)
+        config = _completed(config.with_defaults(settlement), network, modules)
         job = Job(config, instance, network, module_of)
         job.check()
     return job

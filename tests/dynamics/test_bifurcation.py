@@ -48,7 +48,9 @@ def test_it_follows_the_equations(form, update, modules, t_com):
     particles = Particles(run.config["dynamics"], run.config["run"]["dt"], initial)
     weights = problem["weights"].toarray()
     order = "sequential" if (update, t_com) == ("asynchronous", 0) else "concurrent"
-    expected = oracle.integrate(particles, weights, problem["bias"], run.network.module, 25, max(t_com, 1), order)
+    expected = oracle.integrate(
+        particles, weights, problem["bias"], run.network.module, 25, [oracle.Link(max(t_com, 1))], order
+    )
     assert (abs(particles.position) == 1).any()
     np.testing.assert_allclose(run.trials.x, expected.x, atol=1e-9)
     np.testing.assert_allclose(run.trials.energy, expected.energy, atol=1e-9)

@@ -9,6 +9,7 @@ from mfsim.engine.team import Team
 from tests.support import assert_identical, mfsim_cli, random_network
 
 BOARD = {"problem": {"kind": "queens", "n": 7}, "modules": {"count": 4}, "exchange": {"t_com": 0.13}}
+LINKS = {"t_com": 0.13, "phases": "even", "damping": 0.3, "loss": 0.1, "far": {"t_com": 0.7, "delay": 1, "bits": 4}}
 COMMON = {
     "run": {"trials": 70, "t_max": 12},
     "output": {"final_state": True, "neurons": [3], "checkpoint_every": 1e-9},
@@ -17,6 +18,14 @@ CASES = {
     "plain": BOARD,
     "delay and bits": BOARD | {"exchange": {"t_com": 0.13, "delay": 2, "bits": 4}},
     "sequential": BOARD | {"exchange": {"t_com": 0.13, "order": "sequential", "delay": 1}},
+    "bits on the exchange": BOARD | {"exchange": {"t_com": 0.25, "bits": 4}},
+    "links": BOARD | {"modules": {"count": 4, "per_rack": 3}, "exchange": LINKS},
+    "runs of sites": {
+        "problem": random_network(53, 0.08),
+        "dynamics": {"kind": "meanfield", "beta": 2},
+        "modules": {"count": 3},
+        "exchange": {"t_com": 0.25, "delay": 1, "loss": 0.2},
+    },
     "one trial": BOARD | {"dynamics": {"kind": "hopfield"}, "run": {"trials": 1, "stop": "never"}},
     "many batches": BOARD | {"run": {"trials": 4200, "t_max": 2}},
     "noise": {"problem": random_network(53, 0.08), "dynamics": {"noise": 0.1}, "modules": {"count": 2}},
@@ -53,10 +62,10 @@ def test_resuming_gives_the_uninterrupted_bits(case):
     assert_identical(resume(CASES[case]), mfsim.run(COMMON, **CASES[case]))
 
 
-@pytest.mark.parametrize("case", ["plain", "one trial"])
+@pytest.mark.parametrize("case", ["plain", "one trial", "links"])
 def test_a_run_resumes_on_another_rank_count_and_keeps_its_modules(case):
     interrupt(CASES[case])
-    resumed = resume(CASES[case] | {"modules": {}}, ranks=2)
+    resumed = resume(CASES[case] | {"modules": CASES[case]["modules"] | {"count": None}}, ranks=2)
     assert resumed.ranks == 2
     assert_identical(resumed, mfsim.run(COMMON, **CASES[case]))
 

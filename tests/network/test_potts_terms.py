@@ -61,7 +61,7 @@ def test_multipliers_equal_the_oracle(count, imbalance):
     settings = {"multiplier_rate": 0.3, "imbalance": imbalance}
     run, config = run_of("asynchronous", count, {"t_com": 1}, **settings), Config.parse({"problem": PROBLEM | settings})
     neurons = WithMultipliers(run.config["dynamics"], config.problem.build(config.use()).network.terms[-1])
-    expected = oracle.integrate(neurons, WEIGHTS, BIAS, run.network.module, 19)
+    expected = oracle.integrate(neurons, WEIGHTS, BIAS, run.network.module, 19, [oracle.Link()])
     assert abs(expected.x - oracle.replay(run, WEIGHTS, BIAS, INITIAL, states=K).x).max() > 1e-5
     np.testing.assert_allclose(run.trials.x, expected.x, atol=1e-8)
     np.testing.assert_allclose(run.trials.energy, expected.energy, atol=1e-8)

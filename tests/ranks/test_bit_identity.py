@@ -9,6 +9,7 @@ import pytest
 
 import mfsim
 from mfsim.engine.chunks import Chunking, ChunkTuner
+from mfsim.exchange.messages import MessageSet
 from mfsim.transport import Group
 from tests.support import assert_identical, random_network
 
@@ -18,6 +19,8 @@ BOARD = {"kind": "queens", "n": 7}
 SPARSE = random_network(53, 0.08)
 DENSE = random_network(53, 1.0)
 HOPFIELD = {"kind": "hopfield"}
+FLAWS = {"phases": "even", "damping": 0.3, "loss": 0.1}
+FAR = {"far": {"t_com": 0.3, "delay": 1, "bits": 11}}
 CASES = {
     "groups": {"problem": BOARD},
     "sparse": {"problem": SPARSE},
@@ -34,6 +37,16 @@ CASES = {
     "sequential groups": {"problem": BOARD, "exchange": {"order": "sequential", "stagger": True}},
     "sequential sparse": {"problem": SPARSE, "exchange": {"order": "sequential", "delay": 1}},
     "turns": {"problem": SPARSE, "dynamics": {"kind": "meanfield"}, "exchange": {"t_com": 0}, "run": {"t_max": 9}},
+    "flawed links": {"problem": BOARD, "exchange": FLAWS | {"delay": 1}},
+    "racks": {"problem": BOARD, "modules": {"per_rack": 2}, "exchange": FLAWS | FAR, "run": {"t_max": 9}},
+    "large racks": {"problem": BOARD, "modules": {"per_rack": 3}, "exchange": FLAWS | FAR | {"delay": 2}},
+    "sparse racks": {"problem": SPARSE, "modules": {"per_rack": 3}, "exchange": FAR | {"stagger": True}},
+    "sequential racks": {
+        "problem": BOARD,
+        "modules": {"per_rack": 2},
+        "exchange": {"order": "sequential", "far": {"loss": 0.2}},
+    },
+    "runs of sites": {"problem": SPARSE, "dynamics": {"kind": "meanfield"}, "run": {"t_max": 9}},
     "hybrid": {
         "problem": SPARSE,
         "dynamics": {"kind": "meanfield", "update": "delayed", "beta": 2, "noise": 0},
@@ -109,6 +122,22 @@ def test_the_chunks_may_change_in_mid_run(exchange, transport, monkeypatch):
     run = mfsim.run(COMMON, {"exchange.transport": transport, "output.checkpoint_every": 1e-9}, **settings)
     assert len(set(chosen)) == 4
     assert_identical(run, expected)
+
+
+def test_racks_that_are_hosts_use_the_network_only_at_the_far_period(monkeypatch):
+    from mpi4py import MPI
+
+    def transfers(near, far):
+        started.clear()
+        settings = {"problem": BOARD, "modules": {"count": MPI.COMM_WORLD.size, "per_rack": 2}}
+        mfsim.run(COMMON, {"exchange.stagger": False, "exchange.t_com": near, "exchange.far.t_com": far}, **settings)
+        return MPI.COMM_WORLD.allreduce(len(started))
+
+    started, start = [], MessageSet.start
+    monkeypatch.setattr("mfsim.transport.mpi.MpiGroup.on_this_host", hosts_of_two)
+    monkeypatch.setattr(MessageSet, "start", lambda *arguments: (started.append(1), start(*arguments)))
+    assert transfers(0.01, 0.3) == transfers(0.3, 0.3)
+    assert (transfers(0.01, 0.1) > transfers(0.01, 0.3)) == (MPI.COMM_WORLD.size > 2)
 
 
 def test_modules_with_no_outside_edges():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from mfsim.config import Config, Tables, plain, read_tables
-from mfsim.engine.clock import takes_turns
+from mfsim.engine.clock import was_one_sweep
 from mfsim.results.hdf5 import opening
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep, read_sweep
@@ -28,9 +28,7 @@ class OldPoint(NamedTuple):
         """With its own values for the settings that are left open."""
         written = {name for name, value in flattened(tables, depth=1) if value is not None}
         tables = read_tables(tables, {name: value for name, value in self.settings.items() if name not in written})
-        config = Config.parse(tables)
-        was_one_step = config.exchange.t_com == 0 and takes_turns(config)
-        return read_tables(tables, {"exchange.t_com": 1.0}) if was_one_step else tables
+        return read_tables(tables, {"exchange.t_com": 1.0}) if was_one_sweep(Config.parse(tables)) else tables
 
 
 class OldSweep:

@@ -1,6 +1,6 @@
 """Measuring the busiest rank's part of a job on one core, whatever the number of ranks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from statistics import median
 from typing import Any
@@ -49,19 +49,29 @@ def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: flo
     tiles, traced = local.tiling.tiles(len(timer.trials)), job.config.output.traced_trials
     figures = assembly.figures
     lanes = tiles * local.tiling.width * (size > 1)
-    options = chunkings(tiles, assembly.tile_seconds, schedule, size, job.config.exchange.stagger, cheaply=False)
+    options = chunkings(
+        tiles, assembly.tile_seconds / clock.ticks, schedule, size, job.config.exchange.stagger, cheaply=False
+    )
+    links, bits = assembly.links.levels, 8 * local.tiling.dtype.itemsize
+    rates = [len(link.schedule.events) / min(link.schedule.period / clock.ticks, clock.end) for link in links]
+
+    def an_exchange(amounts: Iterable[float]) -> float:
+        return float(np.average(list(amounts), weights=rates))
+
     return Workload(
         team=size,
         batches=timer.batches,
         compute=median(lap.running * (1 - lap.observing / lap.total) for lap in laps),
         checking=median(lap.running * lap.observing / lap.total for lap in laps),
-        interval=min(schedule.period, clock.end),
+        interval=1 / sum(rates),
         chunks=[option.chunks for option in options],
-        overlapped=schedule.delay > 0 and not schedule.in_turn,
+        overlapped=clock.is_delayed() and not schedule.in_turn,
         sequential=schedule.in_turn,
-        messages=len(local.halo.incoming),
-        message_bytes=lanes * _heard(local.halo) * (assembly.levels.bits or 8 * local.tiling.dtype.itemsize) / 8,
-        sum_bytes=lanes * local.share.totals * sum_type(local.share, assembly.levels).itemsize,
+        messages=round(an_exchange(len(link.plan.incoming) for link in links)),
+        message_bytes=lanes * an_exchange(_heard(link.plan) * (link.levels.bits or bits) / 8 for link in links),
+        sum_bytes=lanes
+        * local.share.totals
+        * an_exchange(sum_type(local.share, link.levels).itemsize for link in links),
         checks=float(1 / clock.check + 1 / clock.sample - 1 / np.lcm(clock.check, clock.sample)),
         check_messages=len(assembly.answers.halo.plan.incoming),
         check_bytes=lanes * _heard(assembly.answers.halo.plan) * local.answer_type.itemsize,

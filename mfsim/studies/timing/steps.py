@@ -56,7 +56,7 @@ class StepTimer:
     def enough_steps(self, hurry: bool = False, seconds: float = _LAP_SECONDS) -> int:
         """Whole intervals between exchanges, which last long enough to time and span several checks."""
         clock = self.clock
-        steps = unit = min(clock.exchange.period, clock.end) if clock.exchange.period != NEVER else 1
+        steps = unit = min(clock.probe, clock.end)
         while True:
             took = self.lap(steps).total * steps
             if took > 0.7 * seconds and (hurry or steps >= min(4 * clock.check, clock.end) or took > _LONGEST_LAP):

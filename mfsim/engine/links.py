@@ -1,0 +1,80 @@
+"""All of one rank's links: one level or two for the modules, and an exact one for measurements."""
+
+from functools import partial
+
+from mfsim.config.sections import Exchange
+from mfsim.engine.job import Job
+from mfsim.engine.level import Level
+from mfsim.engine.local import LocalNetwork
+from mfsim.engine.publication import add_levels
+from mfsim.engine.state import SavedTable, State
+from mfsim.exchange.decomposition import Decomposition
+from mfsim.exchange.link import Link, joined
+from mfsim.exchange.racks import Racks
+from mfsim.exchange.routes import Route, Router
+from mfsim.exchange.schedule import ExchangeSchedule
+from mfsim.exchange.transfer import Connections, Transfer
+from mfsim.lanes import NOTHING, Procedure, in_order, kernel
+from mfsim.transport import Group
+
+_exchange = kernel(Link.exchange)
+
+
+class Links:
+    """Making them is collective, and compiles nothing. `connect` compiles, and comes before the methods after it."""
+
+    def __init__(self, job: Job, local: LocalNetwork, state: State, ranks: Decomposition, team: Group) -> None:
+        config, clock, reach = job.config, job.clock, job.config.dynamics.reach
+        self._local, self._state, self._team, per_rack = local, state, team, config.modules.per_rack
+        near, *far = config.exchange.levels(job.modules, per_rack)
+        racks = Racks(per_rack, local.share, ranks, team, clock.exchange.in_turn) if per_rack and far else None
+        self.levels = [Level(link, clock, local, state, reach, racks, far=link is not near) for link in (near, *far)]
+        self._named = dict(zip(("near", "far"), self.levels, strict=False))
+        if far or not self.levels[0].plain:
+            self._named["exact"] = Level(
+                Exchange.model_validate({}), clock._replace(exchange=ExchangeSchedule.of()), local, state, reach
+            )
+
+    def routes(self, router: Router) -> dict[str, Route]:
+        return {
+            f"{name} {way}": route for name, level in self._named.items() for way, route in level.routes(router).items()
+        }
+
+    def tables(self) -> dict[str, SavedTable]:
+        return {f"{name}_{key}": table for name, level in self._named.items() for key, table in level.tables().items()}
+
+    def connect(self, connections: Connections) -> None:
+        def transfer(name: str, way: str) -> Transfer:
+            return connections.transfer(f"{name} {way}")
+
+        links = [level.link(partial(transfer, name), self._team.size > 1) for name, level in self._named.items()]
+        own, schedules = links[: len(self.levels)], tuple(level.schedule for level in self.levels)
+        self.link, self.exact = joined(own, schedules), links[-1]
+        self._first = [(level.start(), _exchange.bind(link)) for level, link in zip(self.levels, own, strict=True)]
+        self._renew, self._add = in_order([level.renew() for level in self.levels]), NOTHING
+        if len(own) > 1:
+            pool, rings = self._local.share.theta_ex, tuple(level.ring for level in self.levels)
+            rows = pool.by_module()
+            bounds = self._local.share.bounds(pool.owners[rows])
+            self._add = add_levels.bind(rings, schedules, rows, bounds, self._state.theta_ex)
+
+    def around(self, integrate: Procedure) -> Procedure:
+        """With the levels added up before it, and copies renewed after it. A plain link needs neither."""
+        return in_order([self._add, integrate, self._renew])
+
+    def begin(self, tiles: int) -> None:
+        """Until the first exchange arrives, θ^ex comes from the initial state."""
+        for level, (start, exchange) in zip(self.levels, self._first, strict=True):
+            if start is not NOTHING:
+                start(tiles, 0)
+            exchange(0, tiles, 0, 0)
+            for ring in level.ring[:tiles]:
+                ring[1:] = ring[0]
+        for tile in range(tiles if self._add is not NOTHING else 0):
+            self._add(tile, 0, self.link.modules, 0)
+
+    def resume(self, tiles: int, step: int) -> None:
+        """Make anew the copies that a checkpoint does not keep."""
+        for level, (start, _) in zip(self.levels, self._first, strict=True):
+            if start is not NOTHING and not level.remembers:
+                start(tiles, step)
