@@ -7,13 +7,14 @@ plain numbers.
 
 from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, rint, sqrt, where, widen
 from mfsim.lanes.cache import cache_folder
-from mfsim.lanes.compiler import compiling_seconds, inline, record, refill
-from mfsim.lanes.functions import clip, entropy, exp, log, logit, sigmoid, sign, tanh
+from mfsim.lanes.compiler import compiling_seconds, inline, is_record, record, refill, rescale
+from mfsim.lanes.functions import arccos, clip, cos, entropy, exp, log, logit, sigmoid, sign, sin, tanh
 from mfsim.lanes.memory import Index, Table, accumulate, assign, count, each, fetch, first, like, times
+from mfsim.lanes.mistakes import mistake, returned_by
 from mfsim.lanes.panel import multiply_panel, panel_height
 from mfsim.lanes.procedures import NOTHING, Procedure, call, in_order, in_python, kernel
 from mfsim.lanes.processor import flush_denormals, instruction_set, register_bytes, register_width, restore_denormals
-from mfsim.lanes.random import normal, trial_keys, uniform
+from mfsim.lanes.random import fixed_normal, keys_after, normal, trial_keys, uniform
 from mfsim.lanes.system import load_acquire, nanoseconds, store_release, yield_core
 from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
@@ -27,18 +28,21 @@ __all__ = [
     "Table",
     "accumulate",
     "aligned_rows",
+    "arccos",
     "as_float",
     "assign",
     "cache_folder",
     "call",
     "clip",
     "compiling_seconds",
+    "cos",
     "count",
     "each",
     "entropy",
     "exp",
     "fetch",
     "first",
+    "fixed_normal",
     "flush_denormals",
     "form_of",
     "in_lanes",
@@ -46,13 +50,16 @@ __all__ = [
     "in_python",
     "inline",
     "instruction_set",
+    "is_record",
     "kernel",
+    "keys_after",
     "like",
     "load_acquire",
     "log",
     "logit",
     "maximum",
     "minimum",
+    "mistake",
     "multiply_panel",
     "nanoseconds",
     "normal",
@@ -61,10 +68,13 @@ __all__ = [
     "refill",
     "register_bytes",
     "register_width",
+    "rescale",
     "restore_denormals",
+    "returned_by",
     "rint",
     "sigmoid",
     "sign",
+    "sin",
     "sqrt",
     "store_release",
     "tanh",

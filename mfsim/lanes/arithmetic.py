@@ -94,8 +94,8 @@ def _instruction(on_floats: str, on_integers: str) -> Emit:
 
 def _comparison(symbol: str) -> Emit:
     def emit(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
-        compare = builder.fcmp_ordered if isinstance(dtype, types.Float) else builder.icmp_signed
-        return compare(symbol, left, right)
+        on_floats = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered  # NaN differs from everything
+        return (on_floats if isinstance(dtype, types.Float) else builder.icmp_signed)(symbol, left, right)
 
     return emit
 
@@ -123,32 +123,34 @@ _define_unary(operator.neg, lambda builder, _, x: builder.fneg(x))
 _define_unary(abs, lambda builder, _, x: call_llvm(builder, "fabs", x))
 
 
-def _extreme(symbol: str) -> Callable[..., Any]:
-    return _lowering(lambda builder, dtype, a, b: builder.select(_comparison(symbol)(builder, dtype, a, b), a, b))
+def _extreme(symbol: str, a: Any, b: Any) -> Any:
+    choose = _lowering(lambda builder, dtype, a, b: builder.select(_comparison(symbol)(builder, dtype, a, b), a, b))
+    return (lanes := common(a, b)) and (lanes(a, b), choose)
 
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
     """The greater of two, or `b` where either is NaN."""
-    return common(a, b)(a, b), _extreme(">")  # type: ignore[misc]
+    return _extreme(">", a, b)
 
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
     """The lesser of two, or `b` where either is NaN."""
-    return common(a, b)(a, b), _extreme("<")  # type: ignore[misc]
+    return _extreme("<", a, b)
 
 
 @intrinsic
 def rint(_: Any, x: Any) -> Any:
     """The nearest whole number, ties to even."""
-    return x(x), _lowering(lambda builder, _, value: call_llvm(builder, "rint", value))
+    return common(x) and (x(x), _lowering(lambda builder, _, value: call_llvm(builder, "rint", value)))
 
 
 @intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     """The square root of a vector or a number."""
-    if isinstance(x, types.Float):
+    if isinstance(x, types.Number):
+        x = x if isinstance(x, types.Float) else types.float64
         return x(x), lambda _, builder, __, args: builder.call(
             builder.module.declare_intrinsic("llvm.sqrt", [args[0].type]), args
         )
@@ -159,7 +161,13 @@ def sqrt(_: Any, x: Any) -> Any:
 def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
     """`yes` in the lanes where the condition holds, else `no`. Between two plain numbers it has the precision
     of the comparison."""
-    lanes: Any = common(yes, no) or LanesType(condition.compared, condition.width)
+    lanes: Any = common(yes, no) or (isinstance(condition, MaskType) and LanesType(condition.compared, condition.width))
+    if not isinstance(condition, MaskType | types.Boolean):
+        return None
+    if not lanes:
+        return types.float64(condition, types.float64, types.float64), lambda _, builder, __, args: builder.select(
+            *args
+        )
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         branches = coerce(context, builder, args[1], yes, lanes), coerce(context, builder, args[2], no, lanes)
@@ -196,6 +204,8 @@ def reinterpret(_: Any, x: Any) -> Any:
 @intrinsic
 def by_precision(_: Any, x: Any, single: Any, double: Any) -> Any:
     """`single` if x is float32, else `double`; the two may differ in type."""
+    if not isinstance(x, LanesType):
+        return None
     choice = 1 if x.dtype.bitwidth == 32 else 2
     return (x, single, double)[choice](x, single, double), lambda _, __, ___, args: args[choice]
 

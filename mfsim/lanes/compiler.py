@@ -5,6 +5,7 @@ code of it, which takes most of the time and is of no use here. That is done onc
 """
 
 import inspect
+from collections.abc import Callable
 from functools import cache
 from time import perf_counter
 from typing import Any, TypeVar
@@ -17,10 +18,12 @@ from numba.core import cgutils
 from numba.core.codegen import CPUCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
+from numba.core.errors import NumbaError
 from numba.core.typed_passes import NativeLowering
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
-from numba.extending import infer_getattr, intrinsic, lower_builtin, register_jitable
+from numba.extending import infer_getattr, intrinsic, lower_builtin, overload, register_jitable
 
+from mfsim.lanes.mistakes import explaining, note_failure
 from mfsim.lanes.processor import target_machine
 from mfsim.lanes.words import ENTRY, RESULT, from_words
 
@@ -59,6 +62,13 @@ class _Translator(CompilerBase):
         pipeline.finalize()
         return [pipeline]
 
+    def compile_extra(self, function: Any) -> Any:
+        try:
+            return super().compile_extra(function)
+        except NumbaError as error:
+            note_failure(function, error)
+            raise
+
 
 _OPTIONS = {
     "pipeline_class": _Translator,
@@ -76,12 +86,27 @@ def inline(function: T) -> T:
     return register_jitable(**_OPTIONS)(function)  # type: ignore[no-any-return,unused-ignore]
 
 
+def implements(*functions: Any) -> Callable[[T], T]:
+    """Decorate what takes the types of these functions' arguments, and returns their implementation for those."""
+
+    def register(chooser: T) -> T:
+        for function in functions:
+            overload(function, jit_options=_OPTIONS)(chooser)
+        return chooser
+
+    return register
+
+
 def record(cls: type[T]) -> type[T]:
     """Let compiled code call the methods of a NamedTuple. Each class gets its own machine code."""
     for name, member in vars(cls).items():
         if inspect.isfunction(member) and not name.startswith("_") and member not in _methods:
             _methods.add(inline(member))
     return cls
+
+
+def is_record(cls: type) -> bool:
+    return any(inspect.isfunction(member) and member in _methods for member in vars(cls).values())
 
 
 @infer_getattr
@@ -126,13 +151,26 @@ def refill(_: Any, model: Any, values: Any) -> Any:
     return model(model, values), lower
 
 
+@intrinsic
+def rescale(_: Any, numbers: Any, factors: Any) -> Any:
+    """A record of numbers, each times its entry of a table."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data, fields = builder.extract_value(args[1], 0), cgutils.unpack_tuple(builder, args[0], len(numbers))
+        entries = (builder.load(builder.gep(data, [context.get_constant(types.intp, k)])) for k in range(len(fields)))
+        return context.make_tuple(builder, numbers, list(map(builder.fmul, fields, entries)))
+
+    return numbers(numbers, factors), lower
+
+
 def machine_code(function: Any, bound: tuple[Any, ...], name: str) -> tuple[bytes, bool]:
     """An object file that defines the procedure `name`, and whether it can serve other processes.
 
     The first parameters of the function have the types `bound`, and the rest are integers.
     """
     began, signature = perf_counter(), (*bound, *[types.intp] * (function.__code__.co_argcount - len(bound)))
-    compiled = numba.njit(signature, no_cpython_wrapper=True, **_OPTIONS)(function).overloads[signature]
+    with explaining():
+        compiled = numba.njit(signature, no_cpython_wrapper=True, **_OPTIONS)(function).overloads[signature]
     module = llvm.parse_assembly(str(_entry_points(compiled, len(bound), name)))
     module.link_in(compiled.library._get_module_for_linking(), preserve=True)
     for symbol in *module.functions, *module.global_variables:

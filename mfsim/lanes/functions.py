@@ -1,20 +1,28 @@
 """Elementary functions on lanes, good to a few units in the last place of either precision."""
 
 import math
+import operator
+
+from numba import types
 
 from mfsim.lanes.arithmetic import (
     Lanes,
     as_float,
     by_precision,
+    common,
     maximum,
     minimum,
     polynomial,
     reinterpret,
+    rint,
+    sqrt,
     where,
 )
-from mfsim.lanes.compiler import inline
+from mfsim.lanes.compiler import implements, inline
 
 _LN2 = math.log(2)
+# π as the nearest number of each precision, and what that leaves.
+_PI_32, _PI_64 = (3.1415927410125732, -8.742278000372485e-08), (math.pi, 1.2246467991473532e-16)
 
 
 def _pade(degree: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -89,9 +97,65 @@ def log(x: Lanes) -> Lanes:
 
 
 @inline
-def sin(x: Lanes) -> Lanes:
+def small_sin(x: Lanes) -> Lanes:
     """For |x| ≤ π/2 only."""
     return x * polynomial(x * x, by_precision(x, _SIN_32, _SIN_64))
+
+
+@inline
+def _sin_beyond(x: Lanes, half_turns: Lanes, flips: Lanes) -> Lanes:
+    """(−1) to the `flips`, times sin(x − π `half_turns`). It stays within ±1 where x is too large to have a phase."""
+    high, low = by_precision(x, _PI_32, _PI_64)
+    parity = 1 - 4 * abs(flips / 2 - rint(flips / 2))
+    return minimum(1, maximum(-1, parity * small_sin(x - half_turns * high - half_turns * low)))
+
+
+@inline
+def sin(x: Lanes) -> Lanes:
+    n = rint(x * (1 / math.pi))
+    return _sin_beyond(x, n, n)
+
+
+@inline
+def cos(x: Lanes) -> Lanes:
+    n = rint(x * (1 / math.pi) + 0.5)
+    return _sin_beyond(x, n - 0.5, n)
+
+
+@inline
+def arccos(x: Lanes) -> Lanes:
+    """By Newton's method on the sine of half the angle, which is never flat."""
+    half = sine = sqrt((1 - abs(x)) / 2)
+    for _ in range(4):
+        half -= (small_sin(half) - sine) / cos(half)
+    return where(x < 0, math.pi - 2 * half, 2 * half)
+
+
+@inline
+def _whole_power(x: Lanes, n: int) -> Lanes:
+    result, square, left = where(x < 0, 1, 1), x, abs(n)
+    while left:
+        result, square, left = result * square if left & 1 else result, square * square, left >> 1
+    return 1 / result if n < 0 else result
+
+
+@inline
+def _real_power(x: Lanes, y: Lanes) -> Lanes:
+    ones = where(x + y < 0, 1, 1)
+    x, y = x * ones, y * ones
+    size = where(x == 0, where(y > 0, 0, where(y < 0, math.inf, 1)), exp(y * log(abs(x))))
+    return where(x >= 0, size, where(y == rint(y), size * (1 - 4 * abs(y / 2 - rint(y / 2))), math.nan))
+
+
+@implements(operator.pow, operator.ipow)
+def _power(x, y):  # type: ignore[no-untyped-def]
+    if not common(x, y):
+        return None
+    if isinstance(y, types.Integer):
+        return lambda x, y: _whole_power(x, y)
+    if isinstance(y, types.Float):
+        return lambda x, y: _whole_power(x, int(y)) if y == int(y) else _real_power(x, y)
+    return lambda x, y: _real_power(x, y)
 
 
 @inline

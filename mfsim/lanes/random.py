@@ -1,12 +1,13 @@
 """Random numbers as a hash of (seed, trial, neuron, step), so that no layout or rank count changes them."""
 
 import math
+import zlib
 
 import numpy as np
 
 from mfsim.lanes.arithmetic import Lanes, as_float, sqrt
 from mfsim.lanes.compiler import inline
-from mfsim.lanes.functions import log, sin
+from mfsim.lanes.functions import log, small_sin
 
 _GOLDEN = 0x9E3779B9
 
@@ -14,11 +15,29 @@ _GOLDEN = 0x9E3779B9
 def trial_keys(seed: int, trials: np.ndarray) -> np.ndarray:
     """Two 32-bit words for each trial, shape (2, trials), by the SplitMix64 generator."""
     state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    z = state + (trials.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = _split_mix(state, trials)
+    return np.array([z >> 32, z & 0xFFFFFFFF], np.uint32)
+
+
+def keys_after(keys: np.ndarray, steps: int) -> np.ndarray:
+    """The keys that draw at step 0 what these draw after so many steps."""
+    return keys + np.array([[steps * _GOLDEN % 2**32], [0]], np.uint32)
+
+
+def fixed_normal(seed: int, name: str, *place: np.ndarray) -> np.ndarray:
+    """A standard normal for each place in the thing of this name, the same in every trial and at every step."""
+    z = np.random.SeedSequence([seed, zlib.crc32(name.encode())]).generate_state(1, np.uint64)
+    for indices in place:
+        z = _split_mix(z, indices)
+    radius, angle = ((z >> 32) + 0.5) / 2**32, (z & 0xFFFFFFFF) / 2**32
+    return np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle)
+
+
+def _split_mix(state: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    z = state + (counts.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
-    z ^= z >> 31
-    return np.array([z >> 32, z & 0xFFFFFFFF], np.uint32)
+    return z ^ z >> 31
 
 
 @inline
@@ -51,4 +70,4 @@ def normal(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes, model: Lanes) ->
     """Standard normal, by the method of Box and Muller."""
     bits = _bits(keys, step, neuron)
     angle = math.pi * (_fraction(bits * _GOLDEN, model) - 0.5)
-    return sqrt(-2 * log(_fraction(bits, model))) * sin(angle)
+    return sqrt(-2 * log(_fraction(bits, model))) * small_sin(angle)

@@ -49,3 +49,28 @@ def test_noise_is_standard_normal_and_independent_across_steps_neurons_and_trial
     assert stats.kstest(noise.ravel(), "norm").pvalue > 0.01
     for axis in range(3):
         assert abs((noise * np.roll(noise, 1, axis)).mean()) < 4 / np.sqrt(noise.size)
+
+
+@kernel
+def evaluate_more(x, results):
+    for i in range(len(x)):
+        v = x[i]
+        results[0][i], results[1][i], results[2][i] = lanes.sin(v), lanes.cos(v), lanes.arccos(lanes.clip(v, -1, 1))
+        results[3][i], results[4][i], results[5][i], results[6][i] = v**3, v**-2.0, v**0.5, 0.9 ** abs(v)
+        results[7][i], results[8][i] = lanes.where(v != 0, 2, -0.5), v ** lanes.rint(lanes.clip(v, -3, 3))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 5e-7), (np.float64, 2e-15)])
+def test_angles_of_any_size_powers_and_choices(dtype, tolerance):
+    sizes = np.geomspace(1e-6, 1e5, 4000 - 4)
+    x = np.array([*sizes, *-sizes, 0, 1, -1, np.pi, np.pi / 2, 2, -3, np.nan], dtype).reshape(-1, 8)
+    results = aligned_rows((9, *x.shape), dtype)
+    evaluate_more(x.view(Rows), results)
+    results, x = np.asarray(results), x.astype(float)
+    np.testing.assert_allclose(results[:2], [np.sin(x), np.cos(x)], atol=tolerance, rtol=0)
+    np.testing.assert_array_equal(results[7], np.where(x != 0, 2, -0.5))
+    with np.errstate(all="ignore"):
+        expected = [np.arccos(x.clip(-1, 1)), x**3, x**-2.0, x**0.5, 0.9 ** abs(x), x ** np.rint(x.clip(-3, 3))]
+    known = abs(x) < 100
+    for result, values in zip(results[[2, 3, 4, 5, 6, 8]], expected, strict=True):
+        np.testing.assert_allclose(result[known], values[known], rtol=10 * tolerance)
