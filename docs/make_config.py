@@ -4,7 +4,9 @@ import inspect
 import json
 
 from mfsim.config import SECTIONS, plain
+from mfsim.config.sections import Input
 from mfsim.dynamics import DYNAMICS, Dynamics, Schedule
+from mfsim.dynamics.parameter import Spread
 from mfsim.problems import PROBLEMS, Problem
 from mfsim.problems.graphs import GraphProblem
 
@@ -19,7 +21,7 @@ config. `plugins = ["mine.py"]`, above the first section, adds [your own problem
 
 The defaults below are the general ones. Those of the dynamics and of `[run]` are replaced with ones that suit the
 instance and your other settings, though never by T_com or the modules. A result file records every value used.
-Discrete dynamics (`meanfield`, `bifurcation`) count all times in steps. See also [`[sweep]`](sweeps.md) and
+Discrete dynamics (`meanfield`, `bifurcation`, `pbit`) count all times in steps. See also [`[sweep]`](sweeps.md) and
 [`[slurm]`](clusters.md).
 """
 
@@ -54,7 +56,14 @@ def page():
     parts += ["### Problems on a graph\n", table(GraphProblem, Problem)]
     parts += ["## `[dynamics]`\n", table(Dynamics), *kinds(DYNAMICS, Dynamics)]
     parts += ["### Schedules\n", "A parameter of a dynamics can be a table of these in place of a number.\n"]
-    parts += [table(Schedule), *(part for name, cls in SECTIONS.items() for part in (f"## `[{name}]`\n", table(cls)))]
+    parts += [
+        table(Schedule),
+        "### Spreads\n",
+        "Or a file or list with a value for each neuron, or a table of these.\n",
+    ]
+    parts += [table(Spread)]
+    for name, section in SECTIONS.items():
+        parts += [f"## `[{name}]`\n", table(section), *["### `run.input`\n", table(Input)] * (name == "run")]
     return "\n".join(filter(None, parts))
 
 

@@ -23,6 +23,7 @@ class OscillatorRule(NamedTuple):
     noise: float
 
     variables = ("amplitude",)
+    random = "noise"  # xi is a standard normal, and need not be drawn while `noise` is 0
 
     def start(self, x):
         return x, (x,)

@@ -18,19 +18,19 @@ class Located(str):
     folder: Path
 
 
-def _locate(value: Any) -> Any:
+def locate(value: Any) -> Any:
     if isinstance(value, str | Path) and not isinstance(value, Stream):
         return (getattr(value, "folder", Path()) / Path(value).expanduser()).absolute()
     return value
 
 
 # A path or, from Python, the data itself.
-Data = Annotated[Any, BeforeValidator(_locate)]
+Data = Annotated[Any, BeforeValidator(locate)]
 
 
 def word_or_data(value: Any) -> Any:
     """For settings that take a keyword or a file: text without a suffix is the keyword."""
-    return value.lower() if isinstance(value, str) and not Path(value).suffix else _locate(value)
+    return value.lower() if isinstance(value, str) and not Path(value).suffix else locate(value)
 
 
 class Section(BaseModel):

@@ -1,17 +1,19 @@
 """A run's settings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
 from mfsim.config.plugins import load_plugin, register
 from mfsim.config.recording import file_digest, plain
-from mfsim.config.sections import SECTIONS, Exchange, Modules, Output, Run, home_of
+from mfsim.config.sections import SECTIONS, Device, Exchange, Modules, Output, Run, home_of
 from mfsim.dynamics import DYNAMICS, Dynamics
 from mfsim.dynamics.settling import Settlement, settle
 from mfsim.errors import InputError, nearest
 from mfsim.problems import PROBLEMS, Instance, Problem, Use
+from mfsim.problems.inputs import Numbers
+from mfsim.settings import Section
 from mfsim.tables import Source, Tables, parse_assignments, read_tables
 
 __all__ = ["SECTIONS", "Config", "Source", "Tables", "parse_assignments", "plain", "read_tables", "register"]
@@ -27,6 +29,7 @@ class Config:
     exchange: Exchange
     run: Run
     output: Output
+    device: Device
     plugins: tuple[Path, ...] = ()
 
     @classmethod
@@ -71,5 +74,13 @@ class Config:
         """A hash of each input file, by its setting."""
         files = {f"plugins.{k}": path for k, path in enumerate(self.plugins)}
         for name in "problem", "dynamics", *SECTIONS:
-            files |= {f"{name}.{key}": value for key, value in getattr(self, name) if isinstance(value, Path)}
+            files |= dict(_files(getattr(self, name), name))
         return {setting: file_digest(path) for setting, path in files.items()}
+
+
+def _files(value: Any, setting: str) -> Iterator[tuple[str, Path]]:
+    if isinstance(value, Section):
+        for key, item in value:
+            yield from _files(item, f"{setting}.{key}")
+    elif isinstance(source := value.source if isinstance(value, Numbers) else value, Path):
+        yield setting, source

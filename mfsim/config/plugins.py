@@ -3,12 +3,14 @@
 import importlib.util
 import sys
 from pathlib import Path
+from traceback import extract_tb
 from typing import Any, TypeVar
 
 from mfsim.config.recording import file_digest
 from mfsim.dynamics import DYNAMICS, Dynamics
 from mfsim.errors import InputError
 from mfsim.exchange.links import LINK_RULES, LinkRule
+from mfsim.lanes import mistake
 from mfsim.problems import PROBLEMS, Problem
 
 Kind = TypeVar("Kind", bound=type[Problem] | type[Dynamics] | type[LinkRule])
@@ -32,7 +34,15 @@ def load_plugin(name: Any) -> Path:
         sys.modules[module_name] = importlib.util.module_from_spec(spec)
         try:
             spec.loader.exec_module(sys.modules[module_name])
-        except BaseException:
+        except BaseException as error:
             del sys.modules[module_name]
+            if isinstance(error, Exception):
+                raise _located(error, path) from None
             raise
     return path
+
+
+def _located(error: Exception, path: Path) -> InputError:
+    lines = [frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)]
+    line, text = (error.lineno, error.msg) if isinstance(error, SyntaxError) and not lines else (lines[-1], error)
+    return mistake(str(path), line or 1, f"{type(error).__name__}: {text}")

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.formats import Graph
+from mfsim.problems.inputs import Numbers
 from mfsim.settings import Section
 from mfsim.streams import Stream
 from mfsim.tables import Described
@@ -21,6 +22,8 @@ def file_digest(path: Path) -> str:
 
 def plain(value: Any) -> Any:
     """Fit for JSON. Arrays, matrices and graphs become their type and a hash of their contents."""
+    if isinstance(value, Numbers):
+        return plain(value.source)
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, Section):

@@ -3,9 +3,10 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
 from mfsim.exchange.links import LINK_RULES, LinkRule
+from mfsim.problems.inputs import Numbers
 from mfsim.settings import Data, Section, word_or_data
 
 
@@ -95,6 +96,27 @@ class Exchange(Section):
         return [self, self.model_copy(update=far)] if per_rack and per_rack < modules else [self]
 
 
+class Device(Section):
+    weight_bits: int | None = Field(
+        None, ge=1, le=32, description="Round each weight to a sign and even steps up to the largest, 0 included."
+    )
+    weight_spread: float = Field(0.0, ge=0, description="Then multiply it by 1 plus this times a standard normal.")
+    bias_bits: int | None = Field(None, ge=1, le=32, description="The same for the biases, up to the largest of them.")
+    bias_spread: float = Field(0.0, ge=0, description="The same for the biases.")
+    seed: int = Field(0, ge=0, description="Fixes these flaws, and the spreads of the dynamics' parameters.")
+
+
+class Input(Section):
+    values: Annotated[Numbers, PlainValidator(Numbers.of)] = Field(
+        description="(times, N) values, or (times,) for all neurons alike. After the last, the input is 0."
+    )
+    every: float = Field(gt=0, description="How long each row is held.")
+
+    @property
+    def duration(self) -> float:
+        return self.every * len(self.values.array)
+
+
 class Run(Section):
     trials: int = Field(64, ge=1, le=10**9, description="Independent starts.")
     t_max: float = Field(100.0, gt=0, description="When a trial ends at the latest.")
@@ -106,20 +128,36 @@ class Run(Section):
     initial: Data = Field(
         None, description="Starting outputs: `[low, high]` to draw from, or (N,) or (trials, N) values."
     )
+    input: Input | None = Field(None, description="Added to h over time: a table of the settings below.")
+
+
+_SOME = TypeAdapter(tuple[int, ...], config={"defer_build": True})
+
+
+def _all_or_some(value: Any) -> Any:
+    return "all" if isinstance(value, str) and value.lower() == "all" else _SOME.validate_python(value)
 
 
 class Output(Section):
     sample_every: float = Field(1.0, gt=0, description="The spacing of the traces. Changes no result.")
     traced_trials: int = Field(16, ge=0, description="How many trials have their energy and stability traced.")
-    neurons: tuple[int, ...] = Field((), description="Also trace x, u and θ^ex of these neurons.")
+    neurons: Annotated[tuple[int, ...] | Literal["all"], PlainValidator(_all_or_some)] = Field(
+        (), description="Or a list. Also trace x, θ^ex and every state variable of these neurons."
+    )
     final_state: bool = Field(False, description="Keep every trial's last outputs.")
     checkpoint_every: float = Field(300.0, gt=0, description="Seconds between checkpoints, at the least.")
 
 
-SECTIONS: dict[str, type[Section]] = {"modules": Modules, "exchange": Exchange, "run": Run, "output": Output}
+SECTIONS: dict[str, type[Section]] = {
+    "device": Device,
+    "modules": Modules,
+    "exchange": Exchange,
+    "run": Run,
+    "output": Output,
+}
 
 
 def home_of(setting: str) -> str | None:
     """A hint for a setting that is spelt right, but stands in the wrong section."""
     homes = [name for name, section in SECTIONS.items() if setting in section.model_fields]
-    return f"Did you mean '{homes[0]}.{setting}'?" if homes else None
+    return f"Did you mean '{homes[-1]}.{setting}'?" if homes else None

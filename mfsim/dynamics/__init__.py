@@ -1,7 +1,8 @@
 """One update rule a file."""
 
-from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Trait
-from mfsim.dynamics.schedule import NotNegative, Schedule, ends, ramp
+from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Trait, Update
+from mfsim.dynamics.parameter import NotNegative, ends
+from mfsim.dynamics.schedule import Schedule, ramp
 from mfsim.problems import Defaults
 from mfsim.settings import Registry
 
@@ -13,6 +14,9 @@ DYNAMICS = Registry[Dynamics](
     meanfield="meanfield:MeanField",
     bifurcation="bifurcation:Bifurcation",
     brim="brim:Brim",
+    pbit="pbit:PBit",
+    kuramoto="kuramoto:Kuramoto",
+    cim="cim:Cim",
 )
 
 __all__ = [
@@ -26,6 +30,7 @@ __all__ = [
     "Schedule",
     "State",
     "Trait",
+    "Update",
     "ends",
     "ramp",
 ]

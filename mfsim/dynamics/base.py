@@ -5,10 +5,14 @@ those settings (or `dt`), whose class attribute `variables` names a neuron's inn
 potential u first, and which has three methods on lanes:
 
 - `start(x)` returns the output and the state of a neuron that begins at x;
-- `step(field, x, state, xi)` returns the next output and state, where xi is a standard normal;
+- `step(field, x, state, xi)` returns the next output and state, where xi is random;
 - `potential(x, state)` is the neuron's own part of the energy.
 
-For Potts neurons, `step` returns a logit, and the site's outputs are their softmax.
+Its class attribute `random` says what xi is: "normal", as by default; "uniform", in (0, 1); "noise", a normal that
+the rule only multiplies by `noise`, and that is not drawn while that is 0; or a tuple of these.
+
+For Potts neurons, `step` returns a logit, and the site's outputs are their softmax. With an `output_count` above 1,
+outputs and fields are tuples. Each output has its field under W, and the first has the bias too, and is the answer.
 
 It finds its own defaults: `derive` gives those that follow the network's scales, and `longest_step` bounds `run.dt`.
 """
@@ -20,11 +24,15 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 from pydantic import Field, PrivateAttr
 
-from mfsim.dynamics.schedule import NotNegative, Parameter, Positive, Schedule, ends
+from mfsim.dynamics.parameter import NotNegative, Parameter, Positive, Spread, at, ends, shared_part
+from mfsim.dynamics.rules import check_rule
+from mfsim.dynamics.schedule import Schedule
+from mfsim.errors import InputError
 from mfsim.lanes import Lanes
-from mfsim.network import Outputs
+from mfsim.network import Network, Outputs
 from mfsim.network.scales import Scales
 from mfsim.problems import Defaults, Trait
+from mfsim.problems.inputs import Numbers
 from mfsim.settings import Section
 
 __all__ = ["Dynamics", "Parameter", "Positive", "Relaxation", "Scales", "State", "Trait", "Update"]
@@ -41,6 +49,7 @@ class Dynamics(Section):
     noise: NotNegative = Field(0.0, description="σ: each step adds σ √dt times a standard normal to u.")
 
     outputs: ClassVar[tuple[Outputs, ...]] = (Outputs.UNIT,)  # the neurons that it can drive, binary ones first
+    output_count: ClassVar[int] = 1  # of each neuron
     discrete: ClassVar[bool] = False  # whether times count steps
     self_coupling: ClassVar[bool] = True  # whether a binary neuron hears its own output
     defaults: ClassVar[Defaults] = {}  # for other sections, by name
@@ -114,12 +123,34 @@ class Dynamics(Section):
         return None
 
     def schedules(self) -> dict[str, Schedule]:
-        return {name: value for name, value in self if isinstance(value, Schedule)}
+        return {name: part for name, value in self if isinstance(part := shared_part(value), Schedule)}
+
+    def lasting(self, t_max: float) -> Self:
+        """With this length for each schedule that has none."""
+        changes: dict[str, Any] = {}
+        for name, schedule in self.schedules().items():
+            ended, value = schedule.model_copy(update={"over": schedule.over or t_max}), getattr(self, name)
+            changes[name] = value.model_copy(update={"mean": ended}) if isinstance(value, Spread) else ended
+        return self.model_copy(update=changes)
+
+    def varied(self) -> list[str]:
+        """The parameters that differ from neuron to neuron."""
+        return [name for name, value in self if isinstance(value, Spread | Numbers)]
+
+    def check(self, network: Network) -> None:
+        """Refuse a rule that cannot be compiled, and values that do not fit the network."""
+        check_rule(self.rule(network.outputs), self)
+        for name, value in self:
+            if isinstance(value, Numbers) and value.array.shape not in ((network.size,), network.board):
+                raise InputError(
+                    f"dynamics.{name} should hold {network.size} numbers, one for each neuron, "
+                    f"but has shape {value.array.shape}"
+                )
 
     def values(self, name: str, times: np.ndarray) -> np.ndarray:
-        """A parameter at these times."""
+        """A parameter at these times; its mean, where neurons differ."""
         value = getattr(self, name)
-        return value.at(times) if isinstance(value, Schedule) else np.full(len(times), float(value))
+        return at(value.array.mean() if isinstance(value, Numbers) else shared_part(value), times)
 
 
 class Relaxation(Dynamics):

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, Schedule, State, Trait, Update
-from mfsim.dynamics.schedule import ends
+from mfsim.dynamics.parameter import ends
 from mfsim.lanes import Lanes, clip, inline, record, sign, sqrt, where
 from mfsim.network import Outputs
 from mfsim.problems import Defaults
@@ -37,6 +37,7 @@ class BallisticRule(NamedTuple):
     noise: float
 
     variables = ("y",)  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, x: Lanes) -> tuple[Lanes, State]:
         return x, (0 * x,)
@@ -59,6 +60,7 @@ class DiscreteRule(NamedTuple):
     noise: float
 
     variables = ("y", "position")  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, x: Lanes) -> tuple[Lanes, State]:
         return sign(x), (0 * x, x)

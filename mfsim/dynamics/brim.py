@@ -22,6 +22,7 @@ class BrimRule(NamedTuple):
     noise: float
 
     variables = ("u",)  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, x: Lanes) -> tuple[Lanes, State]:
         return x, (x,)

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 from pydantic import Field
 
 from mfsim.dynamics.base import Positive, Relaxation, Scales, State, Trait
-from mfsim.dynamics.schedule import ends
+from mfsim.dynamics.parameter import ends
 from mfsim.lanes import Lanes, entropy, inline, logit, record, sigmoid, sqrt
 from mfsim.network import Outputs
 from mfsim.problems import Defaults
@@ -45,6 +45,7 @@ class HopfieldRule(NamedTuple):
     noise: float
 
     variables = ("u",)  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, x: Lanes) -> tuple[Lanes, State]:
         return x, (f_inverse(x, self.beta),)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mfsim.dynamics.base import Parameter, Positive, Relaxation, Scales, State, Trait
 from mfsim.dynamics.hopfield import deciding_gain, f, f_inverse, f_inverse_integral, relaxed, saturating_gain
-from mfsim.dynamics.schedule import ends
+from mfsim.dynamics.parameter import ends
 from mfsim.lanes import Lanes, record
 from mfsim.network import Outputs
 from mfsim.problems import Defaults
@@ -24,6 +24,7 @@ class InverseDelayedRule(NamedTuple):
     noise: float
 
     variables = ("u", "z")  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, x: Lanes) -> tuple[Lanes, State]:
         z = f_inverse(x, self.beta)

@@ -26,6 +26,7 @@ class SpinRule(NamedTuple):
     noise: float
 
     variables = ("u",)  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, v: Lanes) -> tuple[Lanes, State]:
         return v, (logit((1 + v) / 2) / (2 * self.beta),)
@@ -46,6 +47,7 @@ class PottsRule(NamedTuple):
     noise: float
 
     variables = ("u",)  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, v: Lanes) -> tuple[Lanes, State]:
         return v, (log(v) / self.beta,)
@@ -67,6 +69,7 @@ class LinearRule(NamedTuple):
     noise: float
 
     variables = ("u",)  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
 
     def start(self, x: Lanes) -> tuple[Lanes, State]:
         return x, (x,)

@@ -1,10 +1,9 @@
 """Parameters that change with time."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, TypeAdapter, WrapValidator, model_validator
+from pydantic import Field, model_validator
 
 from mfsim.settings import Section
 
@@ -39,33 +38,3 @@ class Schedule(Section):
 def ramp(start: float, to: float) -> Schedule:
     """A schedule of equal differences that lasts as long as the run."""
     return Schedule.model_validate({"from": start, "to": to, "shape": "linear"})
-
-
-def ends(value: float | Schedule) -> tuple[float, float]:
-    """The first and the last value of a parameter."""
-    return (value.start, value.to) if isinstance(value, Schedule) else (value, value)
-
-
-_NUMBER = TypeAdapter(Annotated[float, Field(allow_inf_nan=False)], config={"defer_build": True})
-
-
-def _number_or_schedule(value: Any, _: Any) -> float | Schedule:
-    """Choose by the form of the value, so that an error speaks of that form alone."""
-    return Schedule.model_validate(value) if isinstance(value, Mapping | Schedule) else _NUMBER.validate_python(value)
-
-
-def _positive(value: float | Schedule) -> float | Schedule:
-    if min(ends(value)) <= 0:
-        raise ValueError(f"should be greater than 0, not {min(ends(value))}")
-    return value
-
-
-def _not_negative(value: float | Schedule) -> float | Schedule:
-    if min(ends(value)) < 0:
-        raise ValueError(f"should be 0 or more, not {min(ends(value))}")
-    return value
-
-
-Parameter = Annotated[float | Schedule, WrapValidator(_number_or_schedule)]
-Positive = Annotated[Parameter, AfterValidator(_positive)]
-NotNegative = Annotated[Parameter, AfterValidator(_not_negative)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from mfsim.engine import kernels, measure
 from mfsim.engine.answers import Answers
+from mfsim.engine.draws import draws
 from mfsim.engine.figures import Figures
 from mfsim.engine.job import Job
 from mfsim.engine.links import Links
@@ -15,7 +16,7 @@ from mfsim.engine.parameters import Rules
 from mfsim.engine.runs import RunsOfSites, WholeSweeps
 from mfsim.engine.state import SavedTable
 from mfsim.engine.traces import Traces
-from mfsim.engine.traversal import ORDERS, Noisy, Quiet, Traversal, Unwatched, Watched, WatchedForFlips
+from mfsim.engine.traversal import ORDERS, Traversal, Unwatched, Watched, WatchedForFlips
 from mfsim.engine.trials import READINGS, Trials
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.messages import PROGRESS_EVERY
@@ -78,15 +79,15 @@ class Assembly:
         local, outputs = self._local, self._local.outputs
         drawn = job.initial if isinstance(job.initial, tuple) else ()
         inside = outputs.low + _MARGIN, outputs.high - _MARGIN
-        beginning = kernels.Beginning(local.numbers, local.live, outputs.middle, inside, *drawn)
+        beginning = kernels.Beginning(local.numbers, local.output_rows, local.live, outputs.middle, inside, *drawn)
         return kernels.start.bind(local.rows, local.inner, rules, beginning, self.state)
 
     def integrate(self, job: Job, rules: Rules, halting: bool) -> Procedure:
         local, dynamics = self._local, job.config.dynamics
-        noise = Noisy(local.numbers) if dynamics.noise else Quiet()
+        random = draws(dynamics, local.outputs, local.numbers)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
         watch = watching if job.config.run.stop == "settled" else Unwatched()
-        traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, noise, watch)
+        traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, random, watch)
         runs = RunsOfSites(job.clock.ticks, local.site) if job.clock.ticks > 1 else WholeSweeps()
         integrate = kernels.integrate.bind(traversal, runs, rules, self.state)
         if not self.connections.on_one_host:
@@ -105,14 +106,14 @@ class Assembly:
         figures = self.figures.connected(transfer)
         parts, u, config = figures.parts.view(Rows), state.variables[0], job.config
         limit = -1.0 if config.dynamics.instability(config.run.dt) else _DIVERGED[local.tiling.dtype.itemsize]
-        scales = measure.Scales(local.live, *((0.5, 2.0) if local.outputs is Outputs.UNIT else (0.0, 1.0)), limit)
+        scales = measure.Scales(local.leading, *((0.5, 2.0) if local.outputs is Outputs.UNIT else (0.0, 1.0)), limit)
         neurons = local.table(self._tiles, trials.readings.shape[1] - len(READINGS), dtype=float)
         details = []
         if rules is not None:
-            terms = local.rows, local.conservative, local.bias, local.live
+            terms = local.rows, local.conservative, local.bias, local.output_rows, local.leading, local.live
             details.append(measure.measure_energies.bind(*terms, rules, state, parts))
-        if len(chosen):
-            details.append(measure.read_neurons.bind(chosen, state.frames, u, state.theta_ex, neurons))
+        if rules is not None and len(chosen):
+            details.append(measure.read_neurons.bind(chosen, rules.input, state, neurons))
         compare = NOTHING
         if job.modules > 1:
             compare = measure.compare_answers.bind(answers.sites.live, answers.table, answers.earlier, parts)

@@ -48,6 +48,7 @@ class Clock(NamedTuple):
         windows = ((2 + link.delay) * steps for link, steps in zip(links, periods, strict=True))
         rest = max(_steps(dynamics.rest_time(), tick), *windows)
         scheduled = max((_steps(schedule.over or 0, tick) for schedule in dynamics.schedules().values()), default=0)
+        scheduled = max(scheduled, _steps(run.input.duration, tick) + rest) if run.input else scheduled
         stale = modules > 1 and (period > 1 or delay > 0 or (dynamics.traversal() != "synchronous" and not in_turn))
         probes = min(_PROBES * (1 + delay), end // period) if stale else 0
         near, far, *_ = *schedules, ExchangeSchedule.of(), ExchangeSchedule.of()

@@ -16,7 +16,6 @@ from mfsim.results.run import STATUSES, UNFINISHED, Arrays, Run
 from mfsim.results.scratch import ScratchTable
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
-_NEURON_TRACES = "x", "u", "theta_ex"
 
 
 class Collector:
@@ -34,7 +33,8 @@ class Collector:
         if output.final_state:
             self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
         self.sampled = np.zeros(trials, np.uint32)  # how many samples of each trial were counted while it ran
-        shape = min(trials, output.traced_trials), len(READINGS) + len(_NEURON_TRACES) * len(output.neurons)
+        self._neuron_traces, self._first_variable = job.neuron_traces if output.neurons else (), job.variables[0]
+        shape = min(trials, output.traced_trials), len(READINGS) + len(job.neuron_traces) * len(job.traced_neurons)
         self._last, self._readings, self._successes = np.full(shape, np.nan), np.zeros((0, *shape)), np.zeros(0, int)
         self._has_beta = "beta" in job.config.dynamics.rule(job.network.outputs)._fields
 
@@ -62,13 +62,18 @@ class Collector:
                 for first, end in pairwise(breaks) if isinstance(column, ScratchTable) else ():
                     column[trials[first] : trials[end - 1] + 1] = values[first:end]
         self.sampled[trials] = self._clock.samples_before(findings.columns["steps"])
-        self._last[trials[trials < len(self._last)]] = findings.readings[trials < len(self._last)]
+        self._last[trials[trials < len(self._last)]] = self._widened(findings.readings[trials < len(self._last)])
 
     def add_samples(self, samples: Samples) -> None:
         rows = slice(samples.first, samples.first + len(samples.successes))
         self._make_room(rows.stop)
-        self._readings[rows, samples.traced] = samples.readings
+        self._readings[rows, samples.traced] = self._widened(samples.readings)
         self._successes[rows] += samples.successes
+
+    def _widened(self, readings: np.ndarray) -> np.ndarray:
+        """Format 1 has no trace of the variables after the first."""
+        missing = np.full((*readings.shape[:-1], self._last.shape[1] - readings.shape[-1]), np.nan)
+        return np.concatenate([readings, missing], axis=-1)
 
     def _make_room(self, samples: int) -> None:
         if (more := samples - len(self._successes)) > 0:
@@ -85,8 +90,8 @@ class Collector:
             for name in self.columns.keys() & saved.trials.keys() - {"status"}:
                 copy_rows(saved.trials[name], self.columns[name])
         self.sampled[:count] = self._clock.samples_before(self.columns["steps"][:count]) if sampled is None else sampled
-        names = (*READINGS, *_NEURON_TRACES) if self._config.output.neurons else READINGS
-        readings = np.concatenate([np.atleast_3d(saved.trace[name][()]) for name in names], axis=2)
+        names = (name for name in (*READINGS, *self._neuron_traces) if name in saved.trace)
+        readings = self._widened(np.concatenate([np.atleast_3d(saved.trace[name][()]) for name in names], axis=2))
         successes = saved.trace.successes[()]
         self._last[: readings.shape[1]] = readings[-1]
         traced = np.arange(readings.shape[1])
@@ -126,6 +131,7 @@ class Collector:
             (np.arange(samples)[:, None] < self.sampled[:traced])[..., None], self._readings[:samples], last
         )
         trace |= {name: readings[:, :, k] for k, name in enumerate(READINGS)}
-        if config.output.neurons:
-            trace |= zip(_NEURON_TRACES, np.split(readings[:, :, len(READINGS) :], 3, axis=2), strict=True)
+        if kinds := self._neuron_traces:
+            trace |= zip(kinds, np.split(readings[:, :, len(READINGS) :], len(kinds), axis=2), strict=True)
+            trace[self._first_variable] = trace["u"]
         return trials, trace

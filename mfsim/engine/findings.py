@@ -64,19 +64,22 @@ class Findings:
 class Gatherer:
     """Keeps this rank's part of what a team finds. Making it, and `gather`, are collective."""
 
-    def __init__(self, local: LocalNetwork, instance: Instance, chosen: Sequence[int], team: Group) -> None:
+    def __init__(
+        self, local: LocalNetwork, instance: Instance, chosen: Sequence[int], traces: int, team: Group
+    ) -> None:
         self.ended, self.samples, self._team = list[Ended](), list[Samples](), team
-        rows = local.share.row_of[np.array(chosen, int)]
+        rows = local.share.row_of[np.array(chosen, int) * local.output_count]
         held = np.flatnonzero(rows != PADDING)
         self.chosen_rows, self._instance = rows[held], instance if team.rank == 0 else None
-        # Where this rank's readings go among all of them: x of every chosen neuron, then u, then θ^ex.
-        places = np.add.outer(len(chosen) * np.arange(3), held).ravel()
+        # Where this rank's readings go among all of them: x of every chosen neuron, then u, and so on.
+        places = np.add.outer(len(chosen) * np.arange(traces), held).ravel()
         if parts := team.gather((local.share.neurons.astype(np.int32), places)):
             neurons, places = (np.concatenate(part) for part in zip(*parts, strict=True))
             live = np.flatnonzero(neurons != PADDING)
             self._neuron_order = np.zeros(local.size, np.intp)  # each one's place among the rows of all ranks
             self._neuron_order[neurons[live]] = live
             self._site_order, self._reading_order = self._neuron_order[:: local.site] // local.site, np.argsort(places)
+            self._neuron_order = self._neuron_order[:: local.output_count]
 
     def gather(self, tick: float) -> Findings | None:
         """All since the last time, on the first rank."""

@@ -1,5 +1,6 @@
 """All that the engine is handed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,19 @@ from mfsim.errors import InputError
 from mfsim.network import Network, Outputs
 from mfsim.problems import Instance
 from mfsim.problems.inputs import array_from
+
+_OTHER_TRACES = (
+    "t",
+    "x",
+    "theta_ex",
+    "beta",
+    "success",
+    "successes",
+    "stability",
+    "energy",
+    "modular_energy",
+    "objective",
+)
 
 
 @dataclass(frozen=True)
@@ -48,11 +62,28 @@ class Job:
             raise InputError(f"run.initial should be [low, high], not {run.initial}")
         return (float(values[0]), float(values[1])) if is_range else values.reshape(-1, size)
 
+    @property
+    def traced_neurons(self) -> Sequence[int]:
+        return range(self.network.size) if (chosen := self.config.output.neurons) == "all" else chosen
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names of their traces. One that another trace has gets a prefix, and u is always the first variable."""
+        first, *others = self.config.dynamics.rule(self.network.outputs).variables
+        names = [first, *(f"state_{name}" if name == "u" else name for name in others)]
+        return tuple(f"state_{name}" if name in _OTHER_TRACES else name for name in names)
+
+    @property
+    def neuron_traces(self) -> tuple[str, ...]:
+        return "x", "u", "theta_ex", *self.variables[1:]
+
     def check(self) -> None:
         """Refuse settings that do not fit this network."""
         config, network = self.config, self.network
         _ = self.clock, self.initial
-        for neuron in config.output.neurons:
+        if (drive := config.run.input) and (shape := drive.values.array.shape)[1:] not in ((), (network.size,)):
+            raise InputError(f"run.input.values should have shape (times, {network.size}) or (times,), not {shape}")
+        for neuron in () if config.output.neurons == "all" else config.output.neurons:
             if not 0 <= neuron < network.size:
                 raise InputError(f"output.neurons has {neuron}, but the neurons are 0 to {network.size - 1}")
         if (

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import PATH, State
-from mfsim.engine.traversal import ModuleRows, Moment, Motion, Traversal
-from mfsim.lanes import Table, assign, clip, kernel, times, uniform
+from mfsim.engine.traversal import ModuleRows, Moment, Motion, Traversal, started
+from mfsim.lanes import Table, assign, clip, each, kernel, times, uniform
 from mfsim.network.term import Operator
 
 
@@ -31,11 +31,11 @@ def integrate(
             step, beginning, some = runs.of(tick, rows)
             latest, target = tile.frames_at(step)
             now = step % len(tile.frames)
-            moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, tile.keys)
+            moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, tile.keys, rules.at(step))
             if beginning:
                 traversal.inner.prepare(latest, target, theta_ex, module)
             still = 0 * tile.motion[PATH][own]
-            motion = traversal.sites.sweep(traversal, rules.at(step), moment, some, Motion(still, still))
+            motion = traversal.sites.sweep(traversal, moment, some, Motion(still, still))
             traversal.watch.note_step(motion, tile.motion, own)
 
 
@@ -43,6 +43,7 @@ class Beginning(NamedTuple):
     """Starting outputs are what the first frame holds plus a draw from (low, high), kept within `inside`."""
 
     neurons: Table
+    outputs: Any
     live: Table | None  # 0 in padding, which rests in the middle
     middle: float
     inside: tuple[float, float]
@@ -62,7 +63,9 @@ def start(rows: ModuleRows, inner: Operator, rules: Rules, beginning: Beginning,
                 fraction = uniform(keys, -1, beginning.neurons[i], frame[i])
                 drawn = beginning.low + (beginning.high - beginning.low) * fraction
                 x = times(beginning.live, i, frame[i] + drawn) + (middle - times(beginning.live, i, middle))
-                x, variables = rules.at(0).start(clip(x, beginning.inside[0], beginning.inside[1]))
-                frame[i] = x
+                rule, outputs = rules.at(0).rule(i), beginning.outputs
+                model = outputs.of(frame, outputs.first_row(i)), each(tile.variables, i)
+                begun, variables = started(rule, rule.start(clip(x, beginning.inside[0], beginning.inside[1])), model)
+                frame[i] = outputs.in_row(begun, i)
                 assign(tile.variables, i, variables)
-                inner.add(frame, i, x)
+                inner.add(frame, i, frame[i])

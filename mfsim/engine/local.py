@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from mfsim.engine.state import State
 from mfsim.engine.tiling import Tiling
-from mfsim.engine.traversal import Competing, ModuleRows, Single
+from mfsim.engine.traversal import Competing, ModuleRows, Several, Single, output_rows
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.placement import place
 from mfsim.lanes import Rows, Span, aligned_rows
 from mfsim.network import Network, Outputs, Share
+from mfsim.network.outputs import ForEachOutput, OneOutput, split_for_each, with_rows_for_each
 from mfsim.network.rows import PADDING
 from mfsim.network.term import Operator, summed
 from mfsim.transport import Group
@@ -21,9 +22,10 @@ from mfsim.transport import Group
 
 @dataclass(frozen=True)
 class LocalNetwork:
-    size: int  # of the whole network
+    size: int  # of the whole network, with a neuron for each output
     outputs: Outputs
     site: int  # neurons that give one answer
+    output_count: int
     tiling: Tiling
     share: Share
     inner: Operator
@@ -36,28 +38,42 @@ class LocalNetwork:
 
     @classmethod
     def of(
-        cls, network: Network, module_of: np.ndarray, ranks: Decomposition, team: Group, tiling: Tiling, in_turn: bool
+        cls,
+        network: Network,
+        module_of: np.ndarray,
+        ranks: Decomposition,
+        team: Group,
+        tiling: Tiling,
+        in_turn: bool,
+        output_count: int = 1,
     ) -> Self:
         """Collective. With `in_turn`, neurons see the updates made earlier in the same step."""
         modules = ranks.modules_of(team.rank)
         neurons, owners = place(network, module_of, modules, tiling.span, any_order=not in_turn)
+        if output_count > 1:
+            neurons, owners = with_rows_for_each(neurons, owners, output_count)
+            module_of = cast(Any, ForEachOutput(module_of, output_count))
         share = Share(
             module_of, modules, ranks.modules, neurons, owners, tiling.dtype, tiling.width, tiling.span, in_turn
         )
+        views: list[Share] = [OneOutput(share, k, output_count) for k in range(output_count) if output_count > 1] or [
+            share
+        ]
         with team.agreed():
-            inner, outer = zip(*(term.split(share) for term in network.terms), strict=True)
+            inner, outer = zip(*(split_for_each(term, views) for term in network.terms), strict=True)
         heard = share.heard
         return cls(
-            network.size,
+            network.size * output_count,
             network.outputs,
-            network.site if network.outputs is Outputs.POTTS else 1,
+            network.site if network.outputs is Outputs.POTTS else output_count,
+            output_count,
             tiling,
             share,
             summed(inner),
             summed([part for part, term in zip(inner, network.terms, strict=True) if term.has_energy]),
             summed(outer),
-            share.spread(network.bias),
-            np.maximum(neurons, 0).astype(np.uint32),
+            views[0].spread(network.bias),
+            (np.maximum(neurons, 0) // output_count).astype(np.uint32),
             (neurons != PADDING).astype(tiling.dtype) if tiling.span > 1 else None,
             HaloPlan.of(heard, ranks.member_of(module_of[heard]), share.address, team),
         )
@@ -70,7 +86,18 @@ class LocalNetwork:
     def sites(self) -> Any:
         if self.outputs is Outputs.POTTS:
             return Competing(self.site)
-        return Single(np.nan if self.outputs is Outputs.REAL else self.outputs.middle)
+        threshold = np.nan if self.outputs is Outputs.REAL else self.outputs.middle
+        return Single(threshold) if self.output_count == 1 else Several(threshold, self.output_rows)
+
+    @property
+    def output_rows(self) -> Any:
+        return output_rows(self.output_count)
+
+    @cached_property
+    def leading(self) -> np.ndarray | None:
+        """As `live`, but 1 for each neuron's first output alone."""
+        first = self.share.neurons % self.output_count == 0
+        return self.live if self.output_count == 1 else first.astype(self.tiling.dtype)
 
     @property
     def answer_type(self) -> np.dtype:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from mfsim.engine.figures import CHANGED, ENERGY, FLIPPED, MODULAR_ENERGY, MOVED, OVERFLOWED, STABILITY, WILD
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import FLIP, OVERFLOW, PATH, State
-from mfsim.engine.traversal import ModuleRows
+from mfsim.engine.traversal import ModuleRows, own_energy
 from mfsim.lanes import Table, each, kernel, times, where, widen
 from mfsim.network.term import Operator
 
@@ -56,6 +56,8 @@ def measure_energies(
     rows: ModuleRows,
     inner: Operator,
     bias: Table,
+    outputs: Any,
+    leading: Table | None,
     live: Table | None,
     rules: Rules,
     state: State,
@@ -66,7 +68,7 @@ def measure_energies(
     slot: int,
 ) -> None:
     """E_hop and E_mod: equations 4 and 5 of Hayakawa, Sasaki and Nakajima. `slot` has the θ^ex in force."""
-    rule = rules.at(max(step - 1, 0))
+    conditions = rules.at(max(step - 1, 0))
     for t in range(first, end):
         tile, figures = state.tile(t), parts[t]
         frame, spare = tile.frames_at(step)
@@ -78,23 +80,28 @@ def measure_energies(
             energy = modular_energy = figures[ENERGY][own]
             for row in rows.of(module):
                 i = rows.at(row)
-                x = frame[i]
-                inside = rule.potential(x, each(tile.variables, i)) - x * inner.field(frame, i, 0 * x) / 2
+                x, rule, first_row = frame[i], conditions.rule(i), outputs.first_row(i)
+                own_part = rule.potential(outputs.of(frame, first_row), each(tile.variables, first_row))
+                inside = times(leading, i, own_energy(rule, own_part, x)) - x * inner.field(frame, i, 0 * x) / 2
                 inside = inner.surplus(frame, i, inside)
-                energy += widen(times(live, i, inside - x * (theta_true[i] + bias[i]) / 2))
-                modular_energy += widen(times(live, i, inside - x * theta_ex[i]))
+                true = conditions.input.added(i, conditions.input.added(i, theta_true[i]))  # as h is in both halves
+                energy += widen(times(live, i, inside - x * (true + bias[i]) / 2))
+                modular_energy += widen(times(live, i, inside - x * conditions.input.added(i, theta_ex[i])))
             figures[ENERGY][own], figures[MODULAR_ENERGY][own] = energy, modular_energy
 
 
 @kernel
 def read_neurons(
-    rows: Table, frames: Table, u: Table, ring: Table, readings: Table, first: int, end: int, step: int, slot: int
+    rows: Table, drive: Any, state: State, readings: Table, first: int, end: int, step: int, slot: int
 ) -> None:
-    """x in these rows, then u, then θ^ex."""
+    """x in these rows, then u, then θ^ex, then the other variables."""
     for t in range(first, end):
-        for kind, table in enumerate((frames[t][step % len(frames[t])], u[t], ring[t][slot])):
-            for k in range(len(rows)):
-                readings[t][kind * len(rows) + k] = table[rows[k]]
+        tile, count = state.tile(t), len(rows)
+        for k in range(count):
+            readings[t][k] = tile.frames_at(step)[0][rows[k]]
+            readings[t][2 * count + k] = drive.at(max(step - 1, 0)).added(rows[k], tile.theta_ex[slot][rows[k]])
+            for kind, variable in enumerate(tile.variables):
+                readings[t][(2 + kind if kind else 1) * count + k] = variable[rows[k]]
 
 
 @kernel

@@ -1,16 +1,89 @@
-"""A rule's parameters, step by step."""
+"""A rule's parameters and the network's input, step by step and neuron by neuron."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfsim.dynamics import Dynamics
+from mfsim.config import Config
+from mfsim.dynamics.parameter import at, own_part, shared_part
 from mfsim.engine.clock import Clock
+from mfsim.engine.local import LocalNetwork
 from mfsim.exchange.schedule import NEVER
-from mfsim.lanes import Table, record, refill
-from mfsim.network import Outputs
+from mfsim.lanes import Index, Lanes, Table, record, refill, rescale
 
 _AHEAD = 4096  # steps worked out at a time
+_ROUNDING = 1e-6  # of a step, by which a row of the input may seem to be late
+
+
+@record
+class Alike(NamedTuple):
+    def of(self, rule: Any, i: Index) -> Any:
+        return rule
+
+
+@record
+class ByNeuron(NamedTuple):
+    factors: Table  # for each row, on each of the rule's fields
+
+    def of(self, rule: Any, i: Index) -> Any:
+        return rescale(rule, self.factors[i])
+
+
+@record
+class Undriven(NamedTuple):
+    def at(self, step: int) -> "Undriven":
+        return self
+
+    def added(self, i: Index, total: Lanes) -> Lanes:
+        return total
+
+
+@record
+class Driven(NamedTuple):
+    values: Table  # (times, rows), and then zeros for ever
+    rate: float  # times in a step
+
+    def at(self, step: int) -> "Drive":
+        return Drive(self.values[min(int((step + _ROUNDING) * self.rate), len(self.values) - 1)])
+
+
+@record
+class Drive(NamedTuple):
+    values: Table
+
+    def added(self, i: Index, total: Lanes) -> Lanes:
+        return total + self.values[i]
+
+
+@record
+class DrivenAlike(NamedTuple):
+    values: Table  # (times,), and then zero for ever
+    rate: float
+    takes: Table  # 1 in each row that has a bias
+
+    def at(self, step: int) -> "CommonDrive":
+        return CommonDrive(self.values[min(int((step + _ROUNDING) * self.rate), len(self.values) - 1)], self.takes)
+
+
+@record
+class CommonDrive(NamedTuple):
+    value: float
+    takes: Table
+
+    def added(self, i: Index, total: Lanes) -> Lanes:
+        return total + self.takes[i] * self.value
+
+
+@record
+class Conditions(NamedTuple):
+    """Of one step."""
+
+    shared: Any
+    neurons: Alike | ByNeuron
+    input: Undriven | Drive | CommonDrive
+
+    def rule(self, i: Index) -> Any:
+        return self.neurons.of(self.shared, i)
 
 
 @record
@@ -20,19 +93,26 @@ class Rules(NamedTuple):
     model: Any
     covered: Table  # the first step and the last
     values: Table
+    neurons: Alike | ByNeuron
+    input: Undriven | Driven | DrivenAlike
 
-    def at(self, step: int) -> Any:
-        return refill(self.model, self.values[min(step, self.covered[1]) - self.covered[0]])
+    def at(self, step: int) -> Conditions:
+        shared = refill(self.model, self.values[min(step, self.covered[1]) - self.covered[0]])
+        return Conditions(shared, self.neurons, self.input.at(step))
 
 
 class Parameters:
-    def __init__(self, dynamics: Dynamics, outputs: Outputs, dt: float, clock: Clock) -> None:
-        rule = dynamics.rule(outputs)
-        self._dynamics, self._dt, self._clock = dynamics, dt, clock
+    def __init__(self, config: Config, local: LocalNetwork, clock: Clock) -> None:
+        dynamics, rule = config.dynamics, config.dynamics.rule(local.outputs)
+        given = {name: config.run.dt if name == "dt" else getattr(dynamics, name) for name in rule._fields}
+        self._shared, self._clock = list(map(shared_part, given.values())), clock
         self._steady = clock.scheduled + 1  # the schedules' lengths were rounded
         self._ahead = -(-_AHEAD // clock.grain) * clock.grain
-        values = np.zeros((min(self._ahead + 1, self._steady) + 1, len(rule._fields)))
-        self.rules = Rules(rule(*[0.0] * len(rule._fields)), np.full(2, NEVER), values)
+        values, neurons = np.zeros((min(self._ahead + 1, self._steady) + 1, len(given))), Alike()
+        if dynamics.varied():
+            factors = (own_part(value, name, local.numbers, config.device.seed) for name, value in given.items())
+            neurons = ByNeuron(np.column_stack([np.broadcast_to(each, len(local.numbers)) for each in factors]) * 1.0)  # type: ignore[assignment]
+        self.rules = Rules(rule(*[0.0] * len(given)), np.full(2, NEVER), values, neurons, _input(config, local, clock))
 
     def cover(self, step: int) -> int:
         """Have the values ready from the step before this one. Returns the step up to which they serve."""
@@ -40,6 +120,18 @@ class Parameters:
         if wanted < first or last < min(step + self._clock.grain, self._steady):
             first, last = self.rules.covered[:] = wanted, min(step + self._ahead, self._steady)
             times = np.arange(first, last + 1) * self._clock.tick
-            for column, name in zip(self.rules.values.T, self.rules.model._fields, strict=True):
-                column[: len(times)] = self._dt if name == "dt" else self._dynamics.values(name, times)
+            for column, value in zip(self.rules.values.T, self._shared, strict=True):
+                column[: len(times)] = at(value, times)
         return NEVER if last == self._steady else last
+
+
+def _input(config: Config, local: LocalNetwork, clock: Clock) -> Undriven | Driven | DrivenAlike:
+    if (drive := config.run.input) is None:
+        return Undriven()
+    given, rate, dtype = drive.values.array, clock.tick / drive.every, local.tiling.dtype
+    takes = np.ones(len(local.numbers), dtype) if local.leading is None else local.leading
+    if given.ndim == 1:
+        return DrivenAlike(np.append(given, 0).astype(dtype), rate, takes)
+    values = np.zeros((len(given) + 1, len(takes)), dtype)
+    values[:-1] = given[:, local.numbers] * takes
+    return Driven(values, rate)

@@ -61,16 +61,25 @@ class Team:
         config, ranks = job.config, Decomposition(job.modules, group.size)
         self.group, self.tiling, self._patience, self._tracing = group, tiling, patience, traced
         self.local = LocalNetwork.of(
-            job.network, job.module_of, ranks, group, tiling, config.dynamics.traversal() != "synchronous"
+            job.network,
+            job.module_of,
+            ranks,
+            group,
+            tiling,
+            config.dynamics.traversal() != "synchronous",
+            config.dynamics.output_count,
         )
         self._crowded = world.size > 1 and Site.of(world).oversubscribed
         self.assembly = Assembly(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)
         self._gatherer, self._tuner = (
-            Gatherer(self.local, job.instance, config.output.neurons, group),
+            Gatherer(self.local, job.instance, job.traced_neurons, len(job.neuron_traces), group),
             ChunkTuner(group),
         )
         self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
-        readings = [len(READINGS) + 3 * len(neurons) for neurons in (self._gatherer.chosen_rows, config.output.neurons)]
+        readings = [
+            len(READINGS) + len(job.neuron_traces) * len(neurons)
+            for neurons in (self._gatherer.chosen_rows, job.traced_neurons)
+        ]
         self._traced: Any = None  # the trials of this batch that are
         self._readings = np.zeros((tiling.batch, readings[0]))
         self._traces = Traces.of(tiling.batch, min(tiling.batch, config.output.traced_trials), *readings)
@@ -84,7 +93,7 @@ class Team:
         """Take on the times, parameters and starts of a job with the same network, modules and exchange."""
         config, assembly, tiling = job.config, self.assembly, self.tiling
         self.config, self._initial = config, job.initial
-        self._parameters = Parameters(config.dynamics, self.local.outputs, config.run.dt, job.clock)
+        self._parameters = Parameters(config, self.local, job.clock)
         rule, rules = StopRule.of(job, self.local.size // self.local.site, tiling.depth - 1), self._parameters.rules
         better = np.zeros(tiling.batch, np.uint8)
         self._trials = Trials(rule, self._records, self._readings, better, config.output.traced_trials)
@@ -182,7 +191,7 @@ class Team:
         write_lanes(state.keys, lanes, trial_keys(self.config.run.seed, trials).T)
         if isinstance(self._initial, np.ndarray):
             outputs = np.zeros((len(trials), len(share.neurons)), share.dtype)
-            outputs[:, share.live] = self._initial[np.ix_(trials % len(self._initial), share.neurons[share.live])]
+            outputs[:, share.live] = self._initial[np.ix_(trials % len(self._initial), self.local.numbers[share.live])]
             write_lanes(state.frames[:, 0, : len(share.neurons)], lanes, outputs)
         self._parameters.cover(0)
         self._start(self.tiles)

@@ -40,7 +40,8 @@ class Tiling:
         depth = 1 + (int(np.bincount(job.module_of).max()) // sites if update == "delayed" else 1)
         rows = network.size * depth // 2
         across_neurons = trials == 1 and update == "synchronous" and network.outputs is not Outputs.POTTS
-        span = span or (register if across_neurons else 1)
+        alike = job.config.dynamics.output_count == 1 and not job.config.dynamics.varied()
+        span = span or (register if across_neurons and alike else 1)
         width = 1 if trials == 1 or span > 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
         most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))
         batches = teams * -(-trials // (most * teams))
@@ -71,9 +72,9 @@ def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> 
     """About how many bytes a team's member needs, by what they hold."""
     config, network, modules = job.config, job.network, ranks.modules_of(member)
     neurons = int(np.bincount(job.module_of)[modules.start : modules.stop].sum())
-    table = neurons * tiling.batch * tiling.dtype.itemsize
+    table = neurons * config.dynamics.output_count * tiling.batch * tiling.dtype.itemsize
     weights = sum(term.footprint() for term in network.terms) * neurons / network.size
-    columns = 5 + 3 * len(config.output.neurons)
+    columns = 5 + len(job.neuron_traces) * len(job.traced_neurons)
     samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
     return {
         "history": table * (tiling.depth - 2),

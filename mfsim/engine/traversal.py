@@ -4,7 +4,8 @@ Outputs live in a ring of frames, and a step writes the next frame. The orders d
 frame a site reads, and in whether it leaves its new output there for the sites that follow.
 """
 
-from typing import Any, NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple, cast
 
 from mfsim.engine.state import FLIP, PATH
 from mfsim.lanes import (
@@ -19,11 +20,15 @@ from mfsim.lanes import (
     like,
     maximum,
     minimum,
-    normal,
     record,
+    returned_by,
     where,
 )
 from mfsim.network.term import Operator
+
+_AND_STATE = "the output and a tuple of the variables {0.variables}"
+started, stepped = returned_by("start", _AND_STATE), returned_by("step", _AND_STATE)
+own_energy = returned_by("potential", "the neuron's own energy")
 
 
 @record
@@ -52,7 +57,7 @@ class Traversal(NamedTuple):
     inner: Operator
     order: Any
     sites: Any
-    noise: Any
+    random: Any
     watch: Any
 
 
@@ -67,6 +72,7 @@ class Moment(NamedTuple):
     theta_ex: Table
     variables: tuple[Table, ...]
     keys: Table
+    conditions: Any  # the rule's parameters, and the input
 
 
 @inline
@@ -107,20 +113,6 @@ class Delayed(NamedTuple):
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         overwrite(inner, seen, i, x)
-
-
-@record
-class Quiet(NamedTuple):
-    def draw(self, moment: Moment, i: Index, model: Lanes) -> float:
-        return 0.0
-
-
-@record
-class Noisy(NamedTuple):
-    neurons: Table
-
-    def draw(self, moment: Moment, i: Index, model: Lanes) -> Lanes:
-        return normal((moment.keys[0], moment.keys[1]), moment.step, self.neurons[i], model)
 
 
 class Motion(NamedTuple):
@@ -179,11 +171,16 @@ class WatchedForFlips(NamedTuple):
 
 
 @inline
-def respond(traversal: Traversal, rule: Any, moment: Moment, seen: Table, i: Index) -> tuple[Lanes, Lanes]:
+def field_of(traversal: Traversal, moment: Moment, seen: Table, i: Index) -> Lanes:
+    return traversal.inner.field(seen, i, moment.conditions.input.added(i, moment.theta_ex[i]))
+
+
+@inline
+def respond(traversal: Traversal, moment: Moment, i: Index, field: Any, x: Any) -> tuple[Any, Lanes]:
     """Apply the rule to neuron i. Returns its result, and the change in u."""
-    x, state = moment.latest[i], each(moment.variables, i)
-    field = traversal.inner.field(seen, i, moment.theta_ex[i])
-    result, new_state = rule.step(field, x, state, traversal.noise.draw(moment, i, x))
+    rule, state = moment.conditions.rule(i), each(moment.variables, i)
+    xi = traversal.random.draw(moment.keys, moment.step, i, state[0])
+    result, new_state = stepped(rule, rule.step(field, x, state, xi), (x, state))
     assign(moment.variables, i, new_state)
     return result, new_state[0] - state[0]
 
@@ -204,10 +201,10 @@ class Single(NamedTuple):
 
     threshold: float  # of an output that reads as 1; NaN where outputs are read as they are
 
-    def sweep(self, traversal: Traversal, rule: Any, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
+    def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
         for row in range(rows[0], rows[1], count(traversal.rows.index)):
             i, seen = like(traversal.rows.index, row), traversal.order.seen(moment, row - rows[0])
-            x, change = respond(traversal, rule, moment, seen, i)
+            x, change = respond(traversal, moment, i, field_of(traversal, moment, seen, i), moment.latest[i])
             motion = commit(traversal, moment, seen, i, x, traversal.watch.note_state(motion, change))
         return motion
 
@@ -223,13 +220,13 @@ class Competing(NamedTuple):
 
     size: int
 
-    def sweep(self, traversal: Traversal, rule: Any, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
+    def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
         work = moment.target
         for position, site in enumerate(range(rows[0], rows[1], self.size)):
             seen, neurons = traversal.order.seen(moment, position), range(site, site + self.size)
             peak, total = 0 * moment.latest[site] - 1e37, 0 * moment.latest[site]
             for i in neurons:
-                logit, change = respond(traversal, rule, moment, seen, i)
+                logit, change = respond(traversal, moment, i, field_of(traversal, moment, seen, i), moment.latest[i])
                 work[i], peak, motion = logit, maximum(logit, peak), traversal.watch.note_state(motion, change)
             for i in neurons:
                 work[i] = exp(work[i] - peak)
@@ -246,6 +243,85 @@ class Competing(NamedTuple):
                 x = frame[site + choice]
                 peak, winner = maximum(x, peak), where(x > peak, choice, winner)
             answers[site // self.size] = winner
+
+
+@record
+class Several(NamedTuple):
+    """Neurons with several outputs in consecutive rows. The first row has the state, and gives the answer."""
+
+    threshold: float
+    outputs: Any
+
+    def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
+        for position, i in enumerate(range(rows[0], rows[1], self.outputs.size())):
+            seen = traversal.order.seen(moment, position)
+            fields = self.outputs.fields(traversal, moment, seen, i)
+            outputs, change = respond(traversal, moment, i, fields, self.outputs.of(moment.latest, i))
+            motion = traversal.watch.note_state(motion, change)
+            for k in range(len(outputs)):
+                motion = commit(traversal, moment, seen, i + k, outputs[k], motion)
+        return motion
+
+    def read(self, index: Index, frame: Table, answers: Table, rows: tuple[int, int]) -> None:
+        for i in range(rows[0], rows[1], self.outputs.size()):
+            x = frame[i]
+            answers[i // self.outputs.size()] = where(x > self.threshold, 1, 0) if self.threshold < 2 else x
+
+
+@record
+class OnlyOutput(NamedTuple):
+    """How a rule's outputs lie in the rows, for a neuron that has one."""
+
+    def of(self, frame: Table, i: Index) -> Lanes:
+        return frame[i]
+
+    def in_row(self, outputs: Lanes, i: Index) -> Lanes:
+        return outputs
+
+    def first_row(self, i: Index) -> Index:
+        return i
+
+
+@record
+class NoOutputs(NamedTuple):
+    def size(self) -> int:
+        return 0
+
+    def of(self, frame: Table, i: int) -> tuple[()]:
+        return ()
+
+    def fields(self, traversal: Traversal, moment: Moment, seen: Table, i: int) -> tuple[()]:
+        return ()
+
+
+@record
+class OneMoreOutput(NamedTuple):
+    """Nested, so that the compiler knows their number."""
+
+    rest: Any
+
+    def size(self) -> int:
+        return 1 + self.rest.size()
+
+    def of(self, frame: Table, i: int) -> tuple[Lanes, ...]:
+        return (frame[i],) + self.rest.of(frame, i + 1)  # noqa: RUF005
+
+    def fields(self, traversal: Traversal, moment: Moment, seen: Table, i: int) -> tuple[Lanes, ...]:
+        return (field_of(traversal, moment, seen, i),) + self.rest.fields(traversal, moment, seen, i + 1)  # noqa: RUF005
+
+    def in_row(self, outputs: tuple[Lanes, ...], i: int) -> Lanes:
+        return outputs[i % len(outputs)]
+
+    def first_row(self, i: int) -> int:
+        return i - i % self.size()
+
+
+def output_rows(count: int) -> Any:
+    return (
+        OnlyOutput()
+        if count == 1
+        else reduce(lambda rest, _: OneMoreOutput(rest), range(count), cast(Any, NoOutputs()))
+    )
 
 
 ORDERS = {"synchronous": AllAtOnce(), "asynchronous": OneByOne(), "delayed": Delayed()}

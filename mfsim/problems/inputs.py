@@ -1,5 +1,7 @@
 """Arrays and matrices that a setting names by file or, from Python, holds itself."""
 
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,27 @@ from mfsim.errors import InputError
 from mfsim.formats import check_finite, read_array, read_matrix
 from mfsim.formats.checks import refuse_masked
 from mfsim.network.term import Matrix
+from mfsim.settings import locate
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """An array that is read as its setting is parsed. A result records the `source`."""
+
+    source: Any
+    array: np.ndarray = field(repr=False)
+
+    @classmethod
+    def of(cls, given: Any) -> "Numbers":
+        if isinstance(given, Numbers):
+            return given
+        if not (array := array_from(source := locate(given), "it")).size:
+            raise InputError("it holds no numbers")
+        return cls(source, array)
+
+    @cached_property
+    def extremes(self) -> tuple[float, float]:
+        return float(self.array.min()), float(self.array.max())
 
 
 def array_from(data: Any, setting: str) -> np.ndarray:

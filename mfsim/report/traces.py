@@ -83,7 +83,8 @@ def neurons(run: Run, ax: Axes | None = None, *, variable: str = "x", trial: int
     """`x`, `u` or `theta_ex` of the first eight of `output.neurons`, in one traced trial."""
     values = _of_trial(run, variable, trial)
     ax = _over_time(run, {"x": "output $x$", "u": "potential $u$", "theta_ex": r"$\theta^\mathrm{ex}$"}[variable], ax)
-    for neuron, curve, colour in zip(run.config["output"]["neurons"], values.T, COLOURS, strict=False):
+    chosen = range(values.shape[1]) if run.config["output"]["neurons"] == "all" else run.config["output"]["neurons"]
+    for neuron, curve, colour in zip(chosen, values.T, COLOURS, strict=False):
         ax.plot(*thinned(run.trace.t, curve), color=colour, linewidth=1.2, label=f"neuron {neuron}")
     legend(ax)
     return ax

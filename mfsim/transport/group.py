@@ -123,9 +123,6 @@ class Group:
 
     def root_first(self, prepare: Callable[[], T]) -> T:
         """Call `prepare` on the root and then on the rest, which find the cache that it filled."""
-        if self.rank > 0:
-            self.barrier()
-        result = prepare()
-        if self.rank == 0:
-            self.barrier()
-        return result
+        with self.agreed():
+            results = [prepare()] if self.rank == 0 else []
+        return results[0] if results else prepare()

@@ -1,0 +1,72 @@
+"""The coherent Ising machine with chaotic amplitude control.
+
+From Leleu and others, "Destabilization of local minima in analog spin systems by correction of amplitude
+heterogeneity".
+"""
+
+from typing import ClassVar, NamedTuple
+
+from pydantic import Field
+
+from mfsim.dynamics import Defaults, Dynamics, NotNegative, Parameter, Positive, Scales, State, ends, ramp
+from mfsim.lanes import Lanes, clip, record, sqrt
+from mfsim.network import Outputs
+
+_OVERSHOOT = 1.5  # of the target amplitude, at which x is clipped
+_ERRORS = 1e-4, 1e4  # the range of e, which would grow without end in a spin that has no field
+
+
+@record
+class CimRule(NamedTuple):
+    dt: float
+    p: float
+    a: float
+    coupling: float
+    rate: float
+    noise: float
+
+    variables = ("u", "e")  # type: ignore[misc]
+    random = "noise"  # type: ignore[misc]
+
+    def start(self, x: Lanes) -> tuple[Lanes, State]:
+        return x, (x, 0 * x + 1)
+
+    def step(self, field: Lanes, x: Lanes, state: State, xi: Lanes) -> tuple[Lanes, State]:
+        e, limit = state[1], _OVERSHOOT * sqrt(self.a)
+        drift = (self.p - 1 - x * x) * x + self.coupling * e * field
+        e -= self.dt * self.rate * e * (x * x - self.a)
+        x = clip(x + self.dt * drift + self.noise * sqrt(self.dt) * xi, -limit, limit)
+        return x, (x, clip(e, _ERRORS[0], _ERRORS[1]))
+
+    def potential(self, x: Lanes, state: State) -> Lanes:
+        return ((1 - self.p) / 2 + x * x / 4) * x * x / self.coupling
+
+
+class Cim(Dynamics):
+    """dx/dt = (p − 1 − x²) x + ξ e (W x + h) and de/dt = −r e (x² − a), from e = 1, with |x| ≤ 1.5 √a."""
+
+    kind: str = "cim"
+    p: Parameter = Field(default_factory=lambda: ramp(-0.5, 1), description="The pump.")
+    a: Positive = Field(1.0, description="The target of the squared amplitude.")
+    coupling: Positive = Field(1.0, description="ξ: by default 1 over the typical field.")
+    rate: NotNegative = Field(0.3, description="r: how fast the error variable e corrects the amplitude.")
+
+    outputs: ClassVar = (Outputs.SPIN,)
+    self_coupling: ClassVar = False
+    gain_setting: ClassVar = "a"
+    defaults: ClassVar = {"run": {"dt": 0.05, "t_max": 150, "check_every": 2}, "output": {"sample_every": 2}}
+
+    @property
+    def reach(self) -> float:  # type: ignore[override]
+        return max(1, _OVERSHOOT * max(ends(self.a)) ** 0.5)
+
+    def rule(self, outputs: Outputs) -> type:
+        return CimRule
+
+    def derive(self, scales: Scales) -> Defaults:
+        return {"dynamics": {"coupling": 1 / scales.margin}}
+
+    def longest_step(self, scales: Scales) -> float:
+        """With room for e to double."""
+        own = 3 * max(ends(self.a)) + max(0, 1 - min(ends(self.p)))
+        return 2 / (own + 2 * max(ends(self.coupling)) * scales.stiffness)

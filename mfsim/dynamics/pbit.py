@@ -1,0 +1,55 @@
+"""Probabilistic bits, from Camsari and others, "Stochastic p-bits for invertible logic"."""
+
+from typing import ClassVar, Literal, NamedTuple
+
+from pydantic import Field
+
+from mfsim.dynamics import Defaults, Dynamics, Positive, Scales, State, Update
+from mfsim.lanes import Lanes, record, sign, tanh, where
+from mfsim.network import Outputs
+
+_HOT, _COLD = 0.7, 8.0  # β times the deciding field, searched on random graphs of degree 4 to 50
+
+
+@record
+class PBitRule(NamedTuple):
+    beta: float
+    noise: float
+
+    variables = ("u",)  # type: ignore[misc]
+    random = ("uniform", "noise")  # type: ignore[misc]
+
+    def start(self, x: Lanes) -> tuple[Lanes, State]:
+        return sign(x), (0 * x,)
+
+    def step(self, field: Lanes, spin: Lanes, state: State, xi: tuple[Lanes, Lanes]) -> tuple[Lanes, State]:
+        u = field + self.noise * xi[1]
+        return where(tanh(self.beta * u) < 2 * xi[0] - 1, -1, 1), (u,)
+
+    def potential(self, spin: Lanes, state: State) -> Lanes:
+        return 0 * spin
+
+
+class PBit(Dynamics):
+    """s = sign(tanh βu − r), where u = W s + h and r is uniform in (−1, 1). A step is one sweep."""
+
+    kind: str = "pbit"
+    beta: Positive = Field(1.0, description="β: the inverse temperature. By default it rises through the ordering.")
+    update: Literal["asynchronous", "synchronous"] = Field(
+        "asynchronous", description="One spin after another, which is Gibbs sampling, or all at once, which is not."
+    )
+
+    outputs: ClassVar = (Outputs.SPIN,)
+    discrete: ClassVar = True
+    self_coupling: ClassVar = False
+    gain_setting: ClassVar = "beta"
+    defaults: ClassVar = {"run": {"t_max": 1000, "check_every": 20, "stop": "never"}, "output": {"sample_every": 20}}
+
+    def rule(self, outputs: Outputs) -> type:
+        return PBitRule
+
+    def traversal(self) -> Update:
+        return self.update
+
+    def derive(self, scales: Scales) -> Defaults:
+        return {"dynamics": {"beta": {"from": _HOT / scales.margin, "to": _COLD / scales.margin}}}
