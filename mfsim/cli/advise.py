@@ -32,7 +32,7 @@ def advise(
     as_json: Json = False,
     force: Force = False,
 ) -> int:
-    """Recommend the T_com, layout and use of ranks that reach a solution soonest."""
+    """Recommend the T_com, phases, damping, layout and use of ranks that reach a solution soonest."""
     from mfsim.config import parse_assignments, plain
     from mfsim.results.costs import Wire
     from mfsim.results.files import atomically, claim, fresh_name
@@ -69,7 +69,7 @@ def advise(
 def _print_advice(advice: dict[str, Any], command: str) -> None:
     from mfsim.cli.common import console
     from mfsim.cli.sweep_table import network_text, print_table, success
-    from mfsim.results.numbers import counted, duration, percent
+    from mfsim.results.numbers import counted, duration, percent, with_link
 
     def rate(option: dict[str, Any]) -> str:
         return success(option["success_rate"], *option["success_ci"])
@@ -79,7 +79,7 @@ def _print_advice(advice: dict[str, Any], command: str) -> None:
         return f"{seconds} ({low} to {high})" if option["tts_seconds"] else seconds
 
     console().print(advice["verdict"], style="bold", soft_wrap=True)
-    cut = f" ({advice['layout']}) at T_com = {advice['t_com']:g}" if advice["modules"] > 1 else ""
+    cut = f" ({advice['layout']}) at T_com = {advice['t_com']:g}{with_link(advice)}" if advice["modules"] > 1 else ""
     print(f"advice    {counted(advice['modules'], 'module')}{cut} on {counted(advice['ranks'], 'rank')}", end="")
     print(f", as {advice['teams']} teams that share the trials" if advice["teams"] > 1 else "")
     print(f"success   {rate(advice)}, from {advice['pilot_trials']:,} trials")
@@ -88,7 +88,7 @@ def _print_advice(advice: dict[str, Any], command: str) -> None:
     print(f"\nThe best of {len(advice['evidence'])} options, with {advice['confidence']:.0%} intervals:")
     leaders = {(option["modules"], option["layout"]): k for k, option in reversed(list(enumerate(advice["evidence"])))}
     shown = [option for k, option in enumerate(advice["evidence"]) if k < _SHOWN or k in leaders.values()]
-    counts = "modules", "layout", "t_com", "ranks", "pilot_trials"
+    counts = "modules", "layout", "t_com", "phases", "damping", "ranks", "pilot_trials"
     rows = (
         [
             *(str(o[name]) for name in counts),

@@ -1,6 +1,8 @@
 """Numbers as a reader should see them."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 NONE = "–"
 
@@ -38,3 +40,11 @@ def duration(seconds: float) -> str:
         return rounded(seconds)
     power = min(0, max(-3, math.floor(math.log10(seconds * 1.0005) / 3)))
     return f"{rounded(seconds / 1000**power)}\N{NO-BREAK SPACE}{_PREFIXES[power]}"
+
+
+def with_link(exchange: Mapping[str, Any]) -> str:
+    """The words that follow a T_com, such as " with even phases and damping 0.3"."""
+    phases = exchange.get("phases", "common")
+    words = [f"{phases if isinstance(phases, str) else 'given'} phases"] * (phases != "common")
+    words += [f"{name} {exchange[name]:g}" for name in ("damping", "loss") if exchange.get(name)]
+    return f" with {' and '.join(words)}" if words else ""

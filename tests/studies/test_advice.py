@@ -74,6 +74,17 @@ def test_more_modules_must_gain_more_than_the_uncertainty(seconds, modules):
     assert simplest_of_the_best(options).cut.modules == modules
 
 
+@pytest.mark.parametrize("given", [{}, {"phases": "common", "damping": 0}], ids=str)
+def test_where_exchanges_are_dear_it_goes_past_the_wall_unless_the_links_are_given(speed, given):
+    speed(lambda job, ranks: 1e-7 / job.config.exchange.t_com if job.modules == 2 and job.config.exchange.t_com else 1)
+    advice = advise(BOARD, ranks=2, problem={"n": 8}, run={"trials": 1, "t_max": 60}, exchange=given)
+    assert (advice.t_com > 2) == (advice.phases == "even") == (not given)
+    assert ("with even phases" in advice.verdict) == (not given)
+    followed = mfsim.run(advice.config, run={"trials": 500, "seed": 10**6})
+    assert followed.config["exchange"]["phases"] == advice.phases
+    assert followed.success_rate == pytest.approx(advice.success_rate, abs=0.1)
+
+
 def test_ctrl_c_keeps_the_advice_so_far(speed):
     def seconds(job, ranks):
         if job.modules > 1:

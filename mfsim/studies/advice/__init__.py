@@ -34,7 +34,7 @@ def advise(
     progress: Callable[[tuple[float, int]], None] | None = None,
     **sections: Any,
 ) -> Advice:
-    """Find the T_com, layout and division of ranks that bring a config's trials to a solution soonest.
+    """Find the T_com, phases, damping, layout and division of ranks that bring a config's trials to a solution soonest.
 
     The config, `overrides`, `comm` and `sections` are those of `mfsim.run`.
 
@@ -93,7 +93,7 @@ def _wire_of_world() -> Wire:
 
 
 def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bool, stopped: bool) -> Advice:
-    notes, wire = [], search.wire
+    notes, wire, given = [], search.wire, search.given.config.exchange
     if search.target is not None:
         notes.append(f"The config has no problem.target, so success is {search.target:.10g}, which a quarter reached.")
     if assumed and search.ranks > available_cores():
@@ -104,13 +104,13 @@ def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bo
         notes.append("Time ran out before every T_com and layout had been tried. Raise --time-limit to try more.")
     if winner.ranks < search.ranks:
         notes.append(f"Only {winner.ranks} of {search.ranks} ranks are of use. More run.trials would employ the rest.")
-    summary = winner.summary() | {
+    summary = winner.summary(given) | {
         "confidence": CONFIDENCE,
         "predicted": True,
         "network": {"name": wire.name, "latency": wire.latency, "bandwidth": wire.bandwidth},
         "target": search.target,
         "verdict": verdict(search.options),
         "notes": notes,
-        "evidence": [option.summary() for option in sorted(search.options, key=Option.merit)],
+        "evidence": [option.summary(given) for option in sorted(search.options, key=Option.merit)],
     }
     return Advice(summary, read_tables(tables, search.overrides(winner.cut, winner.t_com)))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mfsim.config.sections import Exchange
 from mfsim.engine.clock import takes_turns
 from mfsim.engine.job import Job
 from mfsim.engine.tiling import Tiling
@@ -18,11 +19,13 @@ CONFIDENCE = 0.99  # wide, since advice is the best of many estimates
 MODEL_ERROR = 0.2  # of a predicted step's time
 
 _MOST_COUNTS = 5
+_LINKS: list[dict[str, Any]] = [{"phases": "even"}, {"phases": "even", "damping": 0.3}, {"damping": 0.5}]
 
 
 class Cut(NamedTuple):
     modules: int
     layout: Any
+    link: tuple[tuple[str, Any], ...] = ()  # settings of the exchange that differ from the config's
 
 
 @dataclass
@@ -54,13 +57,14 @@ class Option:
 
     def merit(self) -> tuple[float, ...]:
         """Less is better. Among options that never succeeded, the plainest."""
-        return self.to_solution()[0], self.cut.modules, self.t_com
+        return self.to_solution()[0], self.cut.modules, len(self.cut.link), self.t_com
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, given: Exchange) -> dict[str, Any]:
         rate, *rates = self.success
         seconds, *bounds = map(finite, self.to_solution(MODEL_ERROR))
         return {
             "t_com": self.t_com,
+            **{"phases": given.phases, "damping": given.damping} | dict(self.cut.link),
             "modules": self.cut.modules,
             "layout": self.cut.layout if isinstance(self.cut.layout, str) else "as given",
             "ranks": self.ranks,
@@ -106,6 +110,14 @@ def _layouts(job: Job, count: int) -> Iterator[str]:
     if network.board:
         down = max(side for side in range(1, math.isqrt(count) + 1) if count % side == 0)
         yield f"{count // down}x{down}"
+
+
+def past_the_wall(cut: Cut, given: Exchange) -> list[Cut]:
+    """With phases and damping, unless the config has chosen them."""
+    fixed = {name for name in ("phases", "damping") if name in given.model_fields_set}
+    fixed |= {"phases"} if given.order == "sequential" else set()
+    links = (tuple(item for item in link.items() if item[0] not in fixed) for link in _LINKS)
+    return [cut._replace(link=link) for link in dict.fromkeys(links) if link]
 
 
 def intervals(job: Job) -> list[float]:

@@ -1,7 +1,10 @@
-"""Finding the best option within a time limit: climb T_com for each cut, race the leaders, and confirm the winner."""
+"""Finding the best option within a time limit: climb T_com, race the leaders, and confirm the winner.
+
+Each cut climbs with the links of the config, and the best go on past the wall with phases and damping.
+"""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import zip_longest
@@ -16,7 +19,16 @@ from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire
-from mfsim.studies.advice.options import MODEL_ERROR, Cut, Option, cuts, intervals, simplest_of_the_best, useful_ranks
+from mfsim.studies.advice.options import (
+    MODEL_ERROR,
+    Cut,
+    Option,
+    cuts,
+    intervals,
+    past_the_wall,
+    simplest_of_the_best,
+    useful_ranks,
+)
 from mfsim.studies.sweeping.planning import JobBuilder
 from mfsim.studies.timing import profile_rank
 from mfsim.transport import Group
@@ -25,7 +37,8 @@ from mfsim.transport.signals import StopRequest
 _FIRST_TRIALS = 32
 _MOST_TRIALS = 4096
 _CONFIRMING_TRIALS = 512
-_SHARES = 0.65, 0.85, 1.0  # of the time limit, by which the three stages end
+_SHARES = 0.55, 0.7, 0.87, 1.0  # of the time limit, by which the four stages end
+_PAST_THE_WALL = 2  # cuts that go on with phases and damping
 _HOPELESS = 2.0  # times the best time to solution of its cut, at which a climb ends
 
 
@@ -53,7 +66,7 @@ class OptionSearch:
         self._last: tuple[Cut, Job] | None = None
 
     def run(self, began: float, seconds: float, stop: StopRequest, tick: Callable[[], None]) -> Option:
-        climbing, racing, confirming = (Deadline(began + share * seconds, stop, tick) for share in _SHARES)
+        climbing, passing, racing, confirming = (Deadline(began + share * seconds, stop, tick) for share in _SHARES)
         try:
             self._try_whole(confirming)
         except OutOfTime:
@@ -62,11 +75,15 @@ class OptionSearch:
             raise InputError(
                 f"one pilot run takes more than {seconds:g} s. Raise --time-limit, or lower run.t_max."
             ) from None
-        try:
-            for _ in zip_longest(*(self._climb(cut, climbing) for cut in cuts(self.given, self.ranks))):
-                pass
-        except OutOfTime:
-            self.cut_short = True
+        self._in_step(self._climb(cut, climbing) for cut in cuts(self.given, self.ranks))
+        leaders: dict[int, Option] = {}
+        for option in sorted(self.options[1:], key=Option.merit):
+            leaders.setdefault(id(option.cut), option)
+        self._in_step(
+            self._go_on(cut, leader, passing)
+            for leader in list(leaders.values())[:_PAST_THE_WALL]
+            for cut in past_the_wall(leader.cut, self.given.config.exchange)
+        )
         with suppress(OutOfTime):
             self._race(racing)
         confirmed: dict[int, Option] = {}
@@ -74,8 +91,16 @@ class OptionSearch:
             confirmed[id(choice)] = self._confirmed(choice, confirming)
         return confirmed[id(choice)]
 
+    def _in_step(self, climbs: Iterable[Iterator[None]]) -> None:
+        try:
+            for _ in zip_longest(*climbs):
+                pass
+        except OutOfTime:
+            self.cut_short = True
+
     def overrides(self, cut: Cut, t_com: float) -> dict[str, Any]:
         settings = {"modules.count": cut.modules, "modules.layout": cut.layout, "exchange.t_com": t_com}
+        settings |= {f"exchange.{name}": value for name, value in cut.link}
         return settings if self.target is None else settings | {"problem.target": self.target}
 
     def _job(self, cut: Cut, t_com: float) -> Job:
@@ -126,6 +151,15 @@ class OptionSearch:
             if abs(rung - best) > 1 and tried[best].to_solution()[0] > _HOPELESS * leading:
                 break
             attempt(rung)
+            yield
+
+    def _go_on(self, cut: Cut, leader: Option, deadline: Deadline) -> Iterator[None]:
+        """From the leader's T_com to the end of the ladder, since success can fail near τ and come back beyond it."""
+        ladder = intervals(self._job(cut, 0)) if any(leader.successes) else []
+        for t_com in [t_com for t_com in ladder if t_com > leader.t_com][1::2]:
+            if deadline:
+                raise OutOfTime
+            self._try(cut, t_com, deadline)
             yield
 
     def _race(self, deadline: Deadline) -> None:
@@ -180,7 +214,7 @@ def _pilot(job: Job, trials: int, seed: int, deadline: Deadline) -> Any:
     run = job.config.run
     initial = run.initial if isinstance(job.initial, tuple) else np.resize(job.initial, (trials, job.network.size))
     config = job.config.changed("run", trials=trials, seed=run.seed + seed, initial=initial)
-    config = config.changed("output", traced_trials=0, neurons=(), final_state=False)
+    config = config.changed("output", traced_trials=0, neurons=(), final_state=False, distance=False)
     with ExitStack() as cleanup:
         result = Simulation(replace(job, config=config), Group(), Session(stop=deadline), cleanup).run()
     if not result.summary["complete"]:  # the trials that ended first are no fair sample

@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from mfsim.config import Config, Tables
+from mfsim.results.numbers import with_link
 from mfsim.settings import Section
 from mfsim.studies.advice.options import Option, simplest_of_the_best
 
@@ -13,7 +14,7 @@ from mfsim.studies.advice.options import Option, simplest_of_the_best
 class Advice:
     """The summary's entries are attributes too: `mfsim.run(advice.config, ranks=advice.ranks)` follows it.
 
-    t_com, modules, layout, ranks: what to run. The ranks form `teams`, which share the trials.
+    t_com, phases, damping, modules, layout, ranks: what to run. The ranks form `teams`, which share the trials.
     success_rate, success_ci: from `pilot_trials` new trials, with the Wilson interval at `confidence`.
     step_seconds, exchange_share, tts_seconds, tts_ci: as in a sweep's table, but predicted, for `network`.
     target: the objective that was taken as a success, if the config had none.
@@ -65,7 +66,7 @@ def verdict(options: list[Option]) -> str:
     split = winner if winner is not whole else min(options[1:], key=Option.merit, default=None)
     if split is None:
         return "Leave the network whole: no way of splitting it was tried."
-    cut = f"{split.cut.modules} modules at T_com = {split.t_com:g}"
+    cut = f"{split.cut.modules} modules at T_com = {split.t_com:g}{with_link(dict(split.cut.link))}"
     if winner is split:
         return f"Split the network into {cut}. Left whole, it {_compared(whole, winner)}."
     lead = "Leave the network whole"
