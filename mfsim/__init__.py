@@ -16,6 +16,7 @@ _HOMES = {
     "run": "studies.single",
     "solve": "solver",
     "sweep": "studies.sweeping",
+    "weights": "studies.weights",
 }
 
 __all__ = ["InputError", "InputWarning", "Interrupted", "__version__", *_HOMES]

@@ -6,7 +6,7 @@ from rich import filesize
 from rich.text import Text
 
 from mfsim.cli.common import console
-from mfsim.results.numbers import counted, percent
+from mfsim.results.numbers import counted, percent, rounded, with_link
 from mfsim.results.run import Run
 
 _LONGEST_SOLUTION = 40  # entries shown
@@ -45,7 +45,8 @@ def _headline(run: Run) -> str:
         f"{counted(summary['modules'], 'module')} on {counted(summary['ranks'], 'rank')}"
     ]
     if summary["modules"] > 1:
-        parts.append(f"T_com = {t_com:g}" if t_com else "exchanging at every step")
+        period = f"T_com = {t_com:g}" if t_com else "exchanging at every step"
+        parts.append(period + with_link(run.config["exchange"]))
     return ", ".join(parts)
 
 
@@ -57,12 +58,21 @@ def _board(columns: list[int]) -> Text:
     return board
 
 
+def _traffic(summary: dict[str, Any]) -> str:
+    text = f"{counted(summary['exchanges'], 'exchange')}, {filesize.decimal(summary['bytes_sent'])}"
+    if far := summary.get("bytes_sent_far"):
+        text += f" ({filesize.decimal(far)} between racks)"
+    if exchanges := summary.get("exchanges_per_solution"):
+        text += f"; for each solution {rounded(exchanges)} and {filesize.decimal(round(summary['bytes_per_solution']))}"
+    return text
+
+
 def _lines(summary: dict[str, Any], solution: list[float] | None) -> dict[str, Any]:
     seconds, statuses, best = summary["seconds"], summary["statuses"], summary["best_objective"]
     rates = summary["success_ci"] and map(percent, (summary["success_rate"], *summary["success_ci"]))
     unanswered = None if statuses.keys() & {"diverged", "unfinished"} else "no trial showed a valid answer"
     parts = ", ".join(f"{name} {seconds[name]:.2f}" for name in ("setup", "compute", "exchange"))
-    steps, exchanges = summary["neuron_steps"], summary["exchanges"]
+    steps = summary["neuron_steps"]
     return {
         "success": rates and "{} (95% interval {} to {})".format(*rates),
         "trials": ", ".join(f"{count:,} {status}" for status, count in statuses.items()),
@@ -71,6 +81,6 @@ def _lines(summary: dict[str, Any], solution: list[float] | None) -> dict[str, A
         "solution": solution and abridged(solution),
         "time": f"{seconds['total']:.2f} s ({parts})",
         "speed": steps and f"{(seconds['compute'] + seconds['exchange']) / steps * 1e9:.3g} ns a neuron-step",
-        "traffic": exchanges and f"{counted(exchanges, 'exchange')}, {filesize.decimal(summary['bytes_sent'])}",
+        "traffic": summary["exchanges"] and _traffic(summary),
         "file": summary["output"],
     }

@@ -69,6 +69,8 @@ def _print_points(sweep: Sweep) -> None:
         "best": lambda row: amount(row["best_objective"]),
         **_SPEED,
         "TTS in τ": lambda row: rounded(row["tts_tau"]),
+        "exchanges a solution": lambda row: rounded(row["exchanges_per_solution"] or math.nan),
+        "kB a solution": lambda row: rounded(row["bytes_per_solution"] / 1e3 or math.nan),
         "hosts": lambda row: str(row["hosts"] or "") if "ranks" in sweep.axes else "",
         "": _remark,
     }

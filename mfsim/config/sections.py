@@ -88,10 +88,14 @@ class Exchange(Section):
         "shared", description="Ranks of one host exchange through shared memory, or by plain MPI. Changes no result."
     )
 
+    def plain(self) -> Self:
+        """Exact, and at every step."""
+        return self.model_validate({"transport": self.transport})
+
     def levels(self, modules: int, per_rack: int | None) -> list[Self]:
         """The settings of the near links and, if there are several racks, of the far ones."""
         if modules == 1:
-            return [self.model_validate({"transport": self.transport})]
+            return [self.plain()]
         far = {name: value for name, value in self.far or () if value is not None}
         return [self, self.model_copy(update=far)] if per_rack and per_rack < modules else [self]
 
@@ -143,6 +147,10 @@ class Output(Section):
     traced_trials: int = Field(16, ge=0, description="How many trials have their energy and stability traced.")
     neurons: Annotated[tuple[int, ...] | Literal["all"], PlainValidator(_all_or_some)] = Field(
         (), description="Or a list. Also trace x, θ^ex and every state variable of these neurons."
+    )
+    distance: bool = Field(
+        False,
+        description="Also run each trial unsplit, with the same start and noise, and trace how far apart they are.",
     )
     final_state: bool = Field(False, description="Keep every trial's last outputs.")
     checkpoint_every: float = Field(300.0, gt=0, description="Seconds between checkpoints, at the least.")

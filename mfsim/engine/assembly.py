@@ -1,10 +1,11 @@
 """Binding the kernels to one rank's tables and connections, which gives the loop all that it calls."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import numpy as np
 
-from mfsim.engine import kernels, measure
+from mfsim.engine import kernels, loop, measure
 from mfsim.engine.answers import Answers
 from mfsim.engine.draws import draws
 from mfsim.engine.figures import Figures
@@ -53,6 +54,25 @@ class Assembly:
         window = config.exchange.transport == "shared"
         self.connections = Connections(self._routes, team, tiles, cleanup, window=window, oversubscribed=crowded)
         self.observing = np.zeros(1, np.int64)  # nanoseconds
+        self._unsplit = None
+        if config.output.distance:
+            self._unsplit = Assembly(_unsplit(job), local, ranks, team, tiles, cleanup, crowded)
+
+    def connect(self) -> None:
+        self.links.connect(self.connections)
+        if self._unsplit:
+            self._unsplit.connect()
+
+    def begin(self, tiles: int) -> None:
+        """Once the neurons of these tiles have been started."""
+        self.links.begin(tiles)
+        if self._unsplit:
+            copy, state = self._unsplit.state, self.state
+            for name in "frames", "motion", "keys":
+                getattr(copy, name)[:tiles] = getattr(state, name)[:tiles]
+            for theirs, mine in zip(copy.variables, state.variables, strict=True):
+                theirs[:tiles] = mine[:tiles]
+            self._unsplit.begin(tiles)
 
     def _routes(self, router: Router) -> dict[str, Route]:
         routes = {"answers": router.halo(self.answers.halo), "counts": router.reduction(self.answers.counts)}
@@ -73,6 +93,7 @@ class Assembly:
             "motion": SavedTable(state.motion, np.arange(self._local.figure_rows)),
             "keys": SavedTable(state.keys, None),
             **self.links.tables(),
+            **{f"unsplit_{name}": table for name, table in (self._unsplit.tables() if self._unsplit else {}).items()},
         }
 
     def start(self, job: Job, rules: Rules) -> Procedure:
@@ -82,7 +103,7 @@ class Assembly:
         beginning = kernels.Beginning(local.numbers, local.output_rows, local.live, outputs.middle, inside, *drawn)
         return kernels.start.bind(local.rows, local.inner, rules, beginning, self.state)
 
-    def integrate(self, job: Job, rules: Rules, halting: bool) -> Procedure:
+    def modules(self, job: Job, rules: Rules, halting: bool) -> loop.Modules:
         local, dynamics = self._local, job.config.dynamics
         random = draws(dynamics, local.outputs, local.numbers)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
@@ -93,7 +114,13 @@ class Assembly:
         if not self.connections.on_one_host:
             steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
             integrate = self.connections.in_transit.beside(integrate, steps * job.clock.ticks)
-        return self.links.around(integrate)
+        return loop.Modules(self.links.around(integrate), self.links.link)
+
+    def unsplit(self, job: Job, rules: Rules, halting: bool) -> Procedure:
+        if not self._unsplit:
+            return NOTHING
+        job = _unsplit(job)
+        return loop.advancing.bind(self._unsplit.modules(job, rules, halting), job.clock)
 
     @property
     def tile_seconds(self) -> float:
@@ -112,6 +139,11 @@ class Assembly:
         if rules is not None:
             terms = local.rows, local.conservative, local.bias, local.output_rows, local.leading, local.live
             details.append(measure.measure_energies.bind(*terms, rules, state, parts))
+        if rules is not None and job.modules > 1:
+            details.append(measure.measure_staleness.bind(local.rows, local.live, state.theta_ex, parts))
+        if self._unsplit:
+            frames = state.frames, self._unsplit.state.frames
+            details.append(measure.measure_distance.bind(local.rows, local.live, *frames, parts))
         if rules is not None and len(chosen):
             details.append(measure.read_neurons.bind(chosen, rules.input, state, neurons))
         compare = NOTHING
@@ -128,6 +160,7 @@ class Assembly:
             measure.keep_answers.bind(answers.best, answers.table, trials.better.reshape(self._tiles, -1).view(Rows)),
             self.links.exact,
             in_order(details),
+            local.size,
             figures,
             np.asarray(answers.verdicts),
             np.asarray(neurons),
@@ -135,3 +168,9 @@ class Assembly:
             config.output.final_state,
             self.observing,
         )
+
+
+def _unsplit(job: Job) -> Job:
+    """The same modules on the same ranks, with a plain link and T_com = 0."""
+    config = job.config.changed("modules", per_rack=None).changed("output", distance=False)
+    return replace(job, config=replace(config, exchange=config.exchange.plain()))

@@ -90,8 +90,10 @@ class Collector:
             for name in self.columns.keys() & saved.trials.keys() - {"status"}:
                 copy_rows(saved.trials[name], self.columns[name])
         self.sampled[:count] = self._clock.samples_before(self.columns["steps"][:count]) if sampled is None else sampled
-        names = (name for name in (*READINGS, *self._neuron_traces) if name in saved.trace)
-        readings = self._widened(np.concatenate([np.atleast_3d(saved.trace[name][()]) for name in names], axis=2))
+        absent = np.full(saved.trace.energy.shape, np.nan)  # as readings are that were not asked for, or are newer
+        columns = [saved.trace[name][()] if name in saved.trace else absent for name in READINGS]
+        columns += [saved.trace[name][()] for name in self._neuron_traces if name in saved.trace]
+        readings = self._widened(np.dstack(columns))
         successes = saved.trace.successes[()]
         self._last[: readings.shape[1]] = readings[-1]
         traced = np.arange(readings.shape[1])
@@ -130,7 +132,9 @@ class Collector:
         readings = np.where(
             (np.arange(samples)[:, None] < self.sampled[:traced])[..., None], self._readings[:samples], last
         )
-        trace |= {name: readings[:, :, k] for k, name in enumerate(READINGS)}
+        trace |= {
+            name: readings[:, :, k] for k, name in enumerate(READINGS) if name != "distance" or config.output.distance
+        }
         if kinds := self._neuron_traces:
             trace |= zip(kinds, np.split(readings[:, :, len(READINGS) :], len(kinds), axis=2), strict=True)
             trace[self._first_variable] = trace["u"]

@@ -16,9 +16,9 @@ from mfsim.exchange.transfer import Transfer
 from mfsim.lanes import Table, call, inline, record
 
 # These are added up over the modules: the first two at every check, and the rest only in *detailed* tiles.
-STABILITY, SCORE, ENERGY, MODULAR_ENERGY, CHANGED = range(SUMMED := 5)
+STABILITY, SCORE, ENERGY, MODULAR_ENERGY, STALENESS, DISTANCE, CHANGED = range(SUMMED := 7)
 # Of these the largest magnitude counts.
-WILD, MOVED, FLIPPED, OVERFLOWED, OVERDUE = range(SUMMED, FIGURES := 10)
+WILD, MOVED, FLIPPED, OVERFLOWED, OVERDUE = range(SUMMED, FIGURES := 12)
 
 _EXPONENT, _SMALLEST_UNIT = 0x7FF << 52, 2.0**-1000
 
@@ -89,7 +89,8 @@ class Figures(NamedTuple):
         """From `parts` to `peaks` and `sums`, for a range of tiles of which those before `detailed` are."""
         for tile in range(first, end):
             for figure in range(FIGURES):
-                _peak(self.parts[tile][figure], self.leading_bits.own[tile][figure])
+                if tile < detailed or not ENERGY <= figure < SUMMED:
+                    _peak(self.parts[tile][figure], self.leading_bits.own[tile][figure])
         self.leading_bits.reduce(first, end)
         for tile in range(first, end):
             for figure in range(FIGURES):

@@ -7,9 +7,11 @@ from mfsim.engine.findings import Ended, Findings, Samples
 from mfsim.engine.job import Job
 from mfsim.engine.state import PATH
 from mfsim.engine.team import SavedBatch
-from mfsim.engine.trials import FRESH, TrialRecords
+from mfsim.engine.trials import FRESH, READINGS, TrialRecords
 from mfsim.results.hdf5 import read_arrays
 from mfsim.results.run import UNFINISHED
+
+_READINGS = 4  # that format 1 had
 
 
 def running_trials(group: h5py.Group) -> SavedBatch:
@@ -27,6 +29,9 @@ def running_trials(group: h5py.Group) -> SavedBatch:
 
 def findings(group: h5py.Group, job: Job) -> Findings:
     ledger = read_arrays(group["ledger"])
+    for name in "latest", "readings":
+        if ledger[name].size:
+            ledger[name] = np.insert(ledger[name], [_READINGS] * (len(READINGS) - _READINGS), np.nan, axis=-1)
     rows = np.flatnonzero(ledger.status != UNFINISHED)
     outputs = ledger.get("x", np.zeros((len(ledger.status), 0)))
     ended = Ended(_records(ledger, rows), ledger.latest[rows], ledger.answers[rows], outputs[rows])

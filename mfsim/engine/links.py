@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from mfsim.config.sections import Exchange
 from mfsim.engine.job import Job
 from mfsim.engine.level import Level
 from mfsim.engine.local import LocalNetwork
@@ -32,7 +31,7 @@ class Links:
         self._named = dict(zip(("near", "far"), self.levels, strict=False))
         if far or not self.levels[0].plain:
             self._named["exact"] = Level(
-                Exchange.model_validate({}), clock._replace(exchange=ExchangeSchedule.of()), local, state, reach
+                near.plain(), clock._replace(exchange=ExchangeSchedule.of()), local, state, reach
             )
 
     def routes(self, router: Router) -> dict[str, Route]:

@@ -9,9 +9,14 @@ from mfsim.exchange.link import Link
 from mfsim.lanes import Procedure, call, flush_denormals, inline, kernel, nanoseconds, restore_denormals
 
 
-class Engine(NamedTuple):
-    integrate: Procedure  # and renew the copies of modules that come to their phase
+class Modules(NamedTuple):
+    integrate: Procedure  # and renew the copies of those that come to their phase
     link: Link
+
+
+class Engine(NamedTuple):
+    modules: Modules
+    unsplit: Procedure  # advances the same trials with no T_com, if they are compared with that
     observer: Observer
     longest: int  # steps between two looks at the time
 
@@ -38,7 +43,9 @@ def run(
         stop = min(until, clock.next_observation(step), step + engine.longest)
         mode = flush_denormals()
         for k in range(passes if step < stop else 0):
-            advance(engine, clock, tiles * k // passes, tiles * (k + 1) // passes, chunks, step, stop)
+            first, end = tiles * k // passes, tiles * (k + 1) // passes
+            advance(engine.modules, clock, first, end, chunks, step, stop)
+            call(engine.unsplit, first, end, chunks, step, stop)
         restore_denormals(mode)
         step = stop
         if observe(engine.observer, clock, trials, tiles, step, nanoseconds() > deadline) or step == until:
@@ -46,9 +53,9 @@ def run(
 
 
 @inline
-def advance(engine: Engine, clock: Clock, first: int, end: int, chunks: int, start: int, stop: int) -> None:
+def advance(network: Modules, clock: Clock, first: int, end: int, chunks: int, start: int, stop: int) -> None:
     """Figure 1(D) of Hayakawa, Sasaki and Nakajima: exchange, integrate for T_com with θ^ex fixed, and again."""
-    link, modules, in_turn = engine.link, engine.link.modules, clock.exchange.in_turn
+    link, modules, in_turn = network.link, network.link.modules, clock.exchange.in_turn
     at_once, start, stop = 1 if in_turn else modules, start * clock.ticks, stop * clock.ticks
     late = link.crosses_ranks and clock.is_delayed() and not in_turn  # news travels while this chunk computes
     overlapping, chunks = late or in_turn or chunks > 1, min(chunks, end - first)
@@ -67,7 +74,7 @@ def advance(engine: Engine, clock: Clock, first: int, end: int, chunks: int, sta
         for chunk in range(chunks):
             low, high = first + (end - first) * chunk // chunks, first + (end - first) * (chunk + 1) // chunks
             for tile in range(low, high if late else low):
-                call(engine.integrate, tile, 0, modules, begin, until, in_force)
+                call(network.integrate, tile, 0, modules, begin, until, in_force)
             if exchanging:
                 call(arriving.finish, low, high, overlapping, begin)
             for tile in range(low, high):
@@ -75,10 +82,13 @@ def advance(engine: Engine, clock: Clock, first: int, end: int, chunks: int, sta
                     if exchanging:
                         call(link.refresh, tile, module, module + at_once, begin, newest)
                     if not late:
-                        call(engine.integrate, tile, module, module + at_once, begin, until, in_force)
+                        call(network.integrate, tile, module, module + at_once, begin, until, in_force)
                     if until < stop or in_turn:
                         call(link.publish, tile, module, module + at_once, until)
             call(leaving.start, low, high, overlapping, until)
         begin, exchanging = until, True
     for chunk in range(chunks):
         call(link.closing.finish, first + (end - first) * chunk // chunks, 0, overlapping, stop)
+
+
+advancing = kernel(advance)

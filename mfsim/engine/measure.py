@@ -2,11 +2,22 @@
 
 from typing import Any, NamedTuple
 
-from mfsim.engine.figures import CHANGED, ENERGY, FLIPPED, MODULAR_ENERGY, MOVED, OVERFLOWED, STABILITY, WILD
+from mfsim.engine.figures import (
+    CHANGED,
+    DISTANCE,
+    ENERGY,
+    FLIPPED,
+    MODULAR_ENERGY,
+    MOVED,
+    OVERFLOWED,
+    STABILITY,
+    STALENESS,
+    WILD,
+)
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import FLIP, OVERFLOW, PATH, State
 from mfsim.engine.traversal import ModuleRows, own_energy
-from mfsim.lanes import Table, each, kernel, times, where, widen
+from mfsim.lanes import Table, each, inline, kernel, times, where, widen
 from mfsim.network.term import Operator
 
 
@@ -88,6 +99,36 @@ def measure_energies(
                 energy += widen(times(live, i, inside - x * (true + bias[i]) / 2))
                 modular_energy += widen(times(live, i, inside - x * conditions.input.added(i, theta_ex[i])))
             figures[ENERGY][own], figures[MODULAR_ENERGY][own] = energy, modular_energy
+
+
+@kernel
+def measure_staleness(
+    rows: ModuleRows, live: Table | None, ring: Table, parts: Table, first: int, end: int, step: int, slot: int
+) -> None:
+    """Of the θ^ex in force, against the true one."""
+    for t in range(first, end):
+        _square_errors(rows, live, ring[t][slot], ring[t][len(ring[t]) - 1], parts[t][STALENESS])
+
+
+@kernel
+def measure_distance(
+    rows: ModuleRows, live: Table | None, frames: Table, unsplit: Table, parts: Table, first: int, end: int, step: int
+) -> None:
+    for t in range(first, end):
+        now = step % len(frames[t])
+        _square_errors(rows, live, frames[t][now], unsplit[t][now], parts[t][DISTANCE])
+
+
+@inline
+def _square_errors(rows: ModuleRows, live: Table | None, values: Table, true: Table, sums: Table) -> None:
+    for module in rows.modules():
+        sums[rows.own(module)] = 0
+        total = sums[rows.own(module)]
+        for row in rows.of(module):
+            i = rows.at(row)
+            error = times(live, i, values[i] - true[i])
+            total += widen(error * error)
+        sums[rows.own(module)] = total
 
 
 @kernel

@@ -1,9 +1,10 @@
 """One observation of a batch: measure, score, combine over the team, apply the stop rule, and sample."""
 
+import math
 from typing import NamedTuple
 
 from mfsim.engine.clock import Clock
-from mfsim.engine.figures import ENERGY, MODULAR_ENERGY, OVERDUE, Figures
+from mfsim.engine.figures import DISTANCE, ENERGY, MODULAR_ENERGY, OVERDUE, STALENESS, Figures
 from mfsim.engine.traces import Traces
 from mfsim.engine.trials import READINGS, Trials
 from mfsim.exchange.link import Link
@@ -11,7 +12,7 @@ from mfsim.exchange.schedule import NEVER
 from mfsim.lanes import Procedure, Table, call, flush_denormals, inline, nanoseconds, restore_denormals
 from mfsim.results.run import UNFINISHED
 
-_ENERGIES, _NEURONS = READINGS.index("energy"), len(READINGS)
+_ENERGIES, _ERRORS, _NEURONS = READINGS.index("energy"), READINGS.index("staleness"), len(READINGS)
 
 
 class Observer(NamedTuple):
@@ -23,7 +24,8 @@ class Observer(NamedTuple):
     judge: Procedure
     keep: Procedure
     exact: Link  # as the modules' own, but never rounded or late
-    energies: Procedure  # and the chosen neurons
+    energies: Procedure  # and the errors, and the chosen neurons
+    size: int  # of the network
     figures: Figures
     verdicts: Table
     neurons: Table
@@ -103,5 +105,7 @@ def _note(observer: Observer, clock: Clock, trials: Trials, tile: int, step: int
 def _read_details(observer: Observer, reading: Table, tile: int, at: int) -> None:
     for place, figure in enumerate((ENERGY, MODULAR_ENERGY), _ENERGIES):
         reading[place] = observer.figures.sums[tile][figure][at]
+    for place, figure in enumerate((STALENESS, DISTANCE), _ERRORS):
+        reading[place] = math.sqrt(observer.figures.sums[tile][figure][at] / observer.size)
     for k in range(len(reading) - _NEURONS):
         reading[_NEURONS + k] = observer.neurons[tile][k][at]

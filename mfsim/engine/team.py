@@ -86,7 +86,7 @@ class Team:
         world.root_first(lambda: self._compile(job))
 
     def _compile(self, job: Job) -> None:
-        self.assembly.links.connect(self.assembly.connections)
+        self.assembly.connect()
         self.configure(job)
 
     def configure(self, job: Job) -> None:
@@ -102,9 +102,8 @@ class Team:
         longest = min(_LONGEST_STEPS, self._patience / (assembly.tile_seconds * tiling.tiles(tiling.batch)))
         longest = max(1, int(longest) // job.clock.ticks // job.clock.grain) * job.clock.grain
         self._start = assembly.start(job, rules)
-        self._engine = loop.Engine(
-            assembly.integrate(job, rules, rule.halt < math.inf), assembly.links.link, observer, longest
-        )
+        moving = job, rules, rule.halt < math.inf
+        self._engine = loop.Engine(assembly.modules(*moving), assembly.unsplit(*moving), observer, longest)
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
 
     def set_clock(self, clock: Clock) -> None:
@@ -197,7 +196,7 @@ class Team:
         self._start(self.tiles)
         for tile in state.frames[: self.tiles] if self.tiling.depth > 2 else ():
             tile[1:] = tile[0]
-        self.assembly.links.begin(self.tiles)
+        self.assembly.begin(self.tiles)
 
     def _enter(self, until: int, patience: float, chunking: Chunking = Chunking(1, 1)) -> None:  # noqa: B008
         until = min(until, self._parameters.cover(self.step) // self.clock.grain * self.clock.grain)

@@ -78,7 +78,8 @@ def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> 
     samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
     return {
         "history": table * (tiling.depth - 2),
-        "state": table * (6 + _link_tables(job)) + network.size * (40 + 4 * tiling.batch * (member == 0)),
+        "state": table * (6 + _link_tables(job) + 7 * config.output.distance)
+        + network.size * (40 + 4 * tiling.batch * (member == 0)),
         "weights": 2.2 * weights * tiling.dtype.itemsize,
         "traces": (member == 0) * samples * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
         "trials": (member == 0) * 80 * config.run.trials / ranks.teams,

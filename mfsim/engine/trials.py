@@ -19,7 +19,7 @@ UNDECIDED = 0.25  # the stability of outputs that are half way from the middle o
 IDLE, OUT_OF_RANGE = -1, -2  # statuses of lanes that no result has
 
 # A reading of one trial is a row of these, followed by x, u and θ^ex of the chosen neurons.
-READINGS = "stability", "energy", "modular_energy", "objective"
+READINGS = "stability", "energy", "modular_energy", "objective", "staleness", "distance"
 OBJECTIVE = READINGS.index("objective")
 
 

@@ -10,17 +10,21 @@ from mfsim.report.page import write
 from mfsim.report.scaling import speedup, time_to_solution_map
 from mfsim.report.solutions import solution
 from mfsim.report.traces import (
+    distance,
     energy,
     modular_energy,
     neurons,
     objective_histogram,
     objective_over_time,
     stability,
+    staleness,
     success_over_time,
 )
+from mfsim.report.traffic import traffic
 
 __all__ = [
     "NothingToDraw",
+    "distance",
     "energy",
     "modular_energy",
     "neurons",
@@ -30,11 +34,13 @@ __all__ = [
     "solution",
     "speedup",
     "stability",
+    "staleness",
     "step_time",
     "style",
     "success",
     "success_over_time",
     "time_to_solution",
     "time_to_solution_map",
+    "traffic",
     "write",
 ]

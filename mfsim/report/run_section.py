@@ -5,8 +5,9 @@ from functools import partial
 from mfsim.report import traces
 from mfsim.report.sections import Fact, Plot, ReportSection, provenance_of, settings_of
 from mfsim.report.solutions import solution
+from mfsim.report.traffic import traffic
 from mfsim.report.words import T_COM, described
-from mfsim.results.numbers import amount, counted, duration, percent, rounded
+from mfsim.results.numbers import amount, counted, duration, percent, rounded, with_link
 from mfsim.results.run import Run
 
 _SOLUTIONS = {
@@ -28,7 +29,7 @@ def run_section(run: Run, title: str) -> ReportSection:
         f"{counted(summary['modules'], 'module')} on {counted(summary['ranks'], 'rank')}"
     )
     if summary["modules"] > 1:
-        sentence += f", {described({T_COM: run.config['exchange']['t_com']})}"
+        sentence += f", {described({T_COM: run.config['exchange']['t_com']})}{with_link(run.config['exchange'])}"
     settings = settings_of(run.config) | provenance_of(run)
     return ReportSection(title, sentence, _facts(run), _warnings(run), _plots(run), settings)
 
@@ -54,8 +55,12 @@ def _facts(run: Run) -> list[Fact]:
         Fact("wall time", duration(seconds["total"]), parts),
     ]
     if summary["exchanges"]:
-        traffic = f"{rounded(summary['bytes_sent'] / 1e6)} MB between modules"
-        facts.append(Fact("exchanges", f"{summary['exchanges']:,}", traffic))
+        sent = f"{rounded(summary['bytes_sent'] / 1e6)} MB between modules"
+        facts.append(Fact("exchanges", f"{summary['exchanges']:,}", sent))
+    if exchanges := summary.get("exchanges_per_solution"):
+        facts.append(
+            Fact("exchanges a solution", rounded(exchanges), f"{rounded(summary['bytes_per_solution'] / 1e3)} kB")
+        )
     return facts
 
 
@@ -91,6 +96,9 @@ def _plots(run: Run) -> list[Plot]:
             "The best answer that each showed at any check.",
         ),
         (traces.modular_energy, "modular-energy", "Modular energy", "Of trial 0. It jumps at each exchange."),
+        (traces.staleness, "staleness", "Staleness", "The field that modules go by, against the one that they exert."),
+        (traces.distance, "distance", "Distance", "Of the outputs from those of the unsplit run, root mean square."),
+        (traffic, "traffic", "Traffic", "Counted as if each module had a rank."),
         (traces.neurons, "neurons", "Chosen neurons", "Their outputs in trial 0."),
     ]
     if run.summary["problem"] == "linear":  # its outputs have no ends to settle on

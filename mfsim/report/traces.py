@@ -36,6 +36,20 @@ def modular_energy(run: Run, ax: Axes | None = None, *, trial: int = 0) -> Axes:
     return ax
 
 
+def staleness(run: Run, ax: Axes | None = None) -> Axes:
+    """The root mean square, over the neurons, of the θ^ex in force less the true one."""
+    if run.summary["modules"] == 1:
+        raise NothingToDraw("the run has one module, so no field is stale")
+    return _bundle(run, "staleness", r"error of $\theta^\mathrm{ex}$, root mean square", ax)
+
+
+def distance(run: Run, ax: Axes | None = None) -> Axes:
+    """The root mean square of the outputs less those of the unsplit run with the same start and noise."""
+    if "distance" not in run.trace:
+        raise NothingToDraw("the run was not compared with the unsplit one; set output.distance")
+    return _bundle(run, "distance", "distance from the unsplit run", ax)
+
+
 def stability(run: Run, ax: Axes | None = None) -> Axes:
     """χ of the traced trials, and 1/β where that follows a schedule."""
     ax = _bundle(run, "stability", "stability χ", ax)

@@ -60,6 +60,9 @@ class Sweep:
     tts_seconds, tts_seconds_low, tts_seconds_high: as `tts_tau`, with t a trial's share of the wall time.
         The bounds also take the fastest and slowest repeat.
     speedup: over the point with one rank and the same other settings, where both were timed alone.
+    bytes_sent_far: the part of `bytes_sent` that passed between racks.
+    exchanges_per_solution, bytes_per_solution: one module's publications, and all modules' bytes, over all trials
+        and divided by those that succeeded.
 
     `sweep.predictions` holds no measurement, but what the cost model predicts for each point of a `ranks` axis on
     each network: point, the axes, ranks, modules, network, predicted (always true), step_seconds, exchange_share,

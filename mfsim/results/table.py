@@ -18,6 +18,7 @@ from mfsim.results.statistics import bounded_time_to_solution
 
 Row = dict[str, Any]
 
+_TRAFFIC = "bytes_sent_far", "exchanges_per_solution", "bytes_per_solution"  # the last columns
 _FORMULA_STARTS = "=", "+", "-", "@"
 
 
@@ -27,8 +28,9 @@ def measured_rows(outline: Outline, records: Sequence[Record]) -> list[Row]:
         if record.workload and not record.timing:  # it ran on one rank, not on those of its row
             row |= _speed(Record())
     alone = [row["step_seconds"] if row["timing"] == "alone" else math.nan for row in rows]
-    for row, own, base in zip(rows, alone, _baselines(outline), strict=True):
+    for row, record, own, base in zip(rows, records, alone, _baselines(outline), strict=True):
         row["speedup"] = math.nan if base is None else alone[base] / own
+        row |= {name: record.summary.get(name) for name in _TRAFFIC}
     return rows
 
 
@@ -148,11 +150,12 @@ def write_csv(table: np.ndarray, path: Path) -> None:
 
 
 def has_columns_of(table: np.ndarray, path: Path) -> bool:
-    """Whether `path` is a CSV file that starts as `write_csv` would start it."""
+    """Whether `path` is a CSV file that starts as `write_csv` would start it, or as the first release did."""
     with suppress(OSError, UnicodeError, csv.Error):
         if path.is_file():
             with path.open(newline="", encoding="utf-8-sig") as file:
-                return tuple(next(csv.reader(file), ())) == table.dtype.names
+                names = table.dtype.names or ()
+                return tuple(next(csv.reader(file), ())) in (names, names[: -len(_TRAFFIC)])
     return False
 
 

@@ -20,6 +20,7 @@ CASES = {
     "sequential": BOARD | {"exchange": {"t_com": 0.13, "order": "sequential", "delay": 1}},
     "bits on the exchange": BOARD | {"exchange": {"t_com": 0.25, "bits": 4}},
     "links": BOARD | {"modules": {"count": 4, "per_rack": 3}, "exchange": LINKS},
+    "distance": BOARD | {"output": {"distance": True}},
     "runs of sites": {
         "problem": random_network(53, 0.08),
         "dynamics": {"kind": "meanfield", "beta": 2},

@@ -47,6 +47,7 @@ CASES = {
         "exchange": {"order": "sequential", "far": {"loss": 0.2}},
     },
     "runs of sites": {"problem": SPARSE, "dynamics": {"kind": "meanfield"}, "run": {"t_max": 9}},
+    "distance": {"problem": BOARD, "exchange": FLAWS, "output": {"distance": True}},
     "hybrid": {
         "problem": SPARSE,
         "dynamics": {"kind": "meanfield", "update": "delayed", "beta": 2, "noise": 0},

@@ -42,7 +42,8 @@ class Page(HTMLParser):
 def quick(queens):
     """A run of which only the solution can be drawn."""
     summary = queens.summary | {"success_rate": None}
-    return replace(queens, summary=summary, trace=Arrays(), trials=Arrays(objective=np.array([])))
+    network = Arrays(queens.network | {"bytes_sent": 0 * queens.network.bytes_sent})
+    return replace(queens, summary=summary, trace=Arrays(), trials=Arrays(objective=np.array([])), network=network)
 
 
 def test_the_command_makes_one_page_of_a_run_and_a_sweep(queens):

@@ -1,5 +1,6 @@
 """Files written by released versions. They must open whole for ever, so never regenerate them."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -92,6 +93,18 @@ def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have
         for group in "trials", "trace":
             for key in getattr(expected, group).keys() - {"status"}:
                 np.testing.assert_allclose(run[f"{group}/{key}"], expected[f"{group}/{key}"], atol=1e-4, err_msg=key)
+
+
+def test_in_an_old_run_a_t_com_below_one_sweep_is_one_sweep():
+    shutil.copy(FORMAT_1 / "interrupted" / "mean_field.h5", "run.h5")
+    with h5py.File("run.h5", "r+") as file:  # the release ran 0.25 as it ran 0, and recorded what it was given
+        config = json.loads(file.pop("config")[()])
+        file["config"] = json.dumps(config | {"exchange": config["exchange"] | {"t_com": 0.25}})
+    expected = mfsim.load(FORMAT_1 / "uninterrupted" / "mean_field.h5")
+    for _ in range(2):
+        run = mfsim.run(STARTED_WITH["mean_field"], {"exchange.t_com": 0.25}, out="run.h5", resume=True)
+        assert (run.config["exchange"]["t_com"], run.exchanges) == (1, expected.exchanges)
+        np.testing.assert_allclose(run.trace.energy, expected.trace.energy, atol=1e-4)
 
 
 def test_an_old_run_still_refuses_a_changed_setting():

@@ -185,7 +185,7 @@ def test_what_the_points_share_is_stored_once():
     sweep = mfsim.sweep(config, sweep={"modules.count": [1, 2], "run.seed": [0, 1]}, out="s.h5")
     with h5py.File("s.h5") as file:
         stored = {name: {point["network"][name] for point in file["points"].values()} for name in sweep[0].network}
-    assert len(stored.pop("module")) == 2
+    assert [len(stored.pop(name)) for name in ("module", "bytes_sent", "bytes_received")] == [2, 2, 2]
     assert {len(copies) for copies in stored.values()} == {1}
     assert_identical(sweep[3], mfsim.run(config, {"modules.count": 2, "run.seed": 1}), groups=["network", "trials"])
 
