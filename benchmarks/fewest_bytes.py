@@ -24,11 +24,6 @@ AXES = {
 GOAL = 0.95
 
 
-def bytes_a_solution(table):
-    with np.errstate(divide="ignore"):
-        return table["bytes_sent"] / (table["success_rate"] * table["trials"])
-
-
 def settings_of(row):
     bits = None if np.isnan(row["exchange.bits"]) else int(row["exchange.bits"])
     return {"t_com": float(row["exchange.t_com"]), "delay": int(row["exchange.delay"]), "bits": bits}
@@ -37,12 +32,12 @@ def settings_of(row):
 def confirm(table):
     """The baseline, and then the cheapest settings in turn until one keeps the goal, all on new trials."""
     table_header("T_com", "delay", "bits", "success (95% interval)", "kB a solution", "times fewer")
-    hopeful = [k for k in np.argsort(bytes_a_solution(table)) if table["success_rate"][k] >= GOAL]
+    hopeful = [k for k in np.argsort(table["bytes_per_solution"]) if table["success_rate"][k] >= GOAL]
     baseline = None
     for k in 0, *hopeful:
         settings = settings_of(table[k])
         run = mfsim.run(BOARD, exchange=settings, run={"trials": 2048, "seed": 1})
-        size = run.bytes_sent / run.trials.success.sum()
+        size = run.bytes_per_solution
         baseline = baseline or size
         success = "{:.1%} ({:.1%} to {:.1%})".format(run.success_rate, *run.success_ci)
         table_row(
@@ -55,7 +50,7 @@ def confirm(table):
 
 def draw(table, best, path):
     figure, panels = plt.subplots(1, 4, figsize=(12, 3.2), sharey=True)
-    sizes, grid = bytes_a_solution(table), np.arange(len(table)).reshape([len(values) for values in AXES.values()])
+    sizes, grid = table["bytes_per_solution"], np.arange(len(table)).reshape([len(values) for values in AXES.values()])
     for delay, panel, curves, marker in zip(AXES["exchange.delay"], panels, grid, "os^", strict=False):
         for k, (bits, points) in enumerate(zip(AXES["exchange.bits"], curves, strict=True)):
             rows, label = table[points], "32 bits" if bits == "default" else f"{bits} bit{'s' * (bits > 1)}"
