@@ -1,8 +1,10 @@
-"""`mfsim.solve` on Walshaw's graphs beside METIS, and on the DIMACS graphs beside their best known colourings."""
+"""`mfsim.solve` on Walshaw's graphs beside METIS and KaHIP, and on DIMACS graphs beside their best known colourings."""
 
 import argparse
 import csv
 from pathlib import Path
+from statistics import geometric_mean
+from time import perf_counter
 
 import numpy as np
 import pymetis
@@ -11,6 +13,9 @@ import mfsim
 from benchmarks.common import table_header, table_row
 from mfsim.formats import read_graph
 from mfsim.problems.graphs import grid_graph
+
+KAHIP_STRONG, SEEDS = 2, 3
+AROUND = 0.015  # seconds of a call that are not the search's
 
 
 def cut_and_excess(adjacency, labels, parts):
@@ -45,6 +50,30 @@ def partitions(data, arguments):
         table_row(path.stem, *cells)
 
 
+def kahip_strong(data, arguments):
+    """For each seed, the search gets the time that KaHIP took, less what mfsim needs around it. Cuts are means."""
+    import kahip
+
+    mfsim.solve(grid_graph(400).graph, "partition", time_limit=0.3)  # compile
+    table_header("graph", "KaHIP, s", "mfsim, s", "KaHIP", "mfsim", "ratio")
+    parts, imbalance, ratios = arguments.parts[-1], arguments.imbalance, []
+    for path in chosen((data / "walshaw").glob("*.graph"), arguments):
+        adjacency, runs = read_graph(path).adjacency(), []
+        lists = [1] * adjacency.shape[0], adjacency.indptr.tolist(), [1] * adjacency.nnz, adjacency.indices.tolist()
+        for seed in range(SEEDS):
+            began = perf_counter()
+            theirs = kahip.kaffpa(*lists, parts, imbalance / 100, True, seed, KAHIP_STRONG)[1]
+            seconds = perf_counter() - began
+            settings = {"parts": parts, "imbalance": imbalance, "seed": seed, "time_limit": seconds - AROUND}
+            ours = mfsim.solve(adjacency, "partition", **settings)
+            cuts = [cut_and_excess(adjacency, labels, parts)[0] for labels in (theirs, ours.values)]
+            runs.append([seconds, ours.summary["seconds"]["total"], *cuts])
+        *times, theirs, ours = np.mean(runs, axis=0)
+        ratios.append(ours / theirs)
+        table_row(path.stem, *times, round(theirs), round(ours), f"{ratios[-1]:.3f}")
+    print(f"\nGeometric mean: {geometric_mean(ratios):.3f}")
+
+
 def colourings(data, arguments):
     with (data / "best_known.csv").open() as file:
         best = {row[1]: int(row[5]) for row in csv.reader(file) if row[0] == "dimacs_col"}
@@ -63,7 +92,7 @@ def chosen(paths, arguments):
 
 
 if __name__ == "__main__":
-    tables = {"partitions": partitions, "colourings": colourings}
+    tables = {"partitions": partitions, "kahip": kahip_strong, "colourings": colourings}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with walshaw/, dimacs_col/ and best_known.csv")
     parser.add_argument("--only", choices=tables)

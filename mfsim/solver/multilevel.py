@@ -21,7 +21,7 @@ def coarsened(split: Split, labels: np.ndarray, largest: float, rng: np.random.G
     """Merge pairs along heavy edges, within a label and up to a size. Returns what each vertex has become too."""
     size = len(split.sizes)
     mates = np.full(size, -1)
-    _match(*_arrays(split), labels.astype(np.int64), float(largest), rng.permutation(size), mates)
+    _match(*arrays_of(split), labels.astype(np.int64), float(largest), rng.permutation(size), mates)
     merged = np.unique(np.minimum(mates, np.arange(size)), return_inverse=True)[1]
     sizes, entries = np.bincount(merged, split.sizes).astype(int), split.adjacency.tocoo()
     rows, columns = merged[entries.row], merged[entries.col]
@@ -32,7 +32,7 @@ def coarsened(split: Split, labels: np.ndarray, largest: float, rng: np.random.G
 
 def refined(split: Split, labels: np.ndarray) -> np.ndarray:
     """Empty overfull parts at the least cost, and then move single vertices while that lowers the cut."""
-    labels, arrays = labels.astype(np.int64), _arrays(split)
+    labels, arrays = labels.astype(np.int64), arrays_of(split)
     room = split.capacity - np.bincount(labels, split.sizes, split.parts)
     weights, pull = np.abs(arrays[2]), np.zeros(split.parts)
     price, dearest = weights[weights > 0].min(initial=np.inf) / 2, weights.sum()
@@ -45,7 +45,7 @@ def refined(split: Split, labels: np.ndarray) -> np.ndarray:
     return labels
 
 
-def _arrays(split: Split) -> tuple[np.ndarray, ...]:
+def arrays_of(split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Always of the same types, so that each kernel is compiled once."""
     graph = split.adjacency
     starts, neighbours, sizes = (np.asarray(array, np.int64) for array in (graph.indptr, graph.indices, split.sizes))

@@ -1,7 +1,7 @@
-"""Multilevel partition: anneal a coarsened graph, then melt and refreeze the borders at each finer level."""
+"""Multilevel partition: anneal a coarsened graph, then straighten the borders at each finer level."""
 
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import count, cycle
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from mfsim.problems.balance import Parts, usual_balance
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.partition import Partition
 from mfsim.problems.split import Split
-from mfsim.problems.tuning import schedule
+from mfsim.solver.borders import straightened
 from mfsim.solver.enumeration import in_order_of_appearance, labellings
 from mfsim.solver.multilevel import MOST_VALUES, coarsened, refined, trials_for
 from mfsim.solver.restarts import Restarts
@@ -22,9 +22,11 @@ _KIND = {"kind": "partition"}
 _UNEVEN = {"divergence": "no even parts were found; allow more imbalance"}
 
 # No one setting serves all graphs, so the cycles take these in turn.
-_COARSEST = 30, 10, 100, 30, 1000  # vertices a part: meshes gain from few, and graphs with hubs from many
-_STIFFNESS = 0.5, 1.0, 0.12  # of the penalty, for each part: stiff holds small parts, and soft uses the imbalance
-_STEPS = 40, 60, 80, 120  # at each level
+_COARSEST = 15, 30, 15, 10, 15, 30, 100  # vertices a part: meshes gain from few, and graphs with hubs from many
+_STIFFNESS = 0.25, 0.12, 0.5, 0.25, 1.0  # of the penalty, for each part: stiff holds small parts, soft uses the slack
+_UNCOARSENED_EVERY, _UNCOARSENED = 24, 1000  # cycles, and vertices a part: for graphs that coarsening spoils
+_STEPS = 480  # on the coarsest level
+_FIRST_SWEEPS, _MORE_SWEEPS, _MOST_SWEEPS = 80, 10, 1000  # on each level; more in each cycle than in the last
 
 
 class PartitionStrategy(Strategy):
@@ -42,33 +44,33 @@ class PartitionStrategy(Strategy):
         return in_order_of_appearance(solution)
 
     def run(self, search: RankSearch) -> None:
-        """Most cycles start afresh; the others coarsen within the parts of the best so far."""
-        split, trials = self.split, trials_for(self.split.parts * len(self.split.sizes))
+        """A fresh cycle, then one that coarsens only where its answer and the best agree, and so on."""
+        split = self.split
         if (every := labellings(self.size, split.parts)) is not None:
             verdict = split.judge(every.T.astype(np.uint16, order="C"))
             if not verdict.valid.any():
                 return search.offer(every[0], np.nan, **_UNEVEN)
             return search.offer_all(every[verdict.valid].astype(int), verdict.objective[verdict.valid])
         if self.start is not None:
-            self._offer(search, self.start[None])
-        for turn, (coarsest, stiffness, steps) in enumerate(
-            zip(*map(cycle, (_COARSEST, _STIFFNESS, _STEPS)), strict=True)
-        ):
-            this = VCycle(search, self.problem, self.drawing, coarsest * split.parts, stiffness, steps, trials)
-            self._offer(search, this.labels(split, search.tally.solution if turn % 7 in (2, 5) else None))
-            if search.best == 0 and split.edges.weights.min(initial=0) >= 0:
-                search.prove("bound")
+            self._offer(search, self.start)
+        for turn, coarsest, stiffness in zip(count(1), cycle(_COARSEST), cycle(_STIFFNESS)):
+            coarsest = split.parts * (coarsest if turn % _UNCOARSENED_EVERY else _UNCOARSENED)
+            sweeps, before = min(_FIRST_SWEEPS + _MORE_SWEEPS * turn, _MOST_SWEEPS), search.tally.solution
+            this = VCycle(search, self.problem, self.drawing, coarsest, stiffness, sweeps, search.generator())
+            fresh = self._offer(search, this.labels(split)[0], this.bare)
+            if before is not None and not search.over():
+                self._offer(search, this.labels(split, np.array([search.tally.solution, before, fresh]))[0])
             if search.over():
                 return
 
-    def _offer(self, search: RankSearch, trials: np.ndarray) -> None:
-        for labels in trials:
-            descended = refined(self.split, labels)
-            verdict = self.split.judge(np.column_stack([labels, descended]).astype(np.uint16))
-            bare, cut = np.where(verdict.valid, verdict.objective, np.nan)
-            search.offer(descended, cut, bare, **{} if verdict.valid[1] else _UNEVEN)
-            if search.over():
-                return
+    def _offer(self, search: RankSearch, labels: np.ndarray, bare: float = np.nan) -> np.ndarray:
+        """Returns the labels with their balance repaired."""
+        labels = refined(self.split, labels)
+        cut, valid, _ = self.split.judge(labels[:, None].astype(np.uint16))
+        search.offer(labels, np.where(valid, cut, np.nan), bare, **{} if valid[0] else _UNEVEN)
+        if search.best == 0 and self.split.edges.weights.min(initial=0) >= 0:
+            search.prove("bound")
+        return labels
 
 
 @dataclass
@@ -80,37 +82,35 @@ class VCycle:
     drawing: Drawing
     coarsest: int
     stiffness: float
-    steps: int
-    trials: int
+    sweeps: int
+    rng: np.random.Generator
+    bare: float = np.nan  # the least balanced cut that annealing gave
 
-    def labels(self, split: Split, start: np.ndarray | None) -> np.ndarray:
-        size = len(split.sizes)
+    def labels(self, split: Split, parents: np.ndarray | None = None) -> np.ndarray:
+        """With parents, it starts from the first, and merges no vertices that any of them has apart."""
+        size, labels = len(split.sizes), None
         if size > self.coarsest and not self.search.over():
-            within = np.zeros(size, int) if start is None else start
-            largest = 1.5 * split.sizes.sum() / self.coarsest
-            coarse, merged = coarsened(split, within, largest, self.search.generator())
+            within = np.zeros(size, int) if parents is None else split.parts ** np.arange(len(parents)) @ parents
+            coarse, merged = coarsened(split, within, 1.5 * split.sizes.sum() / self.coarsest, self.rng)
             if len(coarse.sizes) < 0.9 * size:
-                inherited = None if start is None else start[np.unique(merged, return_index=True)[1]]
-                return self._annealed(split, self.labels(coarse, inherited)[:, merged])
-        return self._annealed(split, None if start is None else start[None])
+                inherited = None if parents is None else parents[:, np.unique(merged, return_index=True)[1]]
+                labels = self.labels(coarse, inherited)[:, merged]
+        if labels is None:
+            labels = self._annealed(split) if parents is None else parents[:1]
+        if self.search.over():
+            return labels[:1]
+        return straightened(split, labels, self.sweeps, self.rng)[: -(-len(labels) // 2)]
 
-    def _annealed(self, split: Split, labels: np.ndarray | None) -> np.ndarray:
-        search, size = self.search, len(split.sizes)
-        if search.over() or size * split.parts * self.trials > MOST_VALUES:
-            labels = np.arange(size)[None] * split.parts // size if labels is None else labels[:1]
-            return labels if search.over() else refined(split, labels[0])[None]
-        run: dict[str, Any] = {"trials": self.trials, "stop": "never", "check_every": 1e18}
-        dynamics: dict[str, Any] = {}
-        steps = 8 * self.steps
-        if labels is not None:
-            dynamics, steps = _melting(split), self.steps
-            survivors = labels[np.arange(self.trials) // 2 % len(labels)]
-            run["initial"] = np.eye(split.parts, dtype=np.float32)[survivors].reshape(self.trials, -1)
-        engine = Restarts(search, self._instance(split), problem=_KIND, dynamics=dynamics, run=run)
-        found = engine.run(run={"t_max": max(1, engine.affordable(3 * steps) // 3)})
-        if labels is not None and search.over():  # stopped while molten
-            return labels
-        return found["solution"][np.argsort(found["objective"], kind="stable")]
+    def _annealed(self, split: Split) -> np.ndarray:
+        size = len(split.sizes)
+        if self.search.over() or size * split.parts > MOST_VALUES:
+            return refined(split, np.arange(size) * split.parts // size)[None]
+        run = {"trials": trials_for(size * split.parts), "stop": "never", "check_every": 1e18}
+        engine = Restarts(self.search, self._instance(split), problem=_KIND, run=run)
+        found = engine.run(run={"t_max": max(1, engine.affordable(2 * _STEPS) // 2)})
+        cuts, valid, _ = split.judge(found["solution"].T.astype(np.uint16, order="C"))
+        self.bare = cuts[valid].min() if valid.any() else np.nan
+        return found["solution"][np.lexsort((cuts, ~valid))]
 
     def _instance(self, split: Split) -> Parts:
         """In one module no output is stale, so the penalty may be stiffer than usual."""
@@ -118,14 +118,3 @@ class VCycle:
         usual = usual_balance(split, use)
         balance = usual._replace(balance_penalty=usual.balance_penalty * split.parts * self.stiffness)
         return Parts(self.problem.network(split, use, balance), self.drawing, split, use, balance, constrained=False)
-
-
-def _melting(split: Split) -> dict[str, Any]:
-    """Warm enough for borders to move, but not for the parts to dissolve."""
-    field, degree = split.field, max(1, abs(split.couplings).sum() / len(split.sizes))
-    melting = (2 + 1.8 * np.log(max(split.parts, 2) / 2)) / degree  # about the β at which a part's bulk melts
-    return {
-        "beta": schedule(1.9 * melting, 7 * melting),
-        "noise": schedule(0.2 * field, 0.05 * field),
-        "gamma": schedule(-0.1 * field, 0.4 * field),
-    }
