@@ -1,14 +1,12 @@
-"""`mfsim solve` and the sampler against dwave-samplers and OpenJij, which are the `bench` extra.
+"""`mfsim solve` and the sampler against the solvers of the `bench` extra, in whole calls with default settings.
 
-    python -m benchmarks.solvers DATA [speed] [quality] [sampler] [ranks]
+    python -m benchmarks.solvers DATA [calls] [times] [quality] [penalties] [sampler] [ranks]
 
-DATA holds the instance files and best_known.csv. `speed` takes some minutes. With --keep it saves each
-instance's timings, and passes over those that it finds there.
+DATA holds the instance files and best_known.csv. Set OMP_NUM_THREADS=1, so that every side has one core.
 """
 
 import argparse
 import csv
-import json
 from math import inf, log
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -16,21 +14,16 @@ from time import perf_counter
 
 import dimod
 import numpy as np
-from dwave.samplers import SimulatedAnnealingSampler
-from openjij import SASampler
+from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 
 import mfsim
 from benchmarks.common import seconds_a_call, table_header, table_row
+from mfsim.formats import read_graph
 from mfsim.sampler import MfsimSampler
-from mfsim.solver.annealer import Annealer, Tuning
-from mfsim.solver.search import Limits, RankSearch
-from mfsim.solver.spins import SpinStrategy
-from mfsim.transport import Group
+from tests.penalties import assignment, choose, knapsack, one_hot
 
 RACED = "G1", "G6", "G11", "G14", "G18", "G22", "G27", "G43"
-LENGTHS = 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000  # steps or sweeps
-SECONDS_A_LENGTH, FEWEST_RUNS, MOST_READS = 1.0, 6, 200
-PEERS = "dwave-samplers", "OpenJij"
+SECONDS_A_SOLVER = 0.7  # for its calls on one graph; it makes one at least
 
 
 def best_known(data):
@@ -38,94 +31,108 @@ def best_known(data):
         return {row["file"]: row for row in csv.DictReader(file)}
 
 
-def our_runs(strategy, steps, _):
-    """The seconds that a batch takes with its descent, and the best cut of each. Batches share nothing."""
-    search = RankSearch(strategy, Limits(time_limit=1e9), Group())
-    annealer = Annealer(strategy.model, search, steps, Tuning())
-    job, cuts = annealer.engine.job, []
-    annealer.sample(job)
-    began = perf_counter()
-    while len(cuts) < FEWEST_RUNS or perf_counter() < began + SECONDS_A_LENGTH / 2:
-        cuts.append(annealer.sample(job).objectives.max())
-    return (perf_counter() - began) / len(cuts), cuts
+def cutters(adjacency):
+    """For each solver, a default call on an instance that is already in its own form. It returns spins."""
+    import openjij
+    import simulated_bifurcation
+    import torch
+
+    upper = adjacency.tocoo()
+    once, size = upper.row < upper.col, adjacency.shape[0]
+    bqm = dimod.BQM.from_numpy_vectors(np.zeros(size), (upper.row[once], upper.col[once], upper.data[once]), 0, "SPIN")
+    matrix = torch.tensor(adjacency.toarray(), dtype=torch.float32)
+
+    def sampling(sampler):
+        def call():
+            samples = sampler.sample(bqm.copy())
+            return samples.record.sample[0][np.argsort(list(samples.variables))]
+
+        return call
+
+    return {
+        "mfsim": sampling(MfsimSampler()),
+        "annealing": sampling(SimulatedAnnealingSampler()),
+        "tabu": sampling(TabuSampler()),
+        "OpenJij": sampling(openjij.SASampler()),
+        "bifurcation": lambda: simulated_bifurcation.minimize(matrix, domain="spin", verbose=False)[0].numpy(),
+    }
 
 
-def as_bqm(model):
-    return dimod.BQM.from_numpy_vectors(model.linear, (model.heads, model.tails, model.weights), 0, "SPIN")
+def tts99(seconds, share):
+    return inf if share == 0 else seconds if share >= 0.99 else seconds * log(0.01) / log(1 - share)
 
 
-def dwave_runs(strategy, sweeps, reads):
-    """By the peer's own clock, which leaves out its conversions."""
-    samples = SimulatedAnnealingSampler().sample(as_bqm(strategy.model), num_reads=reads, num_sweeps=sweeps)
-    return samples.info["timing"]["sampling_ns"] / 1e9 / reads, cuts_of(strategy.model, samples)
+def calls(options):
+    """Each cell has the milliseconds of a call, its mean gap in %, and the TTS99 to 99.5% of the best known cut."""
+    known, times = best_known(options.data), {}
+    for name in options.instances or RACED:
+        adjacency, best = read_graph(options.data / "gset" / name).adjacency(), float(known[f"gset/{name}"]["value"])
+        solvers, cells = {key: call for key, call in cutters(adjacency).items() if key not in options.without}, []
+        if not times:
+            table_header("graph", *solvers)
+            solvers["mfsim"]()  # load the kernels
+        for solver, call in solvers.items():
+            answers, began = [], perf_counter()
+            while (seconds := perf_counter() - began) < SECONDS_A_SOLVER:
+                answers.append(call().astype(float))
+            shares = np.array([adjacency.sum() - spins @ adjacency @ spins for spins in answers]) / 4 / best
+            each = 1e3 * seconds / len(answers)
+            times.setdefault(solver, []).append(tts99(each, np.mean(shares >= 0.995)))
+            cells.append(f"{shown(each)}, {100 - 100 * shares.mean():.2f}%, {shown(times[solver][-1])}")
+        table_row(name, *cells)
+    for solver, theirs in list(times.items())[1:]:
+        if ratios := [slow / fast for fast, slow in zip(times["mfsim"], theirs, strict=True) if max(fast, slow) < inf]:
+            print(f"{geometric_mean(ratios):.1f} times sooner than {solver} on the {len(ratios)} that both reached")
 
 
-def openjij_runs(strategy, sweeps, reads):
-    samples = SASampler().sample(as_bqm(strategy.model), num_reads=reads, num_sweeps=sweeps, sparse=True)
-    return samples.info["execution_time"] / 1e6, cuts_of(strategy.model, samples)
+def times(options):
+    """Whole warm calls of `mfsim.solve`, from the file to the best known cut. A miss counts as its 10 s."""
+    known, means = best_known(options.data), []
+    table_header("graph", "reached", "ms, in geometric mean")
+    for name in options.instances or (*RACED, "G32"):
+        settings = {"target": float(known[f"gset/{name}"]["value"]), "time_limit": 10}
+        runs = [mfsim.solve(options.data / "gset" / name, seed=k, **settings).summary for k in range(options.seeds)]
+        means.append(1e3 * geometric_mean(run["seconds"]["total"] for run in runs))
+        table_row(name, f"{sum(run['stopped_by'] == 'target' for run in runs)} of {len(runs)}", shown(means[-1]))
+    print(f"\nGeometric mean: {geometric_mean(means):.1f} ms")
 
 
-def cuts_of(model, samples):
-    return (model.weights.sum() - samples.record.energy) / 2
-
-
-def race(path):
-    """For each solver and run length, the seconds that a run takes and the cuts that runs gave."""
-    strategy, timings = SpinStrategy("maxcut", path), {}
-    for solver, runs in zip(("mfsim", *PEERS), (our_runs, dwave_runs, openjij_runs), strict=True):
-        timings[solver], a_sweep = [], 1e-4
-        for length in LENGTHS:
-            reads = int(np.clip(SECONDS_A_LENGTH / (a_sweep * length), FEWEST_RUNS, MOST_READS))
-            seconds, cuts = runs(strategy, length, reads)
-            timings[solver].append((seconds, list(map(float, cuts))))
-            a_sweep = seconds / length
-    return timings
-
-
-def time_to(cut, timings):
-    """TTS99 at the best run length, in milliseconds."""
-
-    def tts99(seconds, cuts):
-        p = np.mean(np.array(cuts) >= cut)
-        return inf if p == 0 else seconds if p >= 0.99 else seconds * log(0.01) / log(1 - p)
-
-    return 1e3 * min(tts99(*timing) for timing in timings)
+def penalties(_):
+    """Gaps in % to the optimum, where each side has a second; a dash for an answer that breaks the constraint."""
+    rng, factors = np.random.default_rng(7), (1, 100, 10_000)
+    models = {
+        "10 of 60": choose(rng),
+        "20 one-hot groups of 10": one_hot(rng),
+        "assignment of 14": assignment(rng),
+        "knapsack of 50": knapsack(rng),
+        "knapsack of 180": knapsack(rng, 180),
+    }
+    table_header("model", *(f"penalty {100 * factor:,}: mfsim, tabu" for factor in factors))
+    for name, model in models.items():
+        optimum, cells = model.optimum(), []
+        for factor in factors:
+            matrix, offset = model.qubo(100 * factor)
+            ours = mfsim.solve(matrix, "qubo", offset=offset, target=optimum, time_limit=1).values
+            theirs = TabuSampler().sample(dimod.BQM(matrix, "BINARY"), timeout=1000).first.sample
+            answers = ours, np.array([theirs[k] for k in range(len(ours))])
+            gaps = (f"{100 * abs(model.costs @ x / optimum - 1):.1f}" if model.feasible(x) else "–" for x in answers)
+            cells.append(", ".join(gaps))
+        table_row(name, *cells)
 
 
 def shown(milliseconds):
-    return "not reached" if milliseconds == inf else f"{float(f'{milliseconds:.2g}'):,g}"
-
-
-def speed(options):
-    known, keep = best_known(options.data), options.keep
-    timings = json.loads(keep.read_text()) if keep and keep.exists() else {}
-    for name in options.instances:
-        if name not in timings:
-            timings[name] = race(options.data / "gset" / name)
-        if keep:
-            keep.write_text(json.dumps(timings))
-    for title, share in ("99.5% of the best known cut", 0.995), ("the best known cut", 1.0):
-        print(f"\nMilliseconds to {title} (TTS99)\n")
-        table_header("graph", "mfsim", *PEERS)
-        rows = []
-        for name in options.instances:
-            cut = share * float(known[f"gset/{name}"]["value"])
-            rows.append([time_to(cut, timings[name][solver]) for solver in ("mfsim", *PEERS)])
-            table_row(name, *map(shown, rows[-1]))
-        for column, peer in enumerate(PEERS, 1):
-            if ratios := [row[column] / row[0] for row in rows if max(row[0], row[column]) < inf]:
-                print(f"{geometric_mean(ratios):.0f} times shorter than {peer} on the {len(ratios)} that both reached")
+    return "–" if milliseconds == inf else f"{float(f'{milliseconds:.2g}'):,g}"
 
 
 def quality(options):
     """`mfsim.solve` with its defaults. The known value only ends a search that has reached it."""
     table_header("instance", "limit, s", "best known", "found", "gap, %", "without descent, %", "found after, s")
     for name, row in best_known(options.data).items():
-        if row["problem"] in ("maxcut", "qubo"):
+        if row["problem"] in ("maxcut", "qubo") and (not options.instances or Path(name).name in options.instances):
             value, limit = float(row["value"]), 10 if name.startswith("gset") else 2
             settings = {"time_limit": limit, "target": value, "maximize": row["sense"] == "max"}
             found = mfsim.solve(options.data / name, **settings).summary
-            gaps = (f"{100 - 100 * found[key] / value:.2f}" for key in ("best_objective", "bare_objective"))
+            gaps = (f"{100 - 100 * found[key] / value:.3f}" for key in ("best_objective", "bare_objective"))
             table_row(Path(name).name, limit, int(value), found["best_objective"], *gaps, found["found_after"])
 
 
@@ -156,13 +163,14 @@ def ranks(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, quality, sampler, ranks)}
+    parts = {part.__name__: part for part in (calls, times, quality, penalties, sampler, ranks)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--instances", nargs="+", default=RACED, help="the Gset graphs for `speed`")
-    parser.add_argument("--keep", type=Path, help="a JSON file for the timings of `speed`")
+    parser.add_argument("--instances", nargs="+", help="only these")
+    parser.add_argument("--seeds", type=int, default=10, help="for `times`")
+    parser.add_argument("--without", nargs="+", default=[], help="solvers to leave out of `calls`")
     options = parser.parse_args()
-    mfsim.solve(options.data / "gset" / "G11", target=564)  # compile
+    mfsim.solve(options.data / "gset" / "G32", time_limit=0.2)  # compile
     for name in options.parts:
         parts[name](options)

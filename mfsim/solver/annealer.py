@@ -4,7 +4,6 @@ Taken one after another, spins bear steps three times as long as all at once. Th
 and calms down as the pump rises, as if it were being cooled.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -23,18 +22,19 @@ from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 
 TILE = register_width(np.float32)  # the trials in a batch: one vector of them gives the soonest answers
-_GRAFT_FROM = 16  # steps for each neighbour of a spin; after shorter runs, grafting costs more than it gains
-_WALLED_WALK, _OPEN_WALK = 0.5, 0.01  # chains for each spin and step of a batch: most of the time, or a tenth
+_CHAINS_A_STEP = 0.5  # for each spin
+_SCATTER = 0.3  # of the outputs around a given start, which sets its trials apart
 _STRONGEST_FIELD = 1e6  # in units of a spin's couplings
 
 
 class Tuning(NamedTuple):
     """The defaults were fitted on generated graphs, lattices and QUBOs, with and without weights."""
 
-    dt: float = 1.95
-    c0: float = 1.07
-    last_a: float = 0.62
+    dt: float = 1.97
+    c0: float = 1.1
+    last_a: float = 0.66
     noise: float = 0.0  # at the start; it dies away
+    first_a: float = 0.0
 
     @classmethod
     def drawn(cls, rng: np.random.Generator) -> Self:
@@ -42,7 +42,8 @@ class Tuning(NamedTuple):
 
     def settings(self, steps: float) -> tuple[dict[str, Any], dict[str, Any]]:
         """For the sections [dynamics] and [run]."""
-        pump, noise = {"from": 0, "to": self.last_a, "over": steps}, {"from": self.noise, "to": 0, "over": steps}
+        pump = {"from": self.first_a, "to": self.last_a, "over": steps, "shape": "linear"}
+        noise = {"from": self.noise, "to": 0, "over": steps}
         return {"a": pump, "c0": self.c0, "noise": noise if self.noise else 0}, {"t_max": steps, "dt": self.dt}
 
 
@@ -80,20 +81,15 @@ class NormalizedModel(ScoredByParts):
 class Samples(NamedTuple):
     spins: np.ndarray  # a column for each trial
     objectives: np.ndarray
-    bare: np.ndarray | None  # before the descent
-
-    def best(self, search: RankSearch) -> int:
-        return int(np.argmin(search.sign * self.objectives))
+    bare: np.ndarray | None  # before the descent; None for answers that are no trial's
 
 
 class Annealer:
     """Batches of trials on one model, each with its descent."""
 
-    def __init__(
-        self, model: Model, search: RankSearch, steps: int, tuning: Tuning, start: np.ndarray | None = None
-    ) -> None:
+    def __init__(self, model: Model, search: RankSearch, steps: int, tuning: Tuning) -> None:
         self.model, self.search, self.landscape = model, search, Landscape.of(*model.ising)
-        dynamics, run = tuning.settings(steps)
+        dynamics, run = self._first = tuning.settings(steps)
         self.engine = Restarts(
             search,
             NormalizedModel.of(model),
@@ -101,11 +97,16 @@ class Annealer:
             dynamics={"kind": "bifurcation", "update": "asynchronous", "stiffness": 0, **dynamics},
             run={"trials": TILE, "check_every": 1e18, "initial": [-0.7, 0.7], **run},
         )
-        self.incumbent, self.chains = start, Walk(self.landscape, search.generator())
-        self._walled = False
+        self._rng = search.generator()
+        self._walk = Walk(self.landscape, self._rng)
 
-    def job(self, steps: float, tuning: Tuning) -> Job:
-        dynamics, run = tuning.settings(steps)
+    def job(self, steps: int, tuning: Tuning, start: np.ndarray | None = None) -> Job:
+        """As many of the steps as there is time for, from random states or from near the spins `start`."""
+        dynamics, run = tuning.settings(self.engine.affordable(steps))
+        if start is None and (dynamics, run) == self._first:
+            return self.engine.job  # for which the engine is ready
+        if start is not None:
+            run["initial"] = start * (1 - _SCATTER * self._rng.random((TILE, len(start)), np.float32))
         return self.engine.tuned(dynamics=dynamics, run=run)
 
     def sample(self, job: Job) -> Samples:
@@ -114,19 +115,9 @@ class Annealer:
         spins = descend(self.landscape, found["solution"].T, self.search.over)
         return Samples(spins, self.model.objective(spins), found["objective"])
 
-    def improve(self, job: Job) -> Samples:
-        """As `sample`, but the best trial takes in the good clusters of the others, and of all batches before."""
-        batch, search = self.sample(job), self.search
-        best = batch.best(search)
-        spins, others = batch.spins[:, best].copy(), [] if self.incumbent is None else [self.incumbent]
-        if job.clock.end * self.model.size >= _GRAFT_FROM * len(self.landscape.weights):
-            others += [trial for k, trial in enumerate(batch.spins.T) if k != best]
-        for other in others:
-            if search.over():
-                break
-            graft(self.landscape, spins, other)
-        self.incumbent = batch.spins[:, best] = spins
-        return batch._replace(objectives=self.model.objective(batch.spins)) if others else batch
+    def walk(self, spins: np.ndarray, steps: float) -> np.ndarray:
+        """The best answer on a walk by chains, which takes several times as long as a batch of so many steps."""
+        return self._walk.best_of(spins, round(steps * len(spins) * _CHAINS_A_STEP), self.search.over)
 
     def finished(self, spins: np.ndarray, steps: int, starts: np.ndarray | None) -> np.ndarray:
         """Independent reads from these trials: each after a walk, under penalties, and no worse than its start.
@@ -138,22 +129,10 @@ class Annealer:
             return spins
         for k, read in enumerate(spins.T.copy()):
             if walled:
-                read = self.chains.best_of(read, round(steps * len(read) * _WALLED_WALK), self.search.over)
+                read = self.walk(read, steps)
             if starts is not None:
                 graft(self.landscape, read, starts[:, k])
             reads.append(read)
             if self.search.over():
                 break
         return descend(self.landscape, np.column_stack(reads), self.search.over)
-
-    def walk(self, batch: Samples, steps: float) -> Iterator[Samples]:
-        """Walks by chains from a batch's trials: long ones under penalties, and none without either those or fields."""
-        if not self._walled:
-            self._walled = is_walled(self.landscape, batch.spins[:, batch.best(self.search)])
-        if self._walled or self.landscape.bias.any():
-            chains = round(steps * self.model.size * (_WALLED_WALK if self._walled else _OPEN_WALK))
-            spins = self.chains.best_of(batch.spins[:, batch.best(self.search)], chains, self.search.over)
-            assert self.incumbent is not None
-            graft(self.landscape, spins, self.incumbent)
-            self.incumbent = spins
-            yield Samples(spins[:, None], self.model.objective(spins[:, None]), None)

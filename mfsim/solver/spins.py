@@ -1,6 +1,6 @@
-"""Max-cut, QUBO and Ising: longer and longer runs, whose best parts are gathered in one answer."""
+"""Max-cut, QUBO and Ising: what can be solved exactly is, and the core that remains is annealed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -9,14 +9,14 @@ from mfsim.errors import InputError
 from mfsim.formats.models import graph_of_pairs, in_order, unpack_bqm
 from mfsim.problems import PROBLEMS
 from mfsim.problems.spins import SpinProblem
-from mfsim.solver.annealer import Annealer, Samples, Tuning
 from mfsim.solver.chains import neighbours
 from mfsim.solver.descent import Landscape, satisfies_all
+from mfsim.solver.elimination import Reduction
 from mfsim.solver.enumeration import lowest_states
+from mfsim.solver.gathering import Gatherer
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 
-_FIRST_STEPS, _GROWTH = 32, 1.4
 _NEIGHBOURS = 64  # of each kept answer
 
 
@@ -48,32 +48,25 @@ class SpinStrategy(Strategy):
             search.keep(*self._judged(start[:, None]))
         if (lowest := lowest_states(model, 2 * search.limits.keep)) is not None:
             return search.offer_all(*self._judged(lowest.T))
-        landscape, expanded = Landscape.of(*model.ising), set[bytes]()
-        for batch in self._batches(search, start):
-            search.offer(self.solutions(batch.spins), batch.objectives, batch.bare)
-            if not search.tally.proof and satisfies_all(landscape, batch.spins[:, batch.best(search)]):
+        with search.setting_up():
+            reduction, landscape, expanded = Reduction.of(model), Landscape.of(*model.ising), set[bytes]()
+        if (lowest := lowest_states(reduction.core, 2 * search.limits.keep)) is not None:
+            search.offer_all(*self._judged(reduction.restored(lowest.T)))
+            return self._look_around(search, landscape, expanded)
+        with search.setting_up():
+            gatherer = Gatherer(reduction.core, search, None if start is None else start[reduction.kept])
+        for spins, objectives, bare in gatherer.batches():
+            whole, before = reduction.restored(spins), search.tally.score
+            objectives = model.objective(whole) if reduction.rounds else objectives
+            if bare is None:
+                search.keep(self.solutions(whole), objectives)
+            else:
+                search.offer(self.solutions(whole), objectives, bare)
+            if search.tally.score < before and satisfies_all(landscape, whole[:, np.argmin(search.sign * objectives)]):
                 search.prove("bound")
             self._look_around(search, landscape, expanded)
             if search.over():
                 break
-
-    def _batches(self, search: RankSearch, start: np.ndarray | None) -> Iterator[Samples]:
-        """In each round the best tuning so far meets a random one, and the runs grow longer."""
-        model = self.model
-        if not model.ising[0].nnz:
-            spins = as_spins(model.ising[1])[:, None]
-            yield Samples(spins, model.objective(spins), None)
-            return
-        champion, steps, longest = Tuning(), float(_FIRST_STEPS), max(1000, 10 * model.size)
-        with search.setting_up():
-            annealer, rng = Annealer(model, search, _FIRST_STEPS, champion, start), search.generator()
-        while True:
-            merits = {}
-            for tuning in champion, Tuning.drawn(rng):
-                yield (batch := annealer.improve(annealer.job(annealer.engine.affordable(round(steps)), tuning)))
-                merits[tuning] = np.sort(search.sign * batch.objectives)[1 : len(batch.objectives) // 2 + 1].mean()
-                yield from annealer.walk(batch, steps)
-            champion, steps = min(merits, key=merits.__getitem__), min(steps * _GROWTH, longest)
 
     def _look_around(self, search: RankSearch, landscape: Landscape, expanded: set[bytes]) -> None:
         """Runners-up are mostly a move away from a better answer, where no trial ends."""

@@ -95,13 +95,13 @@ def test_all_ranks_stop_at_the_target():
 
 @pytest.mark.alone
 def test_ctrl_c_ends_all_ranks_with_the_best_so_far():
-    write_gset(nx.cycle_graph(25))
+    write_gset(nx.complete_graph(25))
     line = command("solve", "graph", "-n", 2, "--time-limit", 150, "--json")
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        next(message for message in process.stderr if "cut 24" in message)
+        next(message for message in process.stderr if "cut 156" in message)
         process.send_signal(signal.SIGINT)
         summary = json.loads(process.communicate(timeout=60)[0])
-    assert (summary["best_objective"], summary["stopped_by"], process.returncode) == (24, "signal", 0)
+    assert (summary["best_objective"], summary["stopped_by"], process.returncode) == (156, "signal", 0)
 
 
 @pytest.mark.parametrize("problem", ["coloring", "partition", "maxcut"])

@@ -9,7 +9,7 @@ import pytest
 
 import mfsim
 from mfsim.solver import Restarts
-from mfsim.solver.annealer import TILE, Annealer, Tuning
+from mfsim.solver.annealer import TILE
 from mfsim.solver.search import Limits, RankSearch
 from mfsim.solver.spins import SpinStrategy
 from mfsim.transport import Group
@@ -115,11 +115,3 @@ def test_a_reused_machine_gives_what_a_fresh_run_gives():
     reused = engine.run(run=changes, dynamics={"c0": 0.3})
     fresh = mfsim.run(problem=problem, dynamics=dynamics | {"c0": 0.3}, run=changes | {"trials": 16})
     np.testing.assert_array_equal(reused["solution"], fresh.trials.solution)
-
-
-def test_the_answers_of_all_trials_are_joined_on_a_lattice():
-    rng, lattice = np.random.default_rng(0), nx.grid_2d_graph(40, 40, periodic=True)
-    strategy = SpinStrategy("maxcut", {edge: rng.choice([-1, 1]) for edge in lattice.edges})
-    annealer = Annealer(strategy.model, RankSearch(strategy, Limits(time_limit=1e18), Group()), 100, Tuning())
-    *_, second, best = np.sort(annealer.improve(annealer.engine.job).objectives)
-    assert best > 1.005 * second
