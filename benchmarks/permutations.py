@@ -107,15 +107,15 @@ def scipy_costs(case, seconds):
 
 def solve(options):
     """Gaps in % after equal times."""
-    table_header("instance", "before the descent", "`solve`", *([] if options.alone else ["SciPy FAQ", "SciPy 2opt"]))
+    table_header("instance", "`solve`", *([] if options.alone else ["SciPy FAQ", "SciPy 2opt"]))
     for case in cases(options):
         kind, data = case.problem["kind"], case.matrices
         data = data[0] if kind == "tsp" else data
         mfsim.solve(data, kind, time_limit=0.01)  # compiles
-        found = mfsim.solve(data, kind, time_limit=options.seconds, seed=options.seed).summary
-        ours = case.gap(found["bare_objective"]), case.gap(found["best_objective"])
+        found = mfsim.solve(data, kind, time_limit=options.seconds, target=case.best, seed=options.seed).summary
+        ours = case.gap(found["best_objective"])
         theirs = [] if options.alone else scipy_costs(case, options.seconds)
-        table_row(case.name, *ours, *("too slow" if cost is None else case.gap(cost) for cost in theirs))
+        table_row(case.name, ours, *("too slow" if cost is None else case.gap(cost) for cost in theirs))
 
 
 def stable_lengths(problem, tours, lengths, **sections):

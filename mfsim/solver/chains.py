@@ -19,7 +19,7 @@ from mfsim.solver.descent import Landscape
 
 _LONGEST = 24  # flips in a chain
 _PROBES = 16
-_WALLED = 0.6  # a chain's cost over its first flip's. It is near 1 on generated glasses, and near 0 under penalties
+_WALLED = 0.25  # a chain's cost over its first flip's: from a half up on generated glasses, and near 0 under penalties
 _UPHILL = 0.15, 0.002  # the share of chains that are taken uphill, at the start of a walk and at its end
 _GAIN = 0.05  # by which each of those lowers the logarithm of the temperature
 
