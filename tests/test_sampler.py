@@ -56,9 +56,10 @@ def test_a_coupling_given_both_ways_adds_up():
 
 def test_num_sweeps_is_the_length_of_a_trial():
     def sample(**length):
-        return MfsimSampler().sample(random_model(200, 600), seed=0, **length)
+        return MfsimSampler().sample(random_model(200, 600), num_reads=64, seed=0, **length)
 
-    assert sample(num_sweeps=3) == sample(num_steps=3) != sample(num_sweeps=300)
+    assert sample(num_sweeps=3) == sample(num_steps=3)
+    assert sample(num_sweeps=300).record.energy.mean() < sample(num_sweeps=3).record.energy.mean()
 
 
 @pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
