@@ -18,6 +18,14 @@ def test_the_associative_memory_recalls_its_pattern(capsys):
     assert recalled[0] > 80
 
 
+def test_fewer_bits_and_more_spread_cost_a_flawed_device_some_of_its_cut(capsys):
+    runpy.run_path(str(EXAMPLES / "flawed_device.py"))
+    shares = np.array(re.findall(r"([\d.]+)%", capsys.readouterr().out), float).reshape(4, 3, 3)
+    assert shares[0, 0, 0] > 99.5
+    assert (np.diff(shares[:, 0, 0]) < 0).all()
+    assert (np.diff(shares[0, :, 0]) < 0).all()
+
+
 @pytest.mark.alone
 def test_a_plugin_runs_on_two_ranks_as_on_one():
     summary = mfsim_json("run", EXAMPLES / "plugin.toml", "-n", 2, "-o", "run.h5")

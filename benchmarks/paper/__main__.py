@@ -1,4 +1,4 @@
-"""Reproduce the figures of both papers, and judge their claims. All of it takes a few minutes on two cores."""
+"""Reproduce the figures of the papers, and judge their claims. All of it takes a few minutes on two cores."""
 
 import argparse
 import json
@@ -11,7 +11,7 @@ from time import perf_counter
 from matplotlib.figure import Figure
 from PIL import Image
 
-from benchmarks.paper import meanfield, modular, speed
+from benchmarks.paper import chips, meanfield, modular, speed
 from benchmarks.paper.bench import PROJECT, Bench, Claim, Finding
 from mfsim import InputError, Interrupted, report
 from mfsim.config import parse_assignments
@@ -26,6 +26,8 @@ EXPERIMENTS: dict[str, tuple[str, Callable[[Bench], Finding]]] = {
     "linear": ("W 9", meanfield.linear),
     "bisection": ("W 10–12", meanfield.bisection),
     "hybrid": ("W 13–14", meanfield.hybrid),
+    "chips": ("B", chips.orders),
+    "spin-glass": ("A", chips.spin_glass),
 }
 
 _TABLE = re.compile(r"^\| figure \|.*?\n\n", re.MULTILINE | re.DOTALL)

@@ -10,7 +10,7 @@ from mfsim.config import Config, read_tables
 from mfsim.problems.queens import Queens
 
 
-@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name not in ("linear", "bisection", "hybrid")])
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if EXPERIMENTS[name][0].startswith("H")])
 def test_a_queens_config_leaves_no_weight_or_gain_to_the_defaults(name):
     config = Config.parse(read_tables(PROJECT / "configs" / f"{name}.toml"))
     assert Queens.model_fields.keys() - config.problem.model_fields_set <= {"n", "coupling", "target"}
