@@ -69,7 +69,8 @@ def orders(bench: Bench) -> Finding:
         ),
         Claim(
             "In turn, the cut stays above 90% to ten times that threshold.",
-            f"At {times[-1]:g} τ it is {last['sequential', 4]:.1%} with 4 chips and {last['sequential', 8]:.1%} with 8.",
+            f"At {times[-1]:g} τ it is {last['sequential', 4]:.1%} with 4 chips "
+            f"and {last['sequential', 8]:.1%} with 8.",
             verdict(*(cuts["sequential", count][times <= 10 * falls[count]].min() > _USABLE for count in (4, 8))),
         ),
     ]

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, NamedTuple
 from pydantic import Field
 
 from mfsim.dynamics import Defaults, Dynamics, Positive, Scales, State, Update
-from mfsim.lanes import Lanes, record, sign, tanh, where
+from mfsim.lanes import Lanes, logit, record, sign, where
 from mfsim.network import Outputs
 
 _HOT, _COLD = 0.7, 8.0  # β times the deciding field, searched on random graphs of degree 4 to 50
@@ -23,8 +23,9 @@ class PBitRule(NamedTuple):
         return sign(x), (0 * x,)
 
     def step(self, field: Lanes, spin: Lanes, state: State, xi: tuple[Lanes, Lanes]) -> tuple[Lanes, State]:
+        """The tanh is undone on r's side, which need not wait for the spin before."""
         u = field + self.noise * xi[1]
-        return where(tanh(self.beta * u) < 2 * xi[0] - 1, -1, 1), (u,)
+        return where(2 * self.beta * u < logit(xi[0]), -1, 1), (u,)
 
     def potential(self, spin: Lanes, state: State) -> Lanes:
         return 0 * spin

@@ -7,12 +7,13 @@ from mfsim.dynamics.rules import random_numbers
 from mfsim.lanes import Index, Lanes, Table, normal, record, uniform
 from mfsim.network import Outputs
 
+Keys = tuple[Lanes, Lanes]
 _STREAMS_APART = 0x632BE5AB  # added to a trial's key for each further number of a neuron's step
 
 
 @record
 class Zero(NamedTuple):
-    def draw(self, keys: Table, step: int, i: Index, model: Lanes) -> float:
+    def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> float:
         return 0.0
 
 
@@ -21,7 +22,7 @@ class Normal(NamedTuple):
     neurons: Table
     stream: int
 
-    def draw(self, keys: Table, step: int, i: Index, model: Lanes) -> Lanes:
+    def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> Lanes:
         return normal((keys[0], keys[1] ^ self.stream), step, self.neurons[i], model)
 
 
@@ -30,13 +31,13 @@ class Uniform(NamedTuple):
     neurons: Table
     stream: int
 
-    def draw(self, keys: Table, step: int, i: Index, model: Lanes) -> Lanes:
+    def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> Lanes:
         return uniform((keys[0], keys[1] ^ self.stream), step, self.neurons[i], model)
 
 
 @record
 class NoMore(NamedTuple):
-    def draw(self, keys: Table, step: int, i: Index, model: Lanes) -> tuple[()]:
+    def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> tuple[()]:
         return ()
 
 
@@ -45,7 +46,7 @@ class AndThen(NamedTuple):
     first: Any
     rest: Any
 
-    def draw(self, keys: Table, step: int, i: Index, model: Lanes) -> tuple[Lanes, ...]:
+    def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> tuple[Lanes, ...]:
         return (self.first.draw(keys, step, i, model),) + self.rest.draw(keys, step, i, model)  # noqa: RUF005
 
 

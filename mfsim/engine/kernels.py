@@ -24,14 +24,14 @@ def integrate(
 ) -> None:
     """The ticks from `begin` to `end`, with the θ^ex in `slot` held fixed."""
     tile = state.tile(t)
-    theta_ex = tile.theta_ex[slot]
+    theta_ex, keys = tile.theta_ex[slot], (tile.keys[0], tile.keys[1])
     for module in range(first_module, end_module):
         rows, own = (traversal.rows.bounds[module], traversal.rows.bounds[module + 1]), traversal.rows.own(module)
         for tick in range(begin, end):
             step, beginning, some = runs.of(tick, rows)
             latest, target = tile.frames_at(step)
             now = step % len(tile.frames)
-            moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, tile.keys, rules.at(step))
+            moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, keys, rules.at(step))
             if beginning:
                 traversal.inner.prepare(latest, target, theta_ex, module)
             still = 0 * tile.motion[PATH][own]

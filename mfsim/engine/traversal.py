@@ -71,7 +71,7 @@ class Moment(NamedTuple):
     target: Table
     theta_ex: Table
     variables: tuple[Table, ...]
-    keys: Table
+    keys: tuple[Lanes, Lanes]
     conditions: Any  # the rule's parameters, and the input
 
 
