@@ -59,6 +59,8 @@ def _data_digest(value: Any) -> str:
     arrays: Iterable[Any]
     if isinstance(value, Graph):
         arrays = value.pieces()
+    elif hasattr(value, "provenance"):  # a run
+        arrays = [np.asarray(value.trials[name][:]) for name in sorted(value.trials)]
     elif sparse.issparse(value):
         value = value.tocsr()
         arrays = [value.indptr, value.indices, value.data]

@@ -130,7 +130,8 @@ class Run(Section):
     check_every: float = Field(1.0, gt=0, description="When answers are checked and the stop rule is applied.")
     precision: Literal["float32", "float64"] = Field("float32", description="Of the state and the weights.")
     initial: Data = Field(
-        None, description="Starting outputs: `[low, high]` to draw from, or (N,) or (trials, N) values."
+        None,
+        description="Starting outputs: `[low, high]` to draw from, (N,) or (trials, N) values, or a run to go on from.",
     )
     input: Input | None = Field(None, description="Added to h over time: a table of the settings below.")
 
@@ -152,7 +153,9 @@ class Output(Section):
         False,
         description="Also run each trial unsplit, with the same start and noise, and trace how far apart they are.",
     )
-    final_state: bool = Field(False, description="Keep every trial's last outputs.")
+    final_state: bool = Field(
+        False, description="Keep every trial's last outputs, and the whole state that a later run can go on from."
+    )
     checkpoint_every: float = Field(300.0, gt=0, description="Seconds between checkpoints, at the least.")
 
 

@@ -105,7 +105,7 @@ class Assembly:
 
     def modules(self, job: Job, rules: Rules, halting: bool) -> loop.Modules:
         local, dynamics = self._local, job.config.dynamics
-        random = draws(dynamics, local.outputs, local.numbers)
+        random = draws(dynamics, local.outputs, local.numbers, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
         watch = watching if job.config.run.stop == "settled" else Unwatched()
         traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, random, watch)

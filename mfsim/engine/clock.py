@@ -32,6 +32,7 @@ class Clock(NamedTuple):
     scheduled: int  # when the last schedule ends
     first_probe: int  # from here to the end, answers are compared to see whether they cycle
     probe: int  # the slowest link's period, which is the time between those
+    origin: int = 0  # the steps of earlier runs that this one goes on from
 
     @classmethod
     def of(cls, config: Config, modules: int) -> "Clock":
@@ -54,6 +55,15 @@ class Clock(NamedTuple):
         near, far, *_ = *schedules, ExchangeSchedule.of(), ExchangeSchedule.of()
         first_probe = (end // period - probes) * period if probes > 1 else NEVER
         return cls(tick, end, check, sample, near, far, ticks, grain, rest, scheduled, first_probe, period)
+
+    def after(self, steps: int) -> "Clock":
+        """With the exchanges where they would fall after so many steps. Turns begin afresh."""
+
+        def shifted(link: ExchangeSchedule) -> ExchangeSchedule:
+            phases = (link.phases - steps * self.ticks) % link.period
+            return link if link.in_turn or link.period == NEVER else link.of(link.period, link.delay, False, phases)
+
+        return self._replace(origin=steps, exchange=shifted(self.exchange), far=shifted(self.far))
 
     def is_check(self, step: int) -> bool:
         return step == self.end or (step > 0 and step % self.check == 0)

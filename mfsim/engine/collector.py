@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mfsim.engine.earlier import STATE
 from mfsim.engine.findings import Findings, Samples
 from mfsim.engine.job import Job
 from mfsim.engine.trials import READINGS
@@ -44,6 +45,13 @@ class Collector:
         with writing(self._file):
             return self._cleanup.enter_context(closing(ScratchTable(self._file.resolve().parent, shape, dtype)))
 
+    def _make_columns(self, given: dict[str, Any]) -> None:
+        """Those of the final state, whose widths only the teams know."""
+        for name, values in given.items():
+            if name.startswith(STATE) and name not in self.columns:
+                shape, make = (self._config.run.trials, *values.shape[1:]), self._wide_column
+                self.columns[name] = make(shape, values.dtype) if values.ndim > 1 else np.zeros(shape, values.dtype)
+
     def disk_needed(self) -> int:
         """About how many bytes the result and the columns that wait for it will take."""
         columns = sum(column.nbytes * (1 + isinstance(column, ScratchTable)) for column in self.columns.values())
@@ -54,6 +62,7 @@ class Collector:
             self.add_samples(samples)
         if not len(trials := findings.trials):
             return
+        self._make_columns(findings.columns)
         breaks = [0, *np.flatnonzero(np.diff(trials) != 1) + 1, len(trials)]
         with writing(self._file or Path()):
             for name, values in findings.columns.items():
@@ -84,6 +93,7 @@ class Collector:
     def restore(self, saved: Run, sampled: np.ndarray | None) -> None:
         """Take over a run that was read lazily. `sampled` is of its unfinished trials, if it has any."""
         status, count = saved.trials.status[()], len(saved.trials.status)
+        self._make_columns(saved.trials)
         for code, name in enumerate(STATUSES):
             self.columns["status"][:count][status == name.encode()] = code
         with writing(self._file or Path()):

@@ -84,6 +84,7 @@ class Copies(NamedTuple):
     inner: Operator  # which keeps the sums
     modules: np.ndarray  # each row's, counted through the network
     rest: int  # ticks for which a stale copy keeps a trial from halting; 0 if copies cannot lag
+    origin: int  # the ticks of earlier runs
 
     def put(self, frame: Table, i: Index, copy: Lanes) -> None:
         frame[i] = self.levels.nearest(copy) if self.levels.bits else copy
@@ -120,7 +121,10 @@ def renew(
         if schedule.phases[module] != phase and not schedule.in_turn:
             continue
         own, number = rows.own(module), copies.modules[rows.at(rows.bounds[module])]
-        now, behind = Publication((tile.keys[0], tile.keys[1]), tick, number), 0 * tile.motion[PATH][own]
+        now, behind = (
+            Publication((tile.keys[0], tile.keys[1]), copies.origin + tick, number),
+            0 * tile.motion[PATH][own],
+        )
         copies.inner.prepare(frame, frame, tile.theta_ex[0], module)
         for row in rows.of(module):
             i = rows.at(row)

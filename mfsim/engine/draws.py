@@ -21,18 +21,20 @@ class Zero(NamedTuple):
 class Normal(NamedTuple):
     neurons: Table
     stream: int
+    origin: int
 
     def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> Lanes:
-        return normal((keys[0], keys[1] ^ self.stream), step, self.neurons[i], model)
+        return normal((keys[0], keys[1] ^ self.stream), self.origin + step, self.neurons[i], model)
 
 
 @record
 class Uniform(NamedTuple):
     neurons: Table
     stream: int
+    origin: int
 
     def draw(self, keys: Keys, step: int, i: Index, model: Lanes) -> Lanes:
-        return uniform((keys[0], keys[1] ^ self.stream), step, self.neurons[i], model)
+        return uniform((keys[0], keys[1] ^ self.stream), self.origin + step, self.neurons[i], model)
 
 
 @record
@@ -50,7 +52,7 @@ class AndThen(NamedTuple):
         return (self.first.draw(keys, step, i, model),) + self.rest.draw(keys, step, i, model)  # noqa: RUF005
 
 
-def draws(dynamics: Dynamics, outputs: Outputs, neurons: Table) -> Any:
+def draws(dynamics: Dynamics, outputs: Outputs, neurons: Table, origin: int) -> Any:
     """What draws one number, or a tuple of them. The compiler drops any that the rule does not use."""
 
     def of(kinds: str | tuple[str, ...], place: int) -> Any:
@@ -58,6 +60,6 @@ def draws(dynamics: Dynamics, outputs: Outputs, neurons: Table) -> Any:
             return AndThen(of(kinds[0], place), of(kinds[1:], place + 1)) if kinds else NoMore()
         if kinds == "noise" and not dynamics.noise:
             return Zero()
-        return (Uniform if kinds == "uniform" else Normal)(neurons, place * _STREAMS_APART % 2**32)
+        return (Uniform if kinds == "uniform" else Normal)(neurons, place * _STREAMS_APART % 2**32, origin)
 
     return of(random_numbers(dynamics.rule(outputs)), 0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from mfsim.config import Config
 from mfsim.engine.clock import Clock
+from mfsim.engine.earlier import Earlier
 from mfsim.errors import InputError
 from mfsim.network import Network, Outputs
 from mfsim.problems import Instance
@@ -40,12 +41,19 @@ class Job:
 
     @cached_property
     def clock(self) -> Clock:
-        return Clock.of(self.config, self.modules)
+        clock = Clock.of(self.config, self.modules)
+        return clock.after(self.earlier.steps) if self.earlier else clock
+
+    @cached_property
+    def earlier(self) -> Earlier | None:
+        return Earlier.of(self.config, self.network.size)
 
     @cached_property
     def initial(self) -> tuple[float, float] | np.ndarray:
         """The range to draw starting outputs from, or a row of them for one trial or for each."""
         run, size, outputs = self.config.run, self.network.size, self.network.outputs
+        if self.earlier:
+            return outputs.middle, outputs.middle
         values = array_from(run.initial, "run.initial")
         is_range = isinstance(run.initial, list | tuple) and values.shape == (2,)
         shapes = (size,), (run.trials, size)

@@ -132,4 +132,5 @@ class Level:
             local.inner if share.pooled else Nothing(),
             (share.owners + share.modules.start).astype(np.uint32),
             self._clock.rest * self._clock.ticks * self._lags,
+            self._clock.origin * self._clock.ticks,
         )

@@ -12,6 +12,7 @@ from mfsim.engine import loop
 from mfsim.engine.assembly import Assembly
 from mfsim.engine.chunks import Chunking, ChunkTuner, chunkings
 from mfsim.engine.clock import Clock
+from mfsim.engine.final_state import FinalStates
 from mfsim.engine.findings import Ended, Findings, Gatherer, Samples
 from mfsim.engine.job import Job
 from mfsim.engine.local import LocalNetwork
@@ -75,6 +76,7 @@ class Team:
             Gatherer(self.local, job.instance, job.traced_neurons, len(job.neuron_traces), group),
             ChunkTuner(group),
         )
+        self._final = FinalStates(self.assembly, self.local, group)
         self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
         readings = [
             len(READINGS) + len(job.neuron_traces) * len(neurons)
@@ -92,7 +94,7 @@ class Team:
     def configure(self, job: Job) -> None:
         """Take on the times, parameters and starts of a job with the same network, modules and exchange."""
         config, assembly, tiling = job.config, self.assembly, self.tiling
-        self.config, self._initial = config, job.initial
+        self.config, self._initial, self._earlier = config, job.initial, job.earlier
         self._parameters = Parameters(config, self.local, job.clock)
         rule, rules = StopRule.of(job, self.local.size // self.local.site, tiling.depth - 1), self._parameters.rules
         better = np.zeros(tiling.batch, np.uint8)
@@ -161,7 +163,10 @@ class Team:
 
     def findings(self) -> Findings | None:
         """Since the last time, on the team's first rank."""
-        return self._gatherer.gather(self.clock.tick)
+        findings, states = self._gatherer.gather(self.clock.tick), self._final.gather()
+        if findings:
+            findings.columns |= states
+        return findings
 
     def chunkings(self) -> tuple[Chunking, ...]:
         cheaply, stagger = self.assembly.connections.on_one_host and not self._crowded, self.config.exchange.stagger
@@ -196,7 +201,10 @@ class Team:
         self._start(self.tiles)
         for tile in state.frames[: self.tiles] if self.tiling.depth > 2 else ():
             tile[1:] = tile[0]
-        self.assembly.begin(self.tiles)
+        if self._earlier:
+            self._final.go_on(self._earlier, trials, self.tiles)
+        else:
+            self.assembly.begin(self.tiles)
 
     def _enter(self, until: int, patience: float, chunking: Chunking = Chunking(1, 1)) -> None:  # noqa: B008
         until = min(until, self._parameters.cover(self.step) // self.clock.grain * self.clock.grain)
@@ -219,6 +227,8 @@ class Team:
             )
         frames, kept = self.assembly.state.frames, len(self.local.share.neurons) * self.config.output.final_state
         records = TrialRecords(*(column[lanes] for column in self._records))
+        if kept and self._tracing:
+            self._final.keep(records.trial, lanes, self.clock, self.step)
         tables = self.assembly.answers.best, frames[:, self.step % self.tiling.depth, :kept]
         self._gatherer.ended.append(
             Ended(records, self._readings[lanes], *(read_lanes(table, lanes) for table in tables))

@@ -14,7 +14,7 @@ from mfsim.lanes.mistakes import mistake, returned_by
 from mfsim.lanes.panel import multiply_panel, panel_height
 from mfsim.lanes.procedures import NOTHING, Procedure, call, in_order, in_python, kernel
 from mfsim.lanes.processor import flush_denormals, instruction_set, register_bytes, register_width, restore_denormals
-from mfsim.lanes.random import fixed_normal, keys_after, normal, trial_keys, uniform
+from mfsim.lanes.random import fixed_normal, normal, trial_keys, uniform
 from mfsim.lanes.system import load_acquire, nanoseconds, store_release, yield_core
 from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
@@ -52,7 +52,6 @@ __all__ = [
     "instruction_set",
     "is_record",
     "kernel",
-    "keys_after",
     "like",
     "load_acquire",
     "log",

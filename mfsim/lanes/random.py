@@ -19,11 +19,6 @@ def trial_keys(seed: int, trials: np.ndarray) -> np.ndarray:
     return np.array([z >> 32, z & 0xFFFFFFFF], np.uint32)
 
 
-def keys_after(keys: np.ndarray, steps: int) -> np.ndarray:
-    """The keys that draw at step 0 what these draw after so many steps."""
-    return keys + np.array([[steps * _GOLDEN % 2**32], [0]], np.uint32)
-
-
 def fixed_normal(seed: int, name: str, *place: np.ndarray) -> np.ndarray:
     """A standard normal for each place in the thing of this name, the same in every trial and at every step."""
     z = np.random.SeedSequence([seed, zlib.crc32(name.encode())]).generate_state(1, np.uint64)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+import mfsim
+from tests.contract import KINDS, SIZE, settings_of, tick_of
+
+NOISY = {"dynamics.noise": [0.1] * SIZE, "run.input": {"values": np.zeros((1, SIZE)), "every": 1}}
+LINKS = {
+    "delay and phases": {"exchange.delay": 2, "exchange.phases": "even", "exchange.t_com": 0.14},
+    "damping and loss": {"exchange.damping": 0.5, "exchange.loss": 0.3, "exchange.bits": 5},
+    "racks": {"modules.per_rack": 2, "exchange.far": {"t_com": 0.18, "delay": 1}},
+    "sums": {"problem": {"kind": "queens", "n": 5}, "dynamics.noise": 0, "run.input": None},
+}
+
+
+def constant(kind, changes):
+    """With each schedule held at its first value."""
+    used = mfsim.run(settings_of(kind), NOISY | changes).config["dynamics"]
+    held = {f"dynamics.{name}": value["from"] for name, value in used.items() if isinstance(value, dict)}
+    return NOISY | held | changes | {"output.final_state": True}
+
+
+def assert_parts_make_the_whole(kind, changes, **options):
+    changes = constant(kind, changes)
+    first = mfsim.run(settings_of(kind, 10), changes, out="first.h5")
+    second = mfsim.run(settings_of(kind, 10), changes | {"run.initial": "first.h5"}, **options)
+    third = mfsim.run(settings_of(kind, 20), changes | {"run.initial": second})
+    whole = mfsim.run(settings_of(kind, 40), changes)
+    for name in (name for name, trace in whole.trace.items() if trace.ndim == 3):
+        np.testing.assert_array_equal(third.trace[name][-1], whole.trace[name][-1], err_msg=name)
+    assert first.trials.t_end[0] == pytest.approx(10 * tick_of(kind))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_runs_that_go_on_from_each_other_equal_one_long_run(kind):
+    assert_parts_make_the_whole(kind, {})
+
+
+@pytest.mark.parametrize("links", LINKS)
+def test_copies_and_delays_carry_over(links):
+    assert_parts_make_the_whole("id", LINKS[links])
+
+
+@pytest.mark.alone
+def test_the_state_passes_between_rank_counts():
+    assert_parts_make_the_whole("id", LINKS["delay and phases"], ranks=2)
+
+
+def test_every_variable_carries_over_into_other_modules():
+    changes = constant("kuramoto", {"exchange.t_com": 0})
+    first = mfsim.run(settings_of("kuramoto", 10), changes)
+    second = mfsim.run(settings_of("kuramoto", 10), changes | {"run.initial": first, "modules.count": 3})
+    np.testing.assert_allclose(second.trace.phi[-1], mfsim.run(settings_of("kuramoto"), changes).trace.phi[-1])
+
+
+def test_a_run_without_its_state_or_of_another_kind_is_refused():
+    with pytest.raises(mfsim.InputError, match=r"output\.final_state"):
+        mfsim.run(settings_of("id"), NOISY | {"run.initial": mfsim.run(settings_of("id"), NOISY)})
+    with pytest.raises(mfsim.InputError, match="under 'id'"):
+        mfsim.run(settings_of("brim"), {"run.initial": mfsim.run(settings_of("id"), constant("id", {}))})
