@@ -18,7 +18,7 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-paper: $(READY)  ## Reproduce both papers into results/paper/
+paper: $(READY)  ## Reproduce the papers into results/paper/
 	$(BIN)/python -m benchmarks.paper
 
 clean:

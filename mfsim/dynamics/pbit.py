@@ -8,7 +8,7 @@ from mfsim.dynamics import Defaults, Dynamics, Positive, Scales, State, Update
 from mfsim.lanes import Lanes, logit, record, sign, where
 from mfsim.network import Outputs
 
-_HOT, _COLD = 0.7, 8.0  # β times the deciding field, searched on random graphs of degree 4 to 50
+_HOT, _COLD = 0.7, 8.0  # β times the deciding field, checked on random graphs of degree 5 to 45
 
 
 @record
