@@ -49,8 +49,11 @@ class Collector:
         """Those of the final state, whose widths only the teams know."""
         for name, values in given.items():
             if name.startswith(STATE) and name not in self.columns:
-                shape, make = (self._config.run.trials, *values.shape[1:]), self._wide_column
-                self.columns[name] = make(shape, values.dtype) if values.ndim > 1 else np.zeros(shape, values.dtype)
+                trials, dtype = self._config.run.trials, values.dtype
+                wide = values.ndim > 1
+                self.columns[name] = (
+                    self._wide_column((trials, values.shape[1]), dtype) if wide else np.zeros(trials, dtype)
+                )
 
     def disk_needed(self) -> int:
         """About how many bytes the result and the columns that wait for it will take."""
