@@ -16,6 +16,7 @@ import numpy as np
 from benchmarks.common import table_header, table_row
 from benchmarks.links import LINKS, on_link
 from mfsim.config import Config, read_tables
+from mfsim.network.layouts import Blocks
 from mfsim.studies.prepare import prepare
 from mfsim.studies.single import simulate
 from mfsim.studies.timing import Site, first_ranks, measure_wire, profile_rank, time_job
@@ -113,7 +114,9 @@ def sequential(ranks):
         ("1,000 sparse", network(1000, 40), 256, 0.3),
     ]:
         job, plain = (job_of(problem, trials, 6, t_com=t_com, order="sequential", stagger=s) for s in (None, False))
-        whole = replace(job, module_of=0 * job.module_of)  # what a second core is worth here, with nothing to exchange
+        whole = replace(
+            job, module_of=Blocks(job.network.size, 1)
+        )  # what a second core is worth here, with nothing to exchange
         runs = [(job, 1), (job, 2), (plain, 2), (whole, 1), (whole, 2)]
         one, two, unstaggered, alone, sharing = (steady(ranks, *run)[0] * 1e6 for run in runs)
         yield name, trials, t_com, one, two, one / two, one / unstaggered, alone / sharing

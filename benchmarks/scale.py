@@ -1,10 +1,18 @@
-"""How time and memory grow with neurons, trials and ranks, through `mfsim run`."""
+"""How time and memory grow with neurons, trials and ranks, through `mfsim run`.
+
+neurons  a sparse network of growing size, on one rank
+ranks    the largest of these, on more and more ranks
+trials   more and more trials of a small board
+shares   a large board and a large lattice, on one rank and on eight
+board    one very large board, solved on two ranks
+"""
 
 import argparse
 import json
 import subprocess
 import sys
 import tempfile
+from math import isqrt
 from pathlib import Path
 from time import perf_counter
 
@@ -73,11 +81,47 @@ def trials(folder, largest, reach):
         table_row(f"{count:,}", summary["seconds"]["compute"], seconds, peak)
 
 
+def shares(folder, largest, reach):
+    """Beyond what a tiny run of the same kind takes on as many ranks."""
+    table_header("network", "neurons", "one rank, MB", "rank 0 of eight", "the largest other", "the largest share")
+    short = {"run.trials": 1, "run.stop": "never", "modules.layout": "boxes", "exchange.t_com": 1}
+    for name, of_side, small, side, t_max in [
+        ("4000-Queens", lambda n: {"problem.kind": "queens", "problem.n": n}, 128, 4000, 0.05),
+        (
+            "256³ lattice",
+            lambda n: {"problem.kind": "ising", "problem.generator": "lattice", "problem.shape": [n] * 3},
+            16,
+            256,
+            5,
+        ),
+    ]:
+        peaks = []
+        for count in 1, 8:
+            tiny, large = (of_side(n) | short | {"run.t_max": t_max} for n in (small, side))
+            measured_run(tiny, count)  # which fills the kernel cache, since compiling takes memory too
+            bare, (summary, _, used) = measured_run(tiny, count)[2], measured_run(large, count)
+            peaks.append(np.subtract(used, bare))
+        (alone,), eight = peaks
+        table_row(name, f"{summary['neurons']:,}", alone, eight[0], eight[1:].max(), f"1/{alone / eight.max():.1f}")
+
+
+def board(folder, largest, reach):
+    table_header("n", "steps", "set-up, s", "command to exit, s", "peak of both ranks, GB", "the board")
+    settings = {"problem.kind": "queens", "problem.n": (n := isqrt(100 * largest)), "exchange.t_com": 0.3}
+    summary, seconds, peaks = measured_run(settings | {"run.trials": 1, "run.stop": "solved"}, ranks=2)
+    columns, rows = np.array(summary["best_solution"]), np.arange(n)
+    checks = columns.min() >= 0 and all(len(set(line)) == n for line in (columns, rows + columns, rows - columns))
+    figures = summary["neuron_steps"] // n**2, summary["seconds"]["setup"], seconds, sum(peaks) / 1e3
+    table_row(f"{n:,}", *figures, "checks" if checks else f"has {summary['best_objective']} conflicts")
+
+
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (neurons, ranks, trials)}
-    parser = argparse.ArgumentParser(description=__doc__)
+    studies = {study.__name__: study for study in (neurons, ranks, trials, shares, board)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("growing", choices=studies)
-    parser.add_argument("--largest", type=int, default=10**6, help="neurons or trials")
+    parser.add_argument(
+        "--largest", type=int, default=10**6, help="neurons or trials; for a board, hundreds of neurons"
+    )
     parser.add_argument("--reach", type=int, default=1000, help="how far apart coupled neurons may lie")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -14,7 +14,8 @@ class Modules(Section):
     count: int | None = Field(None, ge=1, description="By default what the layout implies, else the number of ranks.")
     layout: Annotated[Any, BeforeValidator(word_or_data)] = Field(
         "blocks",
-        description="`blocks`; on a board `CxR`, `rows` or `columns`; `metis`; `potts`; or each neuron's module.",
+        description="`blocks`; on a lattice or board `boxes`; on a board `CxR`, `rows` or `columns`; `metis`; `potts`; "
+        "or each neuron's module.",
     )
     per_rack: int | None = Field(
         None, ge=1, description="This many consecutive modules share a rack, and `[exchange.far]` joins the racks."

@@ -32,7 +32,10 @@ class Schedule(Section):
         done = np.minimum(times / self.over, 1)
         if self.shape == "linear":
             return self.start + (self.to - self.start) * done
-        return self.start * (self.to / self.start) ** done
+        # Not NumPy's power, whose last bit follows the processor's vector width.
+        return self.start * np.array([(self.to / self.start) ** share for share in np.ravel(done).tolist()]).reshape(
+            np.shape(done)
+        )
 
 
 def ramp(start: float, to: float) -> Schedule:

@@ -10,6 +10,7 @@ from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.routes import Halo, Reduction
 from mfsim.lanes import NOTHING, Lanes, Procedure, Rows, Table, in_python, record
+from mfsim.network.share import live_rows
 from mfsim.problems import Instance, ScoredByParts
 from mfsim.problems.scoring import INVALID, RUNAWAY, VALID, Scoring, Sites, judge, tally
 from mfsim.transport import Group
@@ -28,11 +29,13 @@ class Answers:
 
     def __init__(self, instance: Instance, local: LocalNetwork, ranks: Decomposition, team: Group, tiles: int) -> None:
         share, site = local.share, local.site
-        self.sites = sites = Sites(share.neurons[::site] // site, share.owners[::site], len(share.modules), share.width)
+        numbers = share.neurons[::site] // site if site > 1 else share.neurons
+        live = live_rows(numbers) if site > 1 else share.live
+        self.sites = sites = Sites(numbers, share.owners[::site], len(share.modules), share.width, live)
         with team.agreed():
             scoring = instance.scoring(sites) if isinstance(instance, ScoredByParts) else None
         self._judging = instance if scoring is None and team.rank == 0 else None
-        self._all_rows = sites.rows(np.arange(local.size // site if self._judging else 0))
+        self._all_rows = sites.rows(np.arange(local.size // site)) if self._judging else np.zeros(0, int)
         self._scoring, self._in_python = scoring or Scoring(Judged(), 1), scoring is None
         self.table = local.table(tiles, len(sites), dtype=local.answer_type)
         self.best, self.earlier = (local.table(tiles, len(sites.numbers), dtype=local.answer_type) for _ in range(2))

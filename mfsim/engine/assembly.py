@@ -87,7 +87,7 @@ class Assembly:
             "earlier": answers.earlier,
         }
         return {
-            **{name: SavedTable(table[:, None], np.arange(table.shape[1])) for name, table in flat.items()},
+            **{name: SavedTable(table[:, None], range(table.shape[1])) for name, table in flat.items()},
             "frames": SavedTable(state.frames, share.frame.by_module()),
             "theta_ex": SavedTable(state.theta_ex[:, :-1], share.theta_ex.by_module()),
             "motion": SavedTable(state.motion, np.arange(self._local.figure_rows)),

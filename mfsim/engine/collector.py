@@ -1,7 +1,6 @@
 """Rank 0's collection of what the teams have found, and the arrays that it adds up to."""
 
 from contextlib import ExitStack, closing
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from mfsim.engine.earlier import STATE
 from mfsim.engine.findings import Findings, Samples
 from mfsim.engine.job import Job
+from mfsim.engine.solutions import Block
 from mfsim.engine.trials import READINGS
 from mfsim.results.files import writing
 from mfsim.results.hdf5 import copy_rows
@@ -20,8 +20,8 @@ _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
 
 
 class Collector:
-    def __init__(self, job: Job, solution: np.ndarray, file: Path | None, cleanup: ExitStack) -> None:
-        """`solution` is a row of the right form. Large columns wait on disk beside `file`, if there is one."""
+    def __init__(self, job: Job, solution: tuple[int, np.dtype], file: Path | None, cleanup: ExitStack) -> None:
+        """`solution` is its length and type. Large columns wait on disk beside `file`, if there is one."""
         self._config, self._clock, self._file, self._cleanup = job.config, job.clock, file, cleanup
         output, trials = job.config.output, job.config.run.trials
         self.columns: dict[str, Any] = {
@@ -29,7 +29,7 @@ class Collector:
             "status": np.full(trials, UNFINISHED, np.int8),
             "steps": np.zeros(trials, int),
             **{name: np.full(trials, np.nan) for name in ("t_solved", "energy", "objective")},
-            "solution": self._wide_column((trials, len(solution)), solution.dtype),
+            "solution": self._wide_column((trials, solution[0]), solution[1]),
         }
         if output.final_state:
             self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
@@ -66,15 +66,15 @@ class Collector:
         if not len(trials := findings.trials):
             return
         self._make_columns(findings.columns)
-        breaks = [0, *np.flatnonzero(np.diff(trials) != 1) + 1, len(trials)]
         with writing(self._file or Path()):
             for name, values in findings.columns.items():
-                if isinstance(column := self.columns[name], np.ndarray):
-                    column[trials] = values
-                for first, end in pairwise(breaks) if isinstance(column, ScratchTable) else ():
-                    column[trials[first] : trials[end - 1] + 1] = values[first:end]
+                self.columns[name][(trials, slice(None))[: values.ndim]] = values
         self.sampled[trials] = self._clock.samples_before(findings.columns["steps"])
         self._last[trials[trials < len(self._last)]] = self._widened(findings.readings[trials < len(self._last)])
+
+    def add_block(self, block: Block) -> None:
+        with writing(self._file or Path()):
+            self.columns[block.column][block.trials, block.first : block.first + block.values.shape[1]] = block.values
 
     def add_samples(self, samples: Samples) -> None:
         rows = slice(samples.first, samples.first + len(samples.successes))

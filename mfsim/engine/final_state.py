@@ -44,7 +44,7 @@ class FinalStates:
     def _by_module(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         for name, (table, rows) in self._assembly.tables().items():
             if rows is not None and (name in ("frames", "theta_ex") or name.startswith(("near_", "far_"))):
-                yield name, table, rows
+                yield name, table, np.asarray(rows)
 
     def keep(self, trials: np.ndarray, lanes: np.ndarray, clock: Clock, step: int) -> None:
         live, tick = self._local.share.live, step * clock.ticks

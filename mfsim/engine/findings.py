@@ -1,21 +1,22 @@
 """What a team has found, on its way from the ranks that hold it to the team's first rank."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mfsim.engine.job import Job
 from mfsim.engine.local import LocalNetwork
+from mfsim.engine.solutions import Block, Held, WideColumns
 from mfsim.engine.trials import READINGS, TrialRecords
 from mfsim.network.rows import PADDING
-from mfsim.problems import Instance
 from mfsim.results.run import DIVERGED, TIMEOUT
 from mfsim.transport import Group
 
 
 class Ended(NamedTuple):
-    """A row for each of some trials. The last three have a column for each of one rank's rows, or of the network's."""
+    """A row for each of some trials. The last three have one rank's columns."""
 
     records: TrialRecords
     readings: np.ndarray
@@ -38,71 +39,80 @@ class Findings:
     samples: list[Samples]
 
     @classmethod
-    def of(cls, ended: Ended, samples: list[Samples], instance: Instance, tick: float) -> "Findings":
-        records, sign = ended.records, -1.0 if instance.maximize else 1.0
-        diverged = records.status == DIVERGED
-        solutions = instance.solutions(ended.answers.T) if len(diverged) else ended.answers
-        if diverged.any():
-            solutions[diverged] = np.nan if solutions.dtype.kind == "f" else -1
-            ended.readings[diverged] = ended.outputs[diverged] = np.nan
+    def of(
+        cls, records: TrialRecords, readings: np.ndarray, samples: list[Samples], maximize: bool, tick: float
+    ) -> "Findings":
+        """Without the wide columns."""
+        sign, diverged = -1.0 if maximize else 1.0, records.status == DIVERGED
+        readings[diverged] = np.nan
         columns = {
             "success": records.success > 0,
             "status": records.status,
             "steps": records.steps,
             "t_solved": np.where(diverged, np.nan, records.solved * tick),
-            "energy": ended.readings[:, READINGS.index("energy")],
+            "energy": readings[:, READINGS.index("energy")],
             "objective": np.where(diverged | (records.score == np.inf), np.nan, sign * records.score + 0.0),
             "undecided": (records.decided == 0) & ~diverged,
             "cycling": (records.cycling > 0) & (records.status == TIMEOUT),
-            "solution": solutions,
         }
-        return cls(
-            records.trial, columns | ({"x": ended.outputs} if ended.outputs.shape[1] else {}), ended.readings, samples
-        )
+        return cls(records.trial, columns, readings, samples)
 
 
 class Gatherer:
-    """Keeps this rank's part of what a team finds. Making it, and `gather`, are collective."""
+    """Keeps this rank's part of what a team finds. Making it, and its methods, are collective."""
 
-    def __init__(
-        self, local: LocalNetwork, instance: Instance, chosen: Sequence[int], traces: int, team: Group
-    ) -> None:
-        self.ended, self.samples, self._team = list[Ended](), list[Samples](), team
-        rows = local.share.row_of[np.array(chosen, int) * local.output_count]
+    def __init__(self, local: LocalNetwork, job: Job, team: Group) -> None:
+        self.ended, self.samples, self._held, self._team = list[Ended](), list[Samples](), list[Held](), team
+        instance, chosen = job.instance, np.array(job.traced_neurons, int)
+        rows = local.share.row_of[chosen * local.output_count] if len(chosen) else chosen
         held = np.flatnonzero(rows != PADDING)
-        self.chosen_rows, self._instance = rows[held], instance if team.rank == 0 else None
+        self.chosen_rows, self._maximize = rows[held], instance.maximize
+        self._tracing_neurons = len(chosen) > 0
+        self._instance = instance if team.rank == 0 else None
+        entry = instance.answers_an_entry or local.size // local.site
+        self.wide = WideColumns(
+            local.share.neurons, local.size, local.site, entry, job.config.output.final_state, local.output_count
+        )
         # Where this rank's readings go among all of them: x of every chosen neuron, then u, and so on.
-        places = np.add.outer(len(chosen) * np.arange(traces), held).ravel()
-        if parts := team.gather((local.share.neurons.astype(np.int32), places)):
-            neurons, places = (np.concatenate(part) for part in zip(*parts, strict=True))
-            live = np.flatnonzero(neurons != PADDING)
-            self._neuron_order = np.zeros(local.size, np.intp)  # each one's place among the rows of all ranks
-            self._neuron_order[neurons[live]] = live
-            self._site_order, self._reading_order = self._neuron_order[:: local.site] // local.site, np.argsort(places)
-            self._neuron_order = self._neuron_order[:: local.output_count]
+        places = np.add.outer(len(chosen) * np.arange(len(job.neuron_traces)), held).ravel()
+        self._reading_order = np.argsort(np.concatenate([places[:0], *team.gather(places)])) if len(chosen) else chosen
 
     def gather(self, tick: float) -> Findings | None:
-        """All since the last time, on the first rank."""
+        """All since the last time, on the team's first rank. The wide columns stay behind, for `stream`."""
         if not (self.ended or self.samples):
             return None
-        parts = self._team.gather((self.ended, self.samples))
+        ended = _in_order(self.ended) if self.ended else None
+        if ended:
+            self._held.append(Held(ended.records.trial, ended.records.status == DIVERGED, ended.answers, ended.outputs))
+        own = ended and ended.readings, self.samples
+        parts = self._team.gather(own) if self._tracing_neurons else [own]
         self.ended, self.samples = [], []
-        if self._instance is None:
+        if self._team.rank > 0:
             return None
-        ended, taken = (list(zip(*lists, strict=True)) for lists in zip(*parts, strict=True))
-        samples = [ranks[0]._replace(readings=self._readings([part.readings for part in ranks])) for ranks in taken]
+        readings, taken = zip(*parts, strict=True)
+        samples = [
+            ranks[0]._replace(readings=self._readings([one.readings for one in ranks]))
+            for ranks in zip(*taken, strict=True)
+        ]
         if not ended:
             return Findings(np.zeros(0, int), {}, np.zeros((0, 0)), samples)
-        return Findings.of(_in_order([self._joined(ranks) for ranks in ended]), samples, self._instance, tick)
+        return Findings.of(ended.records, self._readings(readings), samples, self._maximize, tick)
 
-    def _joined(self, ranks: Sequence[Ended]) -> Ended:
-        records, readings, answers, outputs = zip(*ranks, strict=True)
-        last = np.hstack(outputs)
-        last = last[:, self._neuron_order] if last.shape[1] else last
-        return Ended(records[0], self._readings(readings), np.hstack(answers)[:, self._site_order], last)
+    def stream(self, group: Group) -> Iterator[Block]:
+        """The wide columns of all that has been gathered, to the root of the team or of a group of teams."""
+        held, self._held = self._held, []
+        return self.wide.stream(held, self._instance, group)
+
+    def gather_whole(self, tick: float) -> Findings | None:
+        """With the wide columns."""
+        findings, blocks = self.gather(tick), list(self.stream(self._team))
+        for name in dict.fromkeys(block.column for block in blocks):
+            assert findings is not None
+            findings.columns[name] = np.hstack([block.values for block in blocks if block.column == name])
+        return findings
 
     def _readings(self, ranks: Sequence[np.ndarray]) -> np.ndarray:
-        if not len(self._reading_order):
+        if not self._tracing_neurons:
             return ranks[0]
         neurons = np.concatenate([readings[..., len(READINGS) :] for readings in ranks], axis=-1)
         return np.concatenate([ranks[0][..., : len(READINGS)], neurons[..., self._reading_order]], axis=-1)

@@ -1,15 +1,20 @@
 """Checkpoints of format 1, which kept the ended trials and the samples of a batch until all its trials had ended."""
 
+from collections.abc import Iterator
+
 import h5py
 import numpy as np
 
-from mfsim.engine.findings import Ended, Findings, Samples
+from mfsim.engine.checkpoint import Slab
+from mfsim.engine.findings import Findings, Samples
 from mfsim.engine.job import Job
+from mfsim.engine.solutions import Block, Held, WideColumns
 from mfsim.engine.state import PATH
 from mfsim.engine.team import SavedBatch
 from mfsim.engine.trials import FRESH, READINGS, TrialRecords
 from mfsim.results.hdf5 import read_arrays
-from mfsim.results.run import UNFINISHED
+from mfsim.results.run import DIVERGED, UNFINISHED
+from mfsim.transport import Group
 
 _READINGS = 4  # that format 1 had
 
@@ -24,22 +29,26 @@ def running_trials(group: h5py.Group) -> SavedBatch:
     tables["motion"][:, PATH] = moved[:, 0]
     rows = next(len(table) for name, table in tables.items() if name.startswith("state_"))
     tables["best"] = ledger.get("best", np.zeros((len(running), rows), ledger.answers.dtype)).T[:, None]
-    return SavedBatch(step, records, tables | {"earlier": tables["best"]})
+    return SavedBatch(
+        step, records, {name: Slab.of(table) for name, table in (tables | {"earlier": tables["best"]}).items()}
+    )
 
 
-def findings(group: h5py.Group, job: Job) -> Findings:
-    ledger = read_arrays(group["ledger"])
+def findings(group: h5py.Group, job: Job) -> tuple[Findings, Iterator[Block]]:
+    ledger, size = read_arrays(group["ledger"]), job.network.size
     for name in "latest", "readings":
         if ledger[name].size:
             ledger[name] = np.insert(ledger[name], [_READINGS] * (len(READINGS) - _READINGS), np.nan, axis=-1)
-    rows = np.flatnonzero(ledger.status != UNFINISHED)
-    outputs = ledger.get("x", np.zeros((len(ledger.status), 0)))
-    ended = Ended(_records(ledger, rows), ledger.latest[rows], ledger.answers[rows], outputs[rows])
+    rows, sites = np.flatnonzero(ledger.status != UNFINISHED), ledger.answers.shape[1]
+    records = _records(ledger, rows)
+    held = Held(records.trial, records.status == DIVERGED, ledger.answers[rows], ledger.get("x", ledger.answers)[rows])
+    wide = WideColumns(np.arange(size), size, size // sites, sites, "x" in ledger)
     count = len(ledger.successes)
-    held = np.bincount(job.clock.samples_before(ledger.end[rows][ledger.success[rows]]), minlength=count).cumsum()
+    kept = np.bincount(job.clock.samples_before(ledger.end[rows][ledger.success[rows]]), minlength=count).cumsum()
     readings = ledger.readings if ledger.readings.size else np.zeros((count, 0, ledger.latest.shape[1]))
-    samples = Samples(0, ledger.trials[0] + np.arange(readings.shape[1]), readings, ledger.successes - held[:count])
-    return Findings.of(ended, [samples], job.instance, job.clock.tick)
+    samples = Samples(0, ledger.trials[0] + np.arange(readings.shape[1]), readings, ledger.successes - kept[:count])
+    found = Findings.of(records, ledger.latest[rows], [samples], job.instance.maximize, job.clock.tick)
+    return found, wide.stream([held] if len(rows) else [], job.instance, Group())
 
 
 def _records(ledger: dict[str, np.ndarray], rows: np.ndarray) -> TrialRecords:

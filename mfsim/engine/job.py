@@ -11,6 +11,7 @@ from mfsim.engine.clock import Clock
 from mfsim.engine.earlier import Earlier
 from mfsim.errors import InputError
 from mfsim.network import Network, Outputs
+from mfsim.network.layouts import Layout
 from mfsim.problems import Instance
 from mfsim.problems.inputs import array_from
 
@@ -33,11 +34,11 @@ class Job:
     config: Config  # with no setting left open
     instance: Instance
     network: Network
-    module_of: np.ndarray
+    module_of: Layout
 
-    @cached_property
+    @property
     def modules(self) -> int:
-        return int(self.module_of.max()) + 1
+        return self.module_of.count
 
     @cached_property
     def clock(self) -> Clock:

@@ -70,7 +70,7 @@ class Level:
 
     def tables(self) -> dict[str, SavedTable]:
         """Those that follow a trial. Copies that only the present outputs decide need not be saved."""
-        share, rows = self._local.share, np.arange(len(self._local.share.neurons))
+        share, rows = self._local.share, range(len(self._local.share.neurons))
         tables = {name: SavedTable(table[:, None], rows) for name, table in self._variables.items()}
         if not self.plain:
             tables["copies"] = SavedTable(self._frames, share.frame.by_module() if self.remembers else None)

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from mfsim.engine.job import Job
 from mfsim.engine.level import Level
 from mfsim.engine.local import LocalNetwork
@@ -53,8 +55,7 @@ class Links:
         self._renew, self._add = in_order([level.renew() for level in self.levels]), NOTHING
         if len(own) > 1:
             pool, rings = self._local.share.theta_ex, tuple(level.ring for level in self.levels)
-            rows = pool.by_module()
-            bounds = self._local.share.bounds(pool.owners[rows])
+            rows, bounds = np.asarray(pool.by_module()), np.cumsum([0, *pool.sizes(len(self._local.share.modules))])
             self._add = add_levels.bind(rings, schedules, rows, bounds, self._state.theta_ex)
 
     def around(self, integrate: Procedure) -> Procedure:

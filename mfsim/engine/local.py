@@ -14,8 +14,8 @@ from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.placement import place
 from mfsim.lanes import Rows, Span, aligned_rows
 from mfsim.network import Network, Outputs, Share
+from mfsim.network.layouts import Layout
 from mfsim.network.outputs import ForEachOutput, OneOutput, split_for_each, with_rows_for_each
-from mfsim.network.rows import PADDING
 from mfsim.network.term import Operator, summed
 from mfsim.transport import Group
 
@@ -40,7 +40,7 @@ class LocalNetwork:
     def of(
         cls,
         network: Network,
-        module_of: np.ndarray,
+        module_of: Layout,
         ranks: Decomposition,
         team: Group,
         tiling: Tiling,
@@ -73,8 +73,8 @@ class LocalNetwork:
             summed([part for part, term in zip(inner, network.terms, strict=True) if term.has_energy]),
             summed(outer),
             views[0].spread(network.bias),
-            (np.maximum(neurons, 0) // output_count).astype(np.uint32),
-            (neurons != PADDING).astype(tiling.dtype) if tiling.span > 1 else None,
+            (neurons // output_count).astype(np.uint32) if output_count > 1 else neurons.view(np.uint32),
+            share.mask,
             HaloPlan.of(heard, ranks.member_of(module_of[heard]), share.address, team),
         )
 

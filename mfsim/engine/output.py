@@ -2,8 +2,10 @@
 
 import socket
 from collections import deque
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +17,18 @@ from mfsim.engine.session import Session
 from mfsim.engine.summary import summarise
 from mfsim.engine.team import SavedBatch, Team
 from mfsim.engine.traffic import Traffic
-from mfsim.lanes import instruction_set
+from mfsim.lanes import fuses_multiply_add, instruction_set
 from mfsim.results.files import claim, reserved
 from mfsim.results.hdf5 import creating, write_arrays, write_run
 from mfsim.results.run import Arrays, Run
 from mfsim.transport import Group
+from mfsim.transport.site import as_ranges, own_cores
 from mfsim.version import __version__
+
+_NOT_FUSED = (
+    "A rank's processor has no fused multiply-add, and so rounds in its own way. "
+    "The run is right, but other processors will not repeat it bit for bit."
+)
 
 
 class RunWriter:
@@ -29,12 +37,16 @@ class RunWriter:
     def __init__(self, job: Job, team: Team, world: Group, session: Session, cleanup: ExitStack) -> None:
         self._world, self._session, self._leads, local = world, session, team.group.rank == 0, team.local
         self._traffic = Traffic.of(job, local, team.group)
+        own = socket.gethostname(), instruction_set(), fuses_multiply_add(), as_ranges(own_cores())
+        hosts, processors, fused, cores = zip(*world.allgather(own), strict=True)
+        self._gatherer, self._cores = team.gatherer, list(cores)
         self._provenance = {
             "mfsim_version": __version__,
             "begun_with": session.begun_with,
             "mpi_version": world.library,
-            "hosts": world.gather(socket.gethostname()),
-            "instruction_set": instruction_set(),
+            "hosts": list(hosts),
+            "instruction_set": ", ".join(sorted(set(processors))),
+            "fused_multiply_add": all(fused),
             "span": team.tiling.span,
             "inputs": session.inputs,
         }
@@ -43,30 +55,36 @@ class RunWriter:
             if world.rank == 0:
                 if session.output and not session.reservation:
                     session.reservation = cleanup.enter_context(reserved(session.output, replace=True))
-                (solution,) = job.instance.solutions(np.zeros((local.size // local.site, 1), local.answer_type))
+                solution = team.gatherer.wide.form(job.instance, local.answer_type)
                 self._job, self.collector = job, Collector(job, solution, session.output, cleanup)
                 self._network = Arrays(job.instance.picture(), module=job.module_of)
                 if session.output:
-                    claim(session.output, replace=True, size=self.collector.disk_needed() + 4 * local.size)
+                    claim(session.output, replace=True, size=self.collector.disk_needed() + local.size // 8)
 
     def collect(self, findings: list[Findings]) -> None:
-        arriving = self._world.stream(findings)
+        """All that the teams have gathered."""
+        arriving: Iterator[Any] = chain(
+            chain.from_iterable(self._world.stream(findings)), self._gatherer.stream(self._world)
+        )
         with self._world.agreed():
             try:
-                for one in chain.from_iterable(arriving):
+                for one in arriving:
                     assert self.collector is not None
-                    self.collector.add(one)
+                    self.collector.add(one) if isinstance(one, Findings) else self.collector.add_block(one)
             finally:
                 deque(arriving, maxlen=0)
 
-    def save(self, batches: list[SavedBatch], seconds: dict[str, float]) -> Run | None:
-        """Returns the run on the root."""
-        session, collector = self._session, self.collector
-        snapshot = Snapshot(batches, self._leads, self._world)
+    def save(self, batches: list[SavedBatch], seconds: dict[str, float], own: tuple[float, float]) -> Run | None:
+        """Returns the run on the root. `own` are the seconds in which this rank has computed, and waited."""
+        session, collector, snapshot = self._session, self.collector, Snapshot(batches, self._leads, self._world)
+        times = np.reshape(self._world.gather(own), (-1, 2)).T.tolist()
+        self._provenance["ranks"] = {"computing": times[0], "waiting": times[1], "cores": self._cores}
         run = self._result(collector, snapshot, seconds) if collector else None
         if not session.output:
             return run
+        snapshot.write_parts(session.output)
         with self._world.agreed():
+            saved = False
             try:
                 if run and collector and session.reservation:
                     with creating(session.reservation, "run") as file:
@@ -74,10 +92,10 @@ class RunWriter:
                         if not run.summary["complete"]:
                             write_arrays(file.create_group("checkpoint"), {"sampled": collector.sampled})
                             snapshot.write(file["checkpoint"])
-                    run.path = session.reservation.path
+                    saved, run.path = True, session.reservation.path
                     run.summary["output"] = str(run.path)
             finally:
-                deque(snapshot.pieces, maxlen=0)
+                snapshot.finish(session.output, saved=saved)
         return run
 
     def _result(self, collector: Collector, snapshot: Snapshot, seconds: dict[str, float]) -> Run:
@@ -88,4 +106,6 @@ class RunWriter:
         self._network |= {"bytes_sent": sent, "bytes_received": received}
         summary = summarise(self._job, collector.columns, sent)
         summary |= {"ranks": self._world.size, "seconds": seconds, "output": path and str(path)}
+        if not self._provenance["fused_multiply_add"]:
+            summary["remarks"].append(_NOT_FUSED)
         return Run(summary, self._job.config.as_tables(), self._provenance, *collector.arrays(), self._network, path)

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import h5py
@@ -91,11 +93,11 @@ def _flat(tables: Tables) -> dict[str, Any]:
     return {f"{name}.{key}": value for name, section in sections.items() for key, value in section.items()}
 
 
-def saved_batches(file: h5py.File) -> list[SavedBatch]:
-    """With the tables of the whole network, which last while the file is open."""
+def saved_batches(file: h5py.File, path: Path, reading: ExitStack) -> list[SavedBatch]:
+    """With the tables of the whole network, which last until the file and `reading` close."""
     if file.attrs["format_version"] == 1:
         return list(map(format_1.running_trials, file.get("checkpoint", {}).values()))
-    return list(map(checkpoint.read_batch, file.get("checkpoint/batches", {}).values()))
+    return [checkpoint.read_batch(group, path, reading) for group in file.get("checkpoint/batches", {}).values()]
 
 
 def take_over(file: h5py.File, collector: Collector, job: Job) -> None:
@@ -107,7 +109,10 @@ def take_over(file: h5py.File, collector: Collector, job: Job) -> None:
     )
     collector.restore(saved, file["checkpoint/sampled"][()] if "checkpoint/sampled" in file else None)
     for group in file.get("checkpoint", {}).values() if file.attrs["format_version"] == 1 else ():
-        collector.add(format_1.findings(group, job))
+        findings, blocks = format_1.findings(group, job)
+        collector.add(findings)
+        for block in blocks:
+            collector.add_block(block)
     old_end = max(1, round(saved.config["run"]["t_max"] / clock.tick))
     if old_end < clock.end:
         cut_short = (steps == old_end) & ((status == TIMEOUT) | (not clock.is_check(old_end)))

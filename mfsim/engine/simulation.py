@@ -3,6 +3,7 @@
 from collections import deque
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -33,7 +34,11 @@ class Simulation:
         self._paused, self._earlier = deque[SavedBatch](), dict[str, float]()  # from earlier attempts
         with ExitStack() as reading:
             file = reading.enter_context(opening(session.output)) if session.output and session.resume else None
-            saved, running = (read_run(file, lazily=True), resumption.saved_batches(file)) if file else (None, [])
+            saved, running = (
+                (read_run(file, lazily=True), resumption.saved_batches(file, Path(file.filename), reading))
+                if file
+                else (None, [])
+            )
             tiling = Tiling.of(job, self.ranks.teams, world, saved.provenance["span"] if saved and running else None)
             size, most = tiling.batch, max((len(batch.records.trial) for batch in running), default=0)
             tiling = replace(tiling, batch=max(size, tiling.tiles(most) * tiling.width))
@@ -50,7 +55,7 @@ class Simulation:
                 self._paused.append(share_of(batch, self.team, lazily=k == 0))
             if self._paused:
                 self.team.restore(self._paused.popleft())
-        self._working, self._setup = 0.0, perf_counter() - session.began
+        self._working, self._in_team, self._setup = 0.0, 0.0, perf_counter() - session.began
 
     def _take_over(self, file: Any, job: Job, running: list[SavedBatch], size: int) -> list[Any]:
         assert self.writer.collector is not None
@@ -65,6 +70,7 @@ class Simulation:
             began = perf_counter()
             with self.world.agreed():
                 findings = self._work(min(_MEET_EVERY, every))
+                self._in_team += perf_counter() - began
             busy, stop, save = self._meet(findings, perf_counter() > due)
             self._working += perf_counter() - began
             if stop or not busy:
@@ -88,7 +94,7 @@ class Simulation:
                 trials, sampled = self._waiting.popleft()
                 team.start(np.arange(trials.start, trials.stop) if isinstance(trials, range) else trials, sampled)
             team.run(should_pause, min(_LOOK_EVERY, seconds))
-            findings.append(team.findings())
+            findings.append(team.findings(wide=False))
             if team.tiles or team.group.total([should_pause()])[0]:
                 break
         return list(filter(None, findings))
@@ -110,8 +116,10 @@ class Simulation:
         return left > 0, stop > 0, due > 0
 
     def _save(self) -> Run | None:
-        exchange = self.world.total([self.team.assembly.connections.waited[0] / 1e9])[0] / self.world.size
+        waited = float(self.team.assembly.connections.waited[0]) / 1e9
+        exchange = self.world.total([waited])[0] / self.world.size
         total = perf_counter() - self.session.began
         now = {"setup": self._setup, "compute": self._working - exchange, "exchange": exchange, "total": total}
         batches = [self.team.saved(), *self._paused] if self.team.tiles else list(self._paused)
-        return self.writer.save(batches, {name: now[name] + self._earlier.get(name, 0) for name in now})
+        own = self._in_team - waited, self._working - self._in_team + waited
+        return self.writer.save(batches, {name: now[name] + self._earlier.get(name, 0) for name in now}, own)

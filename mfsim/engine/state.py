@@ -38,7 +38,7 @@ class SavedTable(NamedTuple):
     """A table whose lanes follow their trials."""
 
     table: np.ndarray  # (tiles, ring, rows, width)
-    rows: np.ndarray | None  # that a checkpoint keeps, in its order
+    rows: Any  # that a checkpoint keeps, in its order
 
 
 def lanes_of(table: np.ndarray, lanes: np.ndarray) -> tuple[Any, ...]:
@@ -59,7 +59,7 @@ class TableView(NamedTuple):
     """Some rows and lanes of a table, as a checkpoint has them: (rows, ring, lanes)."""
 
     table: np.ndarray  # (tiles, ring, rows, width)
-    rows: np.ndarray
+    rows: Any  # whatever gives numbers when it is sliced
     lanes: np.ndarray
 
     @property
@@ -69,6 +69,10 @@ class TableView(NamedTuple):
     @property
     def dtype(self) -> np.dtype:
         return self.table.dtype
+
+    def part(self, rows: slice) -> "TableView":
+        some = self.rows[rows]
+        return self._replace(rows=np.arange(some.start, some.stop) if isinstance(some, range) else some)
 
     def read(self) -> np.ndarray:
         tiles = int(self.lanes[-1]) // self.table.shape[-1] + 1

@@ -8,7 +8,7 @@ from mfsim.engine.clock import takes_turns
 from mfsim.engine.job import Job
 from mfsim.engine.traffic import publications
 from mfsim.results.numbers import counted
-from mfsim.results.run import DIVERGED, STATUSES, UNFINISHED
+from mfsim.results.run import DIVERGED, LONGEST_LISTED, STATUSES, UNFINISHED
 from mfsim.results.statistics import wilson_interval
 
 _WORTH_A_REMARK = 0.25  # of the finished trials
@@ -21,6 +21,7 @@ def summarise(job: Job, columns: dict[str, Any], sent: np.ndarray) -> dict[str, 
     rated = finished > 0 and (instance.defines_success or config.problem.target is not None)
     scores = -columns["objective"] if instance.maximize else columns["objective"]
     best = None if np.isnan(scores).all() else int(np.nanargmin(scores))
+    solutions = columns["solution"]
     ticks, schedules = columns["steps"] * job.clock.ticks, (job.clock.exchange, job.clock.far)
     longest, in_all = (sum(publications(schedule, some) for schedule in schedules) for some in ([ticks.max()], ticks))
     cause = config.dynamics.instability(config.run.dt) or instance.divergence
@@ -40,7 +41,7 @@ def summarise(job: Job, columns: dict[str, Any], sent: np.ndarray) -> dict[str, 
         "maximize": instance.maximize,
         "best_trial": best,
         "best_objective": None if best is None else _plain_number(columns["objective"][best]),
-        "best_solution": None if best is None else columns["solution"][best].tolist(),
+        "best_solution": None if best is None or solutions.shape[1] > LONGEST_LISTED else solutions[best].tolist(),
         "neuron_steps": int(columns["steps"].sum()) * job.network.size,
         "exchanges": int(np.max(longest)),
         "bytes_sent": round(sent.sum()),

@@ -25,16 +25,18 @@ from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.schedule import NEVER
 from mfsim.lanes import trial_keys
+from mfsim.network.computed import slabs
 from mfsim.results.run import UNFINISHED
 from mfsim.transport import Group
 from mfsim.transport.site import Site
 
+_ROWS_AT_ONCE = 2**18  # of a table that is restored
 _LOOK_EVERY = 0.05  # seconds between chances for Python to notice a signal
 _LONGEST_SECONDS, _LONGEST_STEPS = 0.25, 2**16  # between observations, where checks and samples are further apart
 
 
 class SavedBatch(NamedTuple):
-    """Running trials at one step. Each table has this rank's rows, module by module, and `read` gives it."""
+    """Running trials at one step. Each table has this rank's rows, module by module, for `part` and `read`."""
 
     step: int
     records: TrialRecords
@@ -72,15 +74,15 @@ class Team:
         )
         self._crowded = world.size > 1 and Site.of(world).oversubscribed
         self.assembly = Assembly(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)
-        self._gatherer, self._tuner = (
-            Gatherer(self.local, job.instance, job.traced_neurons, len(job.neuron_traces), group),
+        self.gatherer, self._tuner = (
+            Gatherer(self.local, job, group),
             ChunkTuner(group),
         )
         self._final = FinalStates(self.assembly, self.local, group)
         self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
         readings = [
             len(READINGS) + len(job.neuron_traces) * len(neurons)
-            for neurons in (self._gatherer.chosen_rows, job.traced_neurons)
+            for neurons in (self.gatherer.chosen_rows, job.traced_neurons)
         ]
         self._traced: Any = None  # the trials of this batch that are
         self._readings = np.zeros((tiling.batch, readings[0]))
@@ -100,7 +102,7 @@ class Team:
         better = np.zeros(tiling.batch, np.uint8)
         self._trials = Trials(rule, self._records, self._readings, better, config.output.traced_trials)
         measured = rules if self._tracing else None
-        observer = assembly.observer(job, measured, self._trials, self._traces, self._gatherer.chosen_rows)
+        observer = assembly.observer(job, measured, self._trials, self._traces, self.gatherer.chosen_rows)
         longest = min(_LONGEST_STEPS, self._patience / (assembly.tile_seconds * tiling.tiles(tiling.batch)))
         longest = max(1, int(longest) // job.clock.ticks // job.clock.grain) * job.clock.grain
         self._start = assembly.start(job, rules)
@@ -130,7 +132,8 @@ class Team:
         for column, values in zip(self._records, saved.records, strict=True):
             column[: len(values)] = values
         for name, table in self.saved().tables.items():
-            table.write(saved.tables[name].read())
+            for rows in slabs(table.shape[0], _ROWS_AT_ONCE):
+                table.part(rows).write(saved.tables[name].part(rows).read())
         self.assembly.links.resume(self.tiles, self.step)
 
     def saved(self) -> SavedBatch:
@@ -161,9 +164,10 @@ class Team:
             self._enter(self.step, patience=0)
             self.set_clock(clock)
 
-    def findings(self) -> Findings | None:
-        """Since the last time, on the team's first rank."""
-        findings, states = self._gatherer.gather(self.clock.tick), self._final.gather()
+    def findings(self, *, wide: bool = True) -> Findings | None:
+        """Since the last time, on the team's first rank. Without the `wide` columns, those wait in the gatherer."""
+        gather = self.gatherer.gather_whole if wide else self.gatherer.gather
+        findings, states = gather(self.clock.tick), self._final.gather()
         if findings:
             findings.columns |= states
         return findings
@@ -212,7 +216,7 @@ class Team:
         if filled := int(self._traces.filled[0]):
             readings, successes = self._traces.readings[:filled, : len(self._traced)], self._traces.successes[:filled]
             first, self._traces.filled[0] = self.step // self.clock.sample + 1 - filled, 0
-            self._gatherer.samples.append(Samples(first, self._traced, readings.copy(), successes.copy()))
+            self.gatherer.samples.append(Samples(first, self._traced, readings.copy(), successes.copy()))
         status = self._records.status
         if len(ended := np.flatnonzero((status != UNFINISHED) & (status != IDLE))):
             self._take_out(ended)
@@ -230,7 +234,7 @@ class Team:
         if kept and self._tracing:
             self._final.keep(records.trial, lanes, self.clock, self.step)
         tables = self.assembly.answers.best, frames[:, self.step % self.tiling.depth, :kept]
-        self._gatherer.ended.append(
+        self.gatherer.ended.append(
             Ended(records, self._readings[lanes], *(read_lanes(table, lanes) for table in tables))
         )
         self._records.status[lanes] = IDLE

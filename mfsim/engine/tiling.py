@@ -15,13 +15,14 @@ from mfsim.transport import Group
 
 _BATCH_VALUES = 2**21  # neurons × trials in a batch: enough to hide the cost of a check, few enough to stay in cache
 _BATCH_TRIALS = 2**12
+_SPAN_BYTES = 64  # on every processor, since the span fixes the order of a lone trial's sums
 _WIDE_UP_TO = 2**17  # rows, past which narrow lanes halve the memory at no cost in speed
 _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it only spaces out pauses
 
 
 @dataclass(frozen=True)
 class Tiling:
-    """The span follows from the config and the processors alone, so no rank count changes a sum's order."""
+    """Only the span changes any bit of a result, and it follows from the config alone."""
 
     dtype: np.dtype
     width: int  # trials in a tile
@@ -32,16 +33,16 @@ class Tiling:
 
     @classmethod
     def of(cls, job: Job, teams: int, world: Group | None = None, span: int | None = None) -> Self:
-        """Collective. Vectors are those of the narrowest processor. Trials that are under way keep their `span`."""
+        """Collective. Tiles suit the narrowest processor. Trials that are under way keep their `span`."""
         network, trials, update = job.network, job.config.run.trials, job.config.dynamics.traversal()
         dtype = np.dtype(job.config.run.precision)
         register = min((world or Group()).allgather(register_bytes())) // dtype.itemsize
         sites = network.site if network.outputs is Outputs.POTTS else 1
-        depth = 1 + (int(np.bincount(job.module_of).max()) // sites if update == "delayed" else 1)
+        depth = 1 + (int(job.module_of.sizes.max()) // sites if update == "delayed" else 1)
         rows = network.size * depth // 2
         across_neurons = trials == 1 and update == "synchronous" and network.outputs is not Outputs.POTTS
         alike = job.config.dynamics.output_count == 1 and not job.config.dynamics.varied()
-        span = span or (register if across_neurons and alike else 1)
+        span = span or (_SPAN_BYTES // dtype.itemsize if across_neurons and alike else 1)
         width = 1 if trials == 1 or span > 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
         most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))
         batches = teams * -(-trials // (most * teams))
@@ -71,15 +72,14 @@ def _link_tables(job: Job) -> int:
 def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> dict[str, float]:
     """About how many bytes a team's member needs, by what they hold."""
     config, network, modules = job.config, job.network, ranks.modules_of(member)
-    neurons = int(np.bincount(job.module_of)[modules.start : modules.stop].sum())
+    neurons = int(job.module_of.sizes[modules.start : modules.stop].sum())
     table = neurons * config.dynamics.output_count * tiling.batch * tiling.dtype.itemsize
     weights = sum(term.footprint() for term in network.terms) * neurons / network.size
     columns = 5 + len(job.neuron_traces) * len(job.traced_neurons)
     samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
     return {
         "history": table * (tiling.depth - 2),
-        "state": table * (6 + _link_tables(job) + 7 * config.output.distance)
-        + network.size * (40 + 4 * tiling.batch * (member == 0)),
+        "state": table * (6 + _link_tables(job) + 7 * config.output.distance) + neurons * (24 + 3 * tiling.batch),
         "weights": 2.2 * weights * tiling.dtype.itemsize,
         "traces": (member == 0) * samples * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
         "trials": (member == 0) * 80 * config.run.trials / ranks.teams,

@@ -31,7 +31,8 @@ class Traffic(NamedTuple):
         pooled = np.array([parts.module + share.modules.start, parts.total])[:, : None if out_of_phase else 0]
         if not (ranks := team.gather((share.outputs_heard(), pooled))):
             return cls(clock, [])
-        outputs, pooled = sum(heard for heard, _ in ranks), np.hstack([some for _, some in ranks])
+        counts, *pairs = np.hstack([[heard.data, *heard.coords] for heard, _ in ranks]).astype(np.int64)
+        outputs, pooled = sparse.csr_array((counts, pairs), (count, count)), np.hstack([some for _, some in ranks])
         members = sparse.csr_array((np.ones(pooled.shape[1]), tuple(pooled)), (count, max(share.totals, 1)))
         rack_of, levels = np.arange(count) // (per_rack or count), []
         for far, (link, schedule) in enumerate(

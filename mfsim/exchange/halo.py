@@ -13,7 +13,7 @@ import numpy as np
 from mfsim.exchange.links import Levels
 from mfsim.lanes import Lanes, Table, aligned_rows, as_float, maximum, record, rint
 from mfsim.network import Share
-from mfsim.network.rows import PADDING, ROW
+from mfsim.network.rows import ROW
 from mfsim.transport import Group
 
 
@@ -99,8 +99,7 @@ class PooledParts(NamedTuple):
 
 def plan_boundary(share: Share, levels: Levels, reach: float) -> Boundary:
     """Once every term has split itself, and every other rank has asked for its outputs, which lie within ±`reach`."""
-    ghost_rows = share.ghost_row_of[share.neurons[share.live]]
-    copied, limit = ghost_rows != PADDING, 2.0 ** (8 * share.dtype.itemsize - 1)
+    copied, limit = share.published, 2.0 ** (8 * share.dtype.itemsize - 1)
     entries = [np.zeros((6, 0))]
     for sums in share.pooled:
         # A power of two that leaves one spare bit beside the sign.
@@ -112,9 +111,9 @@ def plan_boundary(share: Share, levels: Levels, reach: float) -> Boundary:
     parts = np.hstack(entries)[:, pooled.order]
     return Boundary(
         levels,
-        share.bounds(share.owners[share.live[copied]]),
-        share.live[copied].astype(ROW),
-        ghost_rows[copied].astype(ROW),
+        share.bounds(share.owners[copied]),
+        copied.astype(ROW),
+        share.ghost_row_of[share.neurons[copied]].astype(ROW),
         share.bounds(pooled.module),
         parts[0].astype(ROW),
         parts[1].astype(ROW),

@@ -9,6 +9,7 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.formats import matrix_market, numpy_files, table
 from mfsim.formats.checks import is_sparse
+from mfsim.formats.parsed import parsed_once
 from mfsim.formats.text import MAX_SIZE, Text, suffix_of
 from mfsim.streams import input_path
 
@@ -33,6 +34,7 @@ def read_array(path: str | PathLike[str]) -> np.ndarray:
     return np.asarray(array.reshape(-1) if array.ndim == 0 or 1 in array.shape else array)
 
 
+@parsed_once
 def _read(path: Path) -> Any:
     if numpy_files.recognise(path):
         return numpy_files.read(path)

@@ -104,10 +104,19 @@ def _sparse(members: dict[str, np.ndarray], name: str) -> Any:
         matrix = build[layout]((data, *(members[key] for key in keys)), shape=shape)
     if layout == "csr":  # SciPy's full check would pull the whole map into memory
         outside = any(slab.min() < 0 or slab.max() >= shape[1] for slab in slabs(members["indices"]))
-        if outside or (np.diff(matrix.indptr) < 0).any():
+        if outside or not _is_rising(members["indptr"]):
             raise ValueError(f"its indices do not fit a matrix of shape {shape}.")
     elif layout in ("csc", "bsr"):
         matrix.check_format()
     if not is_finite:
         check_finite(matrix, name)
     return matrix.tocsr()
+
+
+def _is_rising(starts: np.ndarray) -> bool:
+    last = 0
+    for slab in slabs(starts):
+        if (np.diff(slab, prepend=last) < 0).any():
+            return False
+        last = slab[-1]
+    return True

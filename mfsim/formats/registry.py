@@ -21,6 +21,7 @@ from mfsim.formats import (
 from mfsim.formats.arrays import read_array
 from mfsim.formats.cities import Cities
 from mfsim.formats.graph import GRAPH_PROBLEMS, MATRIX_PROBLEMS, Graph
+from mfsim.formats.parsed import parsed_once
 from mfsim.formats.qaplib import Assignment
 from mfsim.formats.table import InputTable
 from mfsim.formats.text import Text, is_number, suffix_of
@@ -61,6 +62,7 @@ def _mismatch(text: Text, found: Format, wanted: str) -> InputError:
     return InputError(f"{text.path}: is a {found.title} file, which does not hold {wanted}.")
 
 
+@parsed_once
 def read_graph(path: str | PathLike[str], number: int | None = None) -> Graph:
     """A graph or QUBO in any of the formats. `number` picks one of the problems in a file of OR-Library's."""
     if number is not None:
@@ -77,6 +79,7 @@ def read_graph(path: str | PathLike[str], number: int | None = None) -> Graph:
     return graph
 
 
+@parsed_once
 def read_tsp(path: str | PathLike[str]) -> Cities:
     """A TSPLIB file, or a table of coordinates."""
     if numpy_files.recognise(path := input_path(path)):
@@ -89,6 +92,7 @@ def read_tsp(path: str | PathLike[str]) -> Cities:
     return instance
 
 
+@parsed_once
 def read_qap(path: str | PathLike[str]) -> Assignment:
     """A QAPLIB file."""
     return qaplib.read(Text.read(input_path(path)))

@@ -9,12 +9,32 @@ from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, rint, sqrt
 from mfsim.lanes.cache import cache_folder
 from mfsim.lanes.compiler import compiling_seconds, inline, is_record, record, refill, rescale
 from mfsim.lanes.functions import arccos, clip, cos, entropy, exp, log, logit, sigmoid, sign, sin, tanh
-from mfsim.lanes.memory import Index, Table, accumulate, assign, count, each, fetch, first, like, times
+from mfsim.lanes.memory import (
+    Index,
+    Table,
+    accumulate,
+    assign,
+    count,
+    each,
+    fetch,
+    first,
+    like,
+    repeated,
+    times,
+    total_of,
+)
 from mfsim.lanes.mistakes import mistake, returned_by
 from mfsim.lanes.panel import multiply_panel, panel_height
 from mfsim.lanes.procedures import NOTHING, Procedure, call, in_order, in_python, kernel
-from mfsim.lanes.processor import flush_denormals, instruction_set, register_bytes, register_width, restore_denormals
-from mfsim.lanes.random import fixed_normal, normal, trial_keys, uniform
+from mfsim.lanes.processor import (
+    flush_denormals,
+    fuses_multiply_add,
+    instruction_set,
+    register_bytes,
+    register_width,
+    restore_denormals,
+)
+from mfsim.lanes.random import fixed_normal, normal, split_mix, trial_keys, uniform
 from mfsim.lanes.system import load_acquire, nanoseconds, store_release, yield_core
 from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
@@ -45,6 +65,7 @@ __all__ = [
     "fixed_normal",
     "flush_denormals",
     "form_of",
+    "fuses_multiply_add",
     "in_lanes",
     "in_order",
     "in_python",
@@ -67,6 +88,7 @@ __all__ = [
     "refill",
     "register_bytes",
     "register_width",
+    "repeated",
     "rescale",
     "restore_denormals",
     "returned_by",
@@ -78,6 +100,7 @@ __all__ = [
     "store_release",
     "tanh",
     "times",
+    "total_of",
     "trial_keys",
     "uniform",
     "where",

@@ -200,6 +200,18 @@ def _total(builder: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def total_of(_: Any, x: Any) -> Any:
+    return x.dtype(x), lambda _, builder, __, args: _total(builder, args[0])
+
+
+@intrinsic
+def repeated(_: Any, x: Any, index: Any) -> Any:
+    """One trial's number, for each row that the index covers."""
+    lanes = LanesType(x.dtype, index.width)
+    return lanes(x, index), lambda context, builder, _, args: coerce(context, builder, args[0], x, lanes)
+
+
+@intrinsic
 def accumulate(_: Any, table: Any, index: Any, x: Any) -> Any:
     """`table[index] += x`, where lanes that share an index all count."""
 

@@ -39,6 +39,13 @@ def instruction_set() -> str:
     return next((name for name in _REGISTER_BYTES if f"+{name}" in processor_model()[1].split(",")), "generic")
 
 
+def fuses_multiply_add() -> bool:
+    """As every processor does but the older ones of x86. All that do give the same bits."""
+    return not llvm.get_process_triple().startswith("x86") or bool(
+        {"+fma", "+avx512f"} & {*processor_model()[1].split(",")}
+    )
+
+
 def register_bytes() -> int:
     return _REGISTER_BYTES.get(instruction_set(), 16)
 

@@ -12,10 +12,14 @@ from mfsim.lanes.functions import log, small_sin
 _GOLDEN = 0x9E3779B9
 
 
+def split_mix(seed: int | list[int], places: np.ndarray) -> np.ndarray:
+    """64 random bits for each of these places in the sequence of the SplitMix64 generator."""
+    return _split_mix(np.random.SeedSequence(seed).generate_state(1, np.uint64), places)
+
+
 def trial_keys(seed: int, trials: np.ndarray) -> np.ndarray:
-    """Two 32-bit words for each trial, shape (2, trials), by the SplitMix64 generator."""
-    state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    z = _split_mix(state, trials)
+    """Two 32-bit words for each trial, shape (2, trials)."""
+    z = split_mix(seed, trials)
     return np.array([z >> 32, z & 0xFFFFFFFF], np.uint32)
 
 

@@ -84,9 +84,10 @@ def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:
     if share.in_turn:  # each field must be summed when its turn comes
         return split_rows(term, share)
     inner, outer = PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
+    module_of = np.asarray(share.module_of)
     for module, index in enumerate(share.modules):
         rows = np.flatnonzero((share.owners == module) & (share.neurons != PADDING))
-        own, others = share.neurons[rows], np.flatnonzero(share.module_of != index)
+        own, others = share.neurons[rows], np.flatnonzero(module_of != index)
         ghost_rows = share.listen(module, others)
         for start in range(0, len(rows), _SLAB_ROWS):
             slab = rows[start : start + _SLAB_ROWS]

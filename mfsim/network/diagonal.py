@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table
+from mfsim.network.computed import ByNeuron, Computed
 from mfsim.network.share import Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
@@ -15,7 +16,9 @@ from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 class Diagonal(Term):
     """W[i, i] = values[i]."""
 
-    values: np.ndarray
+    values: ByNeuron
+
+    is_local = True
 
     def rows(self, neurons: np.ndarray) -> Matrix:
         entries = self.weight * self.values[neurons], neurons, np.arange(len(neurons) + 1)
@@ -24,14 +27,20 @@ class Diagonal(Term):
     def multiply(self, x: np.ndarray) -> np.ndarray:
         return self.diagonal() * x
 
-    def diagonal(self) -> np.ndarray:
+    def row_sums(self, size: int) -> ByNeuron:
+        return self.diagonal()
+
+    def diagonal(self) -> ByNeuron:
         return self.weight * self.values
 
     def footprint(self) -> int:
         return len(self.values)
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
-        return SelfCoupling(share.spread(self.diagonal())), Nothing()
+        values = self.diagonal()
+        if isinstance(values, Computed) and values.constant is not None and share.mask is None:
+            return EvenSelfCoupling(float(share.dtype.type(values.constant))), Nothing()
+        return SelfCoupling(share.spread(values)), Nothing()
 
 
 @operator
@@ -40,3 +49,11 @@ class SelfCoupling(NamedTuple):
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
         return total + self.weights[i] * source[i]
+
+
+@operator
+class EvenSelfCoupling(NamedTuple):
+    weight: float
+
+    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        return total + self.weight * source[i]

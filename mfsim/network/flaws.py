@@ -80,8 +80,8 @@ class Flawed(Term):
 
 def flawed(network: Network, weights: Flaws, biases: Flaws) -> Network:
     if biases:
-        largest, neurons = np.abs(network.bias).max(), np.arange(network.size)
-        network = replace(network, bias=biases.applied(network.bias, largest, "biases", neurons))
+        largest, neurons = np.abs(np.asarray(network.bias)).max(), np.arange(network.size)
+        network = replace(network, bias=biases.applied(np.asarray(network.bias), largest, "biases", neurons))
     if not weights:
         return network
     terms, size = network.summands, network.size

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from mfsim.lanes import Index, Lanes, Table, accumulate, fetch, times
+from mfsim.lanes import Index, Lanes, Table, times
+from mfsim.network.computed import ByNeuron, Computed, slabs
+from mfsim.network.layouts import Layout
+from mfsim.network.members import members_of
 from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import PartialSums, Share
 from mfsim.network.sparse import WeightList
@@ -21,17 +24,22 @@ class Groups(Term):
     Labels count from 0. Sizes are whole numbers, 1 by default; a neuron of size 0 is in no group.
     """
 
-    labels: np.ndarray
+    labels: ByNeuron
     sizes: np.ndarray | None = None
     relayed: bool = False  # whether outputs travel between modules, and not their sums
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The size of each group."""
+        return np.bincount(self.labels, self.sizes)
 
     @cached_property
     def _members(self) -> Matrix:
         """Group by neuron."""
         sizes = np.ones(len(self.labels)) if self.sizes is None else self.sizes.astype(float)
-        return sparse.csr_array((sizes, (self.labels, np.arange(len(sizes)))))
+        return sparse.csr_array((sizes, (np.asarray(self.labels), np.arange(len(sizes)))))
 
-    def _sized(self, values: np.ndarray) -> np.ndarray:
+    def _sized(self, values: ByNeuron) -> ByNeuron:
         return values if self.sizes is None else self.sizes * values
 
     def rows(self, neurons: np.ndarray) -> Matrix:
@@ -39,10 +47,13 @@ class Groups(Term):
         return sparse.diags_array(scale, dtype=float) @ self._members[self.labels[neurons]]
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
-        return self.weight * self._sized(np.bincount(self.labels, self._sized(x))[self.labels])
+        return self.weight * self._sized(np.bincount(labels := np.asarray(self.labels), self._sized(x))[labels])
 
-    def diagonal(self) -> np.ndarray:
-        return self._sized(self._sized(np.full(len(self.labels), float(self.weight))))
+    def row_sums(self, size: int) -> ByNeuron:
+        return self.weight * self._sized(Computed(size, lambda neurons: self.totals[self.labels[neurons]]))
+
+    def diagonal(self) -> ByNeuron:
+        return self._sized(self._sized(Computed.full(len(self.labels), float(self.weight))))
 
     def footprint(self) -> int:
         return 3 * len(self.labels)
@@ -53,26 +64,20 @@ class Groups(Term):
 
     def parts(self, share: Share) -> "GroupParts":
         """Give each module a sum for each group that it has members in, and plan how it learns the rest."""
-        groups = int(self.labels.max(initial=0)) + 1
-        keys = share.owners[share.live] * np.int64(groups) + self.labels[share.neurons[share.live]]
-        keys, part_of_row = np.unique(keys, return_inverse=True)
-        owners, labels = np.divmod(keys, groups)
-        members = _padded(part_of_row, share)
-        padded = len(share.live) < len(share.neurons)
-        sizes = share.spread(self._sized(np.ones(len(self.labels)))) if padded or self.sizes is not None else None
-        start = share.frame.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
-        inner = GroupSums(start + share.bounds(owners), ROW(start) + members, sizes, float(self.weight))
+        owners, labels, here, members = self._numbered(share)
+        sizes = share.mask if self.sizes is None else share.spread(self.sizes)
+        rows = np.concatenate([owners, np.full(share.span - 1, PADDING)])
+        start = share.frame.claim(rows)
+        inner = GroupSums(start + share.bounds(owners), start, members, sizes, float(self.weight))
 
         shared = self.shared(share.module_of)
         if not shared.any():
             return GroupParts(inner, Nothing(), owners, start, None)
-        heard = share.ghosts.claim(np.concatenate([owners, np.full(share.span - 1, PADDING)]))
-        outer = GroupSums(np.zeros_like(inner.bounds), ROW(heard) + members, sizes, inner.weight)
-        everywhere = np.bincount(self.labels, self.sizes)
+        heard = share.ghosts.claim(rows)
+        outer = inner._replace(bounds=np.zeros_like(inner.bounds), first_row=heard)
         if self.relayed:
             return GroupParts(inner, self._relay(share, owners, labels, heard, outer), owners, start, heard)
         pooled = np.flatnonzero(shared[labels])
-        here = np.bincount(part_of_row, None if sizes is None else sizes[share.live])
         share.pooled.append(
             PartialSums(
                 totals=int(shared.sum()),
@@ -81,18 +86,34 @@ class Groups(Term):
                 frame_row=start + pooled,
                 ghost_row=heard + pooled,
                 inside=here[pooled],
-                outside=(everywhere[labels] - here)[pooled],
-                capacity=everywhere[shared].max(),
+                outside=(self.totals[labels] - here)[pooled],
+                capacity=self.totals[shared].max(),
             )
         )
         return GroupParts(inner, outer, owners, start, heard)
 
-    def shared(self, module_of: np.ndarray) -> np.ndarray:
+    def _numbered(self, share: Share) -> tuple[np.ndarray, np.ndarray, np.ndarray, Any]:
+        """The module, the group and the size of each partial sum, and which of them each row belongs to."""
+        members, found, known = np.zeros(len(share.neurons), ROW), [], 0
+        for rows in share.slabs():  # numbered first within each slab
+            keys, local = _unique(share.owners[rows] * np.int64(len(self.totals)) + self.labels[share.neurons[rows]])
+            members[rows], known = known + local, known + len(keys)
+            found.append((keys, np.bincount(local, None if self.sizes is None else self.sizes[share.neurons[rows]])))
+        keys, numbers = _unique(np.concatenate([keys for keys, _ in found]))
+        for rows in share.slabs():
+            members[rows] = numbers[members[rows]]
+        here = np.bincount(numbers, np.concatenate([sizes for _, sizes in found]))
+        return *np.divmod(keys, len(self.totals)), here, members_of(members, share)
+
+    def shared(self, module_of: Layout) -> np.ndarray:
         """Which groups have members in more than one module."""
-        groups = int(self.labels.max(initial=0)) + 1
-        some_module = np.zeros(groups, module_of.dtype)
-        some_module[self.labels] = module_of
-        return np.bincount(self.labels, some_module[self.labels] != module_of, groups) > 0
+        some_module, shared = np.zeros(len(self.totals), np.int32), np.zeros(len(self.totals), bool)
+        for slab in slabs(len(self.labels)):
+            some_module[self.labels[slab]] = module_of[slab]
+        for slab in slabs(len(self.labels)):
+            labels = self.labels[slab]
+            shared[labels[some_module[labels] != module_of[slab]]] = True
+        return shared
 
     def _relay(self, share: Share, owners: np.ndarray, labels: np.ndarray, heard: int, outer: Operator) -> Operator:
         entries = self._members[labels].tocoo()
@@ -110,29 +131,28 @@ class GroupParts(NamedTuple):
     ghost_row: int | None  # of the first sum over other modules
 
 
-def outputs_are_smaller(terms: list[Groups], module_of: np.ndarray, bits: int) -> bool:
+def outputs_are_smaller(terms: list[Groups], module_of: Layout, bits: int) -> bool:
     """Whether sending every packed output to each other module takes fewer bytes than reducing all these sums."""
-    totals = [size for term in terms for size in np.bincount(term.labels, term.sizes)[term.shared(module_of)]]
+    totals = [size for term in terms for size in term.totals[term.shared(module_of)]]
     largest = int(max(totals, default=0)) * (2**bits - 1)
     sum_bytes = 4 if largest >= 2**16 else np.min_scalar_type(largest).itemsize
     return len(module_of) * bits / 8 < 2 * len(totals) * sum_bytes
 
 
-def _padded(part_of_row: np.ndarray, share: Share) -> np.ndarray:
-    """Each row's partial sum. Padding continues its span's pattern, which keeps the span on the fast path."""
-    members = np.zeros(len(share.neurons), ROW)
-    members[share.live] = part_of_row
-    if share.span > 1:
-        spans, padding = members.reshape(-1, share.span), (share.neurons == PADDING).reshape(-1, share.span)
-        rising = spans[:, 1:2] == spans[:, :1] + 1
-        spans[padding] = (spans[:, :1] + rising * np.arange(share.span))[padding]
-    return members
+def _unique(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with its inverse, but with no sort where the keys lie close together."""
+    if (extent := np.ptp(keys) + 1) > 4 * len(keys):
+        return np.unique(keys, return_inverse=True)
+    present, places = np.zeros(extent, bool), keys - keys.min()
+    present[places] = True
+    return keys.min() + np.flatnonzero(present), (present.cumsum() - 1)[places]
 
 
 @operator
 class GroupSums(NamedTuple):
     bounds: Table  # the rows that each module sums into
-    members: Table  # each neuron's row
+    first_row: int
+    members: Any
     sizes: Table | None
     weight: float
 
@@ -141,10 +161,10 @@ class GroupSums(NamedTuple):
             target[row] = 0
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
-        return total + self.weight * times(self.sizes, i, fetch(source, self.members[i]))
+        return total + self.weight * times(self.sizes, i, self.members.read(source, self.first_row, i))
 
     def add(self, frame: Table, i: Index, x: Lanes) -> None:
-        accumulate(frame, self.members[i], times(self.sizes, i, x))
+        self.members.add(frame, self.first_row, i, times(self.sizes, i, x))
 
 
 @operator

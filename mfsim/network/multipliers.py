@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from mfsim.lanes import Index, Lanes, Table, clip, fetch, maximum, minimum, times
+from mfsim.lanes import Index, Lanes, Table, clip, maximum, minimum, times
 from mfsim.network.groups import Groups
 from mfsim.network.rows import PADDING
 from mfsim.network.share import Share
@@ -61,7 +61,9 @@ class Integrator(NamedTuple):
             target[row + self.to_multiplier] = maximum(too_many, 0) + minimum(too_few, 0)
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
-        return total - times(self.sums.sizes, i, fetch(source, self.sums.members[i] + self.to_multiplier))
+        return total - times(
+            self.sums.sizes, i, self.sums.members.read(source, self.sums.first_row + self.to_multiplier, i)
+        )
 
     def add(self, frame: Table, i: Index, x: Lanes) -> None:
         self.sums.add(frame, i, x)

@@ -1,14 +1,17 @@
 """A whole network: its terms, its bias and what its neurons put out."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Self
 
 import numpy as np
 
+from mfsim.network.computed import ByNeuron, Computed
 from mfsim.network.dense import Dense, Explicit
 from mfsim.network.diagonal import Diagonal
 from mfsim.network.groups import Groups, outputs_are_smaller
+from mfsim.network.layouts import Layout
 from mfsim.network.multipliers import Multipliers
 from mfsim.network.term import Influence, Matrix, Term
 
@@ -31,10 +34,11 @@ class Network:
     """The input to the neurons is W x + bias, with W the sum of the terms. Other influences may stand among them."""
 
     terms: tuple[Influence, ...]
-    bias: np.ndarray
+    bias: ByNeuron
     outputs: Outputs
     site: int = 1  # this many consecutive neurons stand for one variable, and stay in one module
     board: tuple[int, int] | None = None  # rows and columns, where the neurons lie row by row on a board
+    lattice: tuple[int, ...] | None = None  # or the sides of a lattice, whose sites they are in C order
 
     @property
     def size(self) -> int:
@@ -48,6 +52,16 @@ class Network:
         """W x."""
         return sum((term.multiply(x) for term in self.summands), np.zeros(self.size))
 
+    def row_sums(self) -> ByNeuron:
+        return self._total(term.row_sums(self.size) for term in self.summands)
+
+    def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:
+        """Of the first term that lists its weights, unless they are all alike."""
+        return next((some for term in self.summands if (some := term.row_lengths(neurons)) is not None), None)
+
+    def _total(self, parts: Iterable[ByNeuron]) -> ByNeuron:
+        return sum(parts, Computed.full(self.size, 0.0))
+
     def links(self) -> Matrix | None:
         """The first sparse matrix among the terms that has a row for each site."""
         matrices = (term.links() for term in self.summands)
@@ -60,7 +74,7 @@ class Network:
         others = (term for term in self.terms if not isinstance(term, Term))
         return replace(self, terms=(Explicit(self.summands, self.size), *others))
 
-    def for_bits(self, bits: int, module_of: np.ndarray) -> Self:
+    def for_bits(self, bits: int, module_of: Layout) -> Self:
         """Packed outputs that travel serve every group, so all groups choose together between them and sums."""
         parts = (term.groups if isinstance(term, Multipliers) else term for term in self.terms)
         if not outputs_are_smaller([part for part in parts if isinstance(part, Groups)], module_of, bits):
@@ -70,8 +84,8 @@ class Network:
     def without_diagonal(self) -> Self:
         """With no self-couplings, and the same energy at the corners up to a constant."""
         others = tuple(term for term in self.terms if not isinstance(term, Diagonal))
-        diagonal = sum((term.diagonal() for term in self.summands), np.zeros(self.size))
-        left = sum((term.diagonal() for term in others if isinstance(term, Term)), np.zeros(self.size))
+        diagonal = self._total(term.diagonal() for term in self.summands)
+        left = self._total(term.diagonal() for term in others if isinstance(term, Term))
         bias = self.bias if self.outputs is Outputs.SPIN else self.bias + diagonal / 2
         return replace(self, terms=(*others, Diagonal(-left)) if left.any() else others, bias=bias)
 
@@ -81,7 +95,7 @@ class Network:
             return self
         # The old output is slope · new + shift.
         slope, shift = (0.5, 0.5) if outputs is Outputs.SPIN else (2.0, -1.0)
-        bias = slope * (self.bias + self.multiply(np.full(self.size, shift)))
+        bias = slope * (self.bias + shift * self.row_sums())
         terms = tuple(replace(term, weight=term.weight * slope**2) for term in self.terms)
         return replace(self, terms=terms, bias=bias, outputs=outputs)
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mfsim.network.computed import slabs
+
 ROW = np.uint32  # the type of every table of row numbers
 PADDING = -1
 
@@ -12,22 +14,27 @@ class RowIndex:
     """The row of each of some numbers, or PADDING for any other. Its size follows theirs, and not the network's."""
 
     def __init__(self, numbers: np.ndarray, rows: np.ndarray) -> None:
-        self._table: np.ndarray | None = None
+        self._numbers, self._rows, self._table = numbers, rows, np.zeros(0, np.int32)
         self._first, extent = (int(numbers.min()) - 1, int(np.ptp(numbers)) + 3) if len(numbers) else (0, 1)
-        if extent <= _COMPACT * len(numbers) + 2**12:
+        rising = all((np.diff(numbers[slab.start : slab.stop + 1]) > 0).all() for slab in slabs(len(numbers)))
+        self._consecutive = rising and extent == len(numbers) + 2
+        if extent <= _COMPACT * len(numbers) + 2**12 and not self._consecutive:
             self._table = np.full(extent, PADDING, np.int32)  # with one entry to spare at each end
-            self._table[numbers - self._first] = rows
-        else:
+            for slab in slabs(len(numbers)):
+                self._table[numbers[slab] - self._first] = rows[slab]
+        elif not rising:
             order = np.argsort(numbers, kind="stable")
-            self._numbers, self._rows = numbers[order], rows[order].astype(np.int32)
+            self._numbers, self._rows = numbers[order], rows[order]
 
     def __getitem__(self, numbers: np.ndarray) -> np.ndarray:
-        if self._table is not None:
+        if len(self._table):
             return self._table.take(np.subtract(numbers, self._first, dtype=np.intp), mode="clip")
-        places = np.searchsorted(self._numbers, numbers)
-        return np.where(
-            self._numbers.take(places, mode="clip") == numbers, self._rows.take(places, mode="clip"), PADDING
-        )
+        if self._consecutive:
+            places = np.subtract(numbers, self._first + 1, dtype=np.intp)
+        else:
+            places = np.searchsorted(self._numbers, numbers.astype(self._numbers.dtype, copy=False))
+        found = self._numbers.take(places, mode="clip") == numbers
+        return np.where(found, self._rows.take(places, mode="clip"), PADDING).astype(np.int32, copy=False)
 
 
 class Ghosts:

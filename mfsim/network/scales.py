@@ -1,16 +1,22 @@
 """How strong a network's couplings are. Every default that follows the weights follows these few numbers."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from mfsim.network.network import Network, Outputs
+from mfsim.network.rows import PADDING, RowIndex
+from mfsim.network.term import Matrix
 
 _LANCZOS_STEPS = 24
+_RADIUS = 64  # couplings, at most, from the middle of a sample to its rim
+_SAMPLE = 2**14  # neurons
+_WHOLE_UP_TO = 2**15  # neurons, past which a sample stands for the network
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,34 @@ class Spectrum:
                 break
             vector, previous = rest / beside[-1], vector
         values = linalg.eigvalsh_tridiagonal(diagonal, beside[1:-1])
-        return cls(float(values[0]), float(values[-1]), float(np.hypot(diagonal[0], beside[1])))
+        return cls(*map(_rounded, (values[0], values[-1], np.hypot(diagonal[0], beside[1]))))
+
+    @classmethod
+    def sampled(cls, network: Network, neurons: np.ndarray) -> Self:
+        """From these rows of W, and from the couplings among the neurons around the first few of them."""
+
+        def rows(neurons: np.ndarray) -> Matrix:
+            return reduce(operator.add, (sparse.csr_array(term.rows(neurons)) for term in network.summands))
+
+        ball = rim = neurons[:: len(neurons) // 4]
+        for _ in range(_RADIUS):
+            if len(ball) < _SAMPLE and len(rim):
+                rim = np.setdiff1d(rows(rim).indices, ball)[: 2 * _SAMPLE - len(ball)]
+                ball = np.concatenate([ball, rim])
+        entries, some = rows(ball).tocoo(), rows(neurons)
+        columns = RowIndex(ball, np.arange(len(ball)))[entries.col]
+        inside = columns != PADDING
+        couplings = sparse.csr_array(
+            (entries.data[inside], (entries.row[inside], columns[inside])), shape=(len(ball),) * 2
+        )
+        local, alike = cls.of(couplings.dot, len(ball)), some.data.sum() / len(neurons)  # all neurons moving alike
+        spread = linalg.norm(some.data) / np.sqrt(len(neurons))
+        return cls(*map(_rounded, (min(local.lowest, alike, -spread), max(local.highest, alike), spread)))
+
+
+def _rounded(estimate: float) -> float:
+    """To fewer digits than BLAS changes from one processor to another."""
+    return float(f"{estimate:.8g}")
 
 
 class Scales:
@@ -46,20 +79,29 @@ class Scales:
     at β = 1 / `growth`, and their fastest mode relaxes 1 + β `stiffness` times as fast as u alone.
     """
 
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, network: Network, spectrum: Spectrum | None = None) -> None:
+        self._network, self._spectrum = network, spectrum
+        whole = network.size <= _WHOLE_UP_TO
+        self._sample = (
+            np.arange(network.size)
+            if whole
+            else np.unique(np.random.default_rng(0).integers(network.size, size=_SAMPLE))
+        )
         self.outputs, self.sites = network.outputs, network.size // network.site
         self._swing = 0.5 if network.outputs in (Outputs.UNIT, Outputs.POTTS) else 1.0
 
     @cached_property
     def spectrum(self) -> Spectrum:
         """Of W."""
-        return Spectrum.of(self._network.multiply, self._network.size)
+        network = self._network
+        if self._spectrum is None and network.size > _WHOLE_UP_TO and all(term.is_local for term in network.summands):
+            return Spectrum.sampled(network, self._sample)
+        return self._spectrum or Spectrum.of(network.multiply, network.size)
 
     @cached_property
     def field(self) -> float:
         """The root mean square of the field while the outputs are random, or 1 if there is none."""
-        steady = linalg.norm(self._undecided_field) / np.sqrt(self._network.size)
+        steady = _rounded(linalg.norm(self._undecided_field) / np.sqrt(len(self._sample)))
         return float(np.hypot(self._swing * self.spectrum.spread, steady)) or 1.0
 
     @property
@@ -80,12 +122,12 @@ class Scales:
 
     @cached_property
     def _row_sums(self) -> np.ndarray:
-        return self._network.multiply(np.ones(self._network.size))
+        return self._network.row_sums()[self._sample]
 
     @cached_property
     def _undecided_field(self) -> np.ndarray:
         level = 1 / self._network.site if self.outputs is Outputs.POTTS else self.outputs.middle
-        return self._network.bias + level * self._row_sums
+        return self._network.bias[self._sample] + level * self._row_sums
 
     @cached_property
     def slope(self) -> float:

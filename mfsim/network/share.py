@@ -1,5 +1,6 @@
 """The part of a network that one rank holds, as terms see it while they split themselves."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -7,28 +8,42 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from mfsim.network.computed import SLAB, ByNeuron, Computed, slabs
+from mfsim.network.layouts import Layout
 from mfsim.network.rows import PADDING, ROW, Ghosts, RowIndex, distinct
 
 
 class Pool:
     """Hands out the rows of a table, and remembers which module owns each."""
 
-    def __init__(self, owners: np.ndarray) -> None:
-        self.owners = owners
+    def __init__(self) -> None:
+        self._length, self._owned = 0, [np.zeros((3, 0), int)]  # the owner, first row and length of each stretch
 
     def __len__(self) -> int:
-        return len(self.owners)
+        return self._length
 
     def claim(self, owners: np.ndarray) -> int:
         """The first of `len(owners)` new rows."""
-        start = len(self)
-        self.owners = np.concatenate([self.owners, owners])
+        start, self._length = self._length, self._length + len(owners)
+        changes = (
+            slab.start + 1 + np.flatnonzero(np.diff(owners[slab.start : slab.stop + 1])) for slab in slabs(len(owners))
+        )
+        firsts = np.concatenate([np.zeros(min(1, len(owners)), int), *changes])
+        self._owned.append(np.array([owners[firsts], start + firsts, np.diff(firsts, append=len(owners))]))
         return start
 
-    def by_module(self) -> np.ndarray:
+    def sizes(self, modules: int) -> np.ndarray:
+        """How many rows each module owns."""
+        owners, _, lengths = np.hstack(self._owned)
+        return np.bincount(owners[owners != PADDING], lengths[owners != PADDING], modules).astype(int)
+
+    def by_module(self) -> Computed:
         """The rows that a module owns, in an order that is the same however modules are dealt to ranks."""
-        order = np.argsort(self.owners, kind="stable")
-        return order[self.owners[order] != PADDING]
+        owned = np.hstack(self._owned)
+        _, firsts, lengths = owned[:, np.argsort(owned[0], kind="stable")[np.count_nonzero(owned[0] == PADDING) :]]
+        ends = lengths.cumsum()
+        shifts = firsts - (ends - lengths)
+        return Computed(int(lengths.sum()), lambda places: places + shifts[np.searchsorted(ends, places, "right")], int)
 
 
 class PartialSums(NamedTuple):
@@ -48,7 +63,7 @@ class PartialSums(NamedTuple):
 class Share:
     """Consecutive modules laid out in rows, and ghost rows for what they hear of other modules."""
 
-    module_of: np.ndarray  # of every neuron in the network
+    module_of: Layout
     modules: range  # those of this rank
     module_count: int
     neurons: np.ndarray  # the neuron in each row, module by module, or PADDING
@@ -60,19 +75,25 @@ class Share:
     pooled: list[PartialSums] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.frame, self.theta_ex, self.ghosts = Pool(self.owners), Pool(self.owners), Pool(self.owners[:0])
-        self._copies = Ghosts()
-        self._heard: list[np.ndarray] = []
+        self.frame, self.theta_ex, self.ghosts = Pool(), Pool(), Pool()
+        for pool in self.frame, self.theta_ex:
+            pool.claim(self.owners)
+        self._copies, self._heard = Ghosts(), list[np.ndarray]()
 
     @cached_property
     def live(self) -> np.ndarray:
         """The rows that hold a neuron."""
-        return np.flatnonzero(self.neurons != PADDING)
+        return live_rows(self.neurons)
+
+    @cached_property
+    def mask(self) -> np.ndarray | None:
+        """Where rows are padded, 1 for each neuron and 0 for the rest."""
+        return (self.neurons != PADDING).astype(self.dtype) if len(self.live) < len(self.neurons) else None
 
     @cached_property
     def row_of(self) -> RowIndex:
         """Each neuron's row, for the neurons of this rank."""
-        return RowIndex(self.neurons[self.live], self.live)
+        return RowIndex(self.neurons if self.mask is None else self.neurons[self.live], self.live)
 
     @property
     def ghost_row_of(self) -> RowIndex:
@@ -84,19 +105,30 @@ class Share:
         return np.sort(self._copies.numbers)
 
     @property
+    def published(self) -> np.ndarray:
+        """The rows of this rank's neurons that have one."""
+        rows = self.row_of[self._copies.numbers] if len(self._copies.numbers) else np.zeros(0, np.int32)
+        return np.sort(rows[rows != PADDING])
+
+    @property
     def totals(self) -> int:
         """How many sums the modules pool."""
         return sum(sums.totals for sums in self.pooled)
 
+    def slabs(self, length: int = SLAB) -> Iterator[np.ndarray]:
+        """The live rows, a few at a time."""
+        return (self.live[slab] for slab in slabs(len(self.live), length))
+
     def bounds(self, owners: np.ndarray) -> np.ndarray:
         """Where each module's entries start and end, in a list sorted by owner."""
-        return np.searchsorted(owners, np.arange(len(self.modules) + 1))
+        return module_bounds(owners, len(self.modules))
 
-    def spread(self, values: np.ndarray) -> np.ndarray:
+    def spread(self, values: ByNeuron) -> np.ndarray:
         """A value for each neuron of the network, as a value for each row."""
-        rows = np.zeros(len(self.neurons), self.dtype)
-        rows[self.live] = values[self.neurons[self.live]]
-        return rows
+        spread = np.zeros(len(self.neurons), self.dtype)
+        for rows in self.slabs():
+            spread[rows] = values[self.neurons[rows]]
+        return spread
 
     def listen(self, listeners: np.ndarray | int, neurons: np.ndarray) -> np.ndarray:
         """Note that these modules need these neurons' outputs, and return the ghost rows that will hold them."""
@@ -109,9 +141,23 @@ class Share:
         self._copies.add(new, self.ghosts.claim(np.zeros(len(new), int)))
         return self.ghost_row_of[neurons].astype(ROW)
 
-    def outputs_heard(self) -> sparse.csr_array:
+    def outputs_heard(self) -> sparse.coo_array:
         """How many outputs each of this rank's modules (a row) hears from each module of the network."""
         pairs = distinct(np.concatenate(self._heard)) if self._heard else np.zeros(0, int)
         listeners, neurons = np.divmod(pairs, len(self.module_of))
         entries = np.ones(len(pairs)), (listeners + self.modules.start, self.module_of[neurons])
-        return sparse.csr_array(entries, (self.module_count, self.module_count))
+        counts = sparse.coo_array(entries, (self.module_count, self.module_count))
+        counts.sum_duplicates()
+        return counts
+
+
+def live_rows(numbers: np.ndarray) -> np.ndarray:
+    """Those that are not padding, as int32."""
+    rows = np.arange(len(numbers), dtype=np.int32)
+    return rows if numbers.min(initial=0) >= 0 else rows[numbers != PADDING]
+
+
+def module_bounds(owners: np.ndarray, modules: int) -> np.ndarray:
+    if modules == 1:
+        return np.array([0, len(owners)])
+    return np.searchsorted(owners, np.arange(modules + 1, dtype=owners.dtype))

@@ -7,11 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.lanes import Index, Lanes, Table, count, first, like
+from mfsim.network.computed import ByNeuron, Computed
 from mfsim.network.rows import ROW
 from mfsim.network.share import Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
 
-_SLAB = 2**21  # weights handled at a time, so that splitting takes little more memory than its result
+_SLAB = 2**19  # weights handled at a time, so that splitting takes little more memory than its result
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +22,11 @@ class Sparse(Term):
     matrix: Matrix
     copies: int = 1
 
+    is_local = True
+
     def rows(self, neurons: np.ndarray) -> Matrix:
-        if self.weight == self.copies == 1 and np.array_equal(neurons, np.arange(self.matrix.shape[0])):
+        whole = len(neurons) == self.matrix.shape[0] and self.weight == self.copies == 1
+        if whole and np.array_equal(neurons, np.arange(len(neurons))):
             return self.matrix
         sites, copy = np.divmod(neurons, self.copies)
         block = self.matrix[sites]
@@ -35,14 +39,29 @@ class Sparse(Term):
     def multiply(self, x: np.ndarray) -> np.ndarray:
         return self.weight * (self.matrix @ x.reshape(-1, self.copies)).ravel()
 
-    def diagonal(self) -> np.ndarray:
-        return np.float64(self.weight) * np.repeat(self.matrix.diagonal(), self.copies)
+    def row_sums(self, size: int) -> ByNeuron:
+        def at(neurons: np.ndarray) -> np.ndarray:
+            entries = self.matrix[neurons // self.copies].tocoo()
+            return self.weight * np.bincount(entries.row, entries.data, len(neurons))
+
+        return Computed(size, at)
+
+    def diagonal(self) -> ByNeuron:
+        def at(neurons: np.ndarray) -> np.ndarray:
+            entries = self.matrix[neurons // self.copies].tocoo()
+            own = entries.col == neurons[entries.row] // self.copies
+            return self.weight * np.bincount(entries.row[own], entries.data[own], len(neurons))
+
+        return Computed(self.matrix.shape[0] * self.copies, at)
 
     def footprint(self) -> int:
         return 2 * self.matrix.nnz * self.copies
 
     def links(self) -> Matrix:
         return self.matrix
+
+    def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:
+        return super().row_lengths(neurons) if self.copies == 1 else None
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         return split_rows(self, share)
@@ -51,8 +70,7 @@ class Sparse(Term):
 def split_rows(term: Term, share: Share) -> tuple[Operator, Operator]:
     """Split any term weight by weight."""
     inner, outer = [], []
-    slabs = 1 + term.footprint() * len(share.live) // (max(1, len(share.module_of)) * _SLAB)
-    for live in np.array_split(share.live, slabs):
+    for live in share.slabs(max(1, _SLAB * len(share.module_of) // max(1, term.footprint()))):
         block = term.rows(share.neurons[live])
         block = block if sparse.issparse(block) else sparse.csr_array(block)
         rows = np.repeat(live.astype(ROW), np.diff(block.indptr))

@@ -18,6 +18,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from mfsim.lanes import Index, Lanes, Table, record
+from mfsim.network.computed import ByNeuron
 from mfsim.network.share import Share
 
 Operator: TypeAlias = Any
@@ -45,6 +46,8 @@ class Influence(ABC):
 class Term(Influence):
     """One summand of W, where W[i, j] is the weight from j to i."""
 
+    is_local: ClassVar[bool] = False  # whether `rows` gives a few weights for each neuron, at little cost
+
     @abstractmethod
     def rows(self, neurons: np.ndarray) -> Matrix:
         """The weights into these neurons, written out."""
@@ -54,11 +57,18 @@ class Term(Influence):
         """W x, for a vector x."""
 
     @abstractmethod
-    def diagonal(self) -> np.ndarray: ...
+    def diagonal(self) -> ByNeuron: ...
+
+    def row_sums(self, size: int) -> ByNeuron:
+        return self.multiply(np.ones(size))
 
     def links(self) -> Matrix | None:
         """A sparse matrix of the couplings that a layout can keep inside modules, if there are any."""
         return None
+
+    def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:
+        """Those of `links`, unless they are all alike."""
+        return None if (links := self.links()) is None else links.indptr[neurons + 1] - links.indptr[neurons]
 
 
 @record

@@ -96,6 +96,11 @@ class Instance(ABC):
         """Answers in the user's terms, with a row for each trial."""
         return answers.T.astype(np.int8 if answers.dtype == np.uint8 else np.int32)
 
+    @property
+    def answers_an_entry(self) -> int | None:
+        """How many consecutive answers make one entry of a solution, if `solutions` can take them a few at a time."""
+        return None
+
     def defaults(self) -> Defaults:
         """Settings that suit this instance, for those that the user left out. The dynamics derives the rest."""
         return {}
@@ -115,6 +120,10 @@ class ScoredByParts(Instance):
     @abstractmethod
     def scoring(self, sites: Sites) -> Scoring:
         """For this rank's sites."""
+
+    @property
+    def answers_an_entry(self) -> int | None:
+        return 1 if self.network.outputs is Outputs.POTTS else self.network.site
 
     @cached_property
     def _whole(self) -> WholeScorer:
@@ -141,5 +150,10 @@ class Problem(Section):
 def check_size(neurons: int, setting: str) -> None:
     """Refuse a network whose description alone cannot fit, before it is built."""
     require_memory(neurons * _BYTES_A_NEURON, f"{setting}: a network of {neurons:,} neurons", "Make it smaller.")
+    check_limit(neurons, setting)
+
+
+def check_limit(neurons: int, setting: str) -> None:
+    """For a network that is built a share at a time."""
     if neurons > MOST_NEURONS:
         raise InputError(f"{setting} gives {neurons:,} neurons; the limit is {MOST_NEURONS:,}")

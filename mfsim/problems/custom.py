@@ -1,15 +1,18 @@
 """The user's own W and h."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from pydantic import Field
 from scipy import sparse
 
+from mfsim.formats.checks import slabs as stored_slabs
 from mfsim.network import Dense, Diagonal, Network, Outputs, Term, matrix_term
+from mfsim.network.computed import slabs
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Use, check_size
-from mfsim.problems.inputs import square_matrix_from, vector_from
+from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Use, check_limit
+from mfsim.problems.inputs import square_matrix_from, vector_on_demand
 from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, quadratic_form
 from mfsim.problems.scoring import Scoring, Sites
 from mfsim.settings import Data
@@ -24,8 +27,8 @@ class CustomNetwork(Problem):
 
     def build(self, use: Use) -> Instance:
         matrix = square_matrix_from(self.weights, "problem.weights")
-        check_size(matrix.shape[0], "problem.weights")
-        bias = vector_from(self.bias, matrix.shape[0], "problem.bias")
+        check_limit(matrix.shape[0], "problem.weights")
+        bias = vector_on_demand(self.bias, matrix.shape[0], "problem.bias")
         term = Dense(matrix) if self.coupling == "dense" else matrix_term(matrix)
         terms: list[Term] = [term]
         if not use.self_coupling and (diagonal := term.diagonal()).any():
@@ -50,5 +53,6 @@ class GivenNetwork(ScoredByParts):
 
     def defaults(self) -> Defaults:
         weights = self.matrix.data if sparse.issparse(self.matrix) else self.matrix
-        largest = max(weights.max(initial=0), -weights.min(initial=0), np.abs(self.network.bias).max())
+        biases = (self.network.bias[slab] for slab in slabs(self.network.size))
+        largest = max(np.abs(values).max() for values in chain(stored_slabs(weights), biases))
         return {"run": {"precision": "float64"}} if largest and not 1e-15 < largest < 1e15 else {}

@@ -11,6 +11,7 @@ from scipy import sparse
 from mfsim.errors import InputError
 from mfsim.formats import check_finite, read_array, read_matrix
 from mfsim.formats.checks import refuse_masked
+from mfsim.network.computed import ByNeuron, Computed
 from mfsim.network.term import Matrix
 from mfsim.settings import locate
 
@@ -51,12 +52,17 @@ def array_from(data: Any, setting: str) -> np.ndarray:
 
 def vector_from(data: Any, size: int, setting: str) -> np.ndarray:
     """`size` numbers in float64; a single number stands for all."""
-    vector = array_from(data, setting).astype(float)
+    return np.array(vector_on_demand(data, size, setting))
+
+
+def vector_on_demand(data: Any, size: int, setting: str) -> ByNeuron:
+    """The same, but one number takes no memory, and a mapped file is read only where it is asked for."""
+    vector = array_from(data, setting)
     if vector.ndim == 0:
-        return np.full(size, vector)
+        return Computed.full(size, float(vector))
     if vector.size != size or vector.squeeze().ndim > 1:
         raise InputError(f"{setting} should hold {size} numbers, one for each neuron, but has shape {vector.shape}")
-    return vector.ravel()
+    return Computed(size, vector.reshape(-1).take) if isinstance(vector, np.memmap) else vector.astype(float).ravel()
 
 
 def square_matrix_from(data: Any, setting: str) -> Matrix:

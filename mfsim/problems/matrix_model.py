@@ -69,5 +69,5 @@ class MatrixModel:
     def ising(self) -> tuple[BothHalves, np.ndarray]:
         """W and h, as `Model.ising` has them."""
         unary = self.unary
-        weight = (1.0 if unary.maximize else -1.0) * self.share * unary.pair[1] * (0.25 if unary.bits else 1.0)
+        weight = self.share * unary.signs[1]
         return BothHalves(self.matrix, weight=weight), unary.ising[1] + (weight * self._degrees if unary.bits else 0)

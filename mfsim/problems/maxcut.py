@@ -1,9 +1,12 @@
 """Max-cut: a spin for each vertex."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from mfsim.network.computed import Computed
 from mfsim.problems.graphs import Drawing
-from mfsim.problems.spins import Model, SpinProblem
+from mfsim.problems.spins import NO_PAIRS, Model, SpinProblem
 
 
 class MaxCut(SpinProblem):
@@ -14,8 +17,11 @@ class MaxCut(SpinProblem):
     objective_name = "cut"
     has_edges = True
 
+    def unary(self, size: int) -> Model:
+        return Model(*NO_PAIRS, Computed.full(size, 0.0), maximize=True, pair=(0.5, -0.5))
+
     def model(self, drawing: Drawing) -> Model:
         graph = drawing.graph
         edge = graph.heads != graph.tails
-        edges = graph.heads[edge], graph.tails[edge], graph.weights[edge].astype(float)
-        return Model(*edges, np.zeros(graph.size), maximize=True, pair=(0.5, -0.5))
+        edges = {"heads": graph.heads[edge], "tails": graph.tails[edge], "weights": graph.weights[edge].astype(float)}
+        return replace(self.unary(graph.size), **edges, linear=np.zeros(graph.size))

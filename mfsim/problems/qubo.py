@@ -1,5 +1,6 @@
 """Quadratic unconstrained binary optimisation."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, Self
 
@@ -8,8 +9,8 @@ from pydantic import Field, model_validator
 
 from mfsim.formats import Graph, read_graph
 from mfsim.problems.graphs import Drawing
-from mfsim.problems.inputs import vector_from
-from mfsim.problems.spins import Model, SpinProblem
+from mfsim.problems.inputs import vector_on_demand
+from mfsim.problems.spins import NO_PAIRS, Model, SpinProblem
 from mfsim.settings import Data
 
 
@@ -36,13 +37,17 @@ class Qubo(SpinProblem):
     def read(self, path: Path) -> Graph:
         return read_graph(path, self.number)
 
+    def unary(self, size: int) -> Model:
+        return Model(
+            *NO_PAIRS, vector_on_demand(self.bias, size, "problem.bias"), self.offset, self.maximize, self.bits
+        )
+
     def model(self, drawing: Drawing) -> Model:
         graph = drawing.graph
         weights, loop = self.entries(graph).astype(float), graph.heads == graph.tails
-        linear = vector_from(self.bias, graph.size, "problem.bias")
-        linear += np.bincount(graph.heads[loop], weights[loop], graph.size)
-        pairs = graph.heads[~loop], graph.tails[~loop], weights[~loop]
-        return Model(*pairs, linear, self.offset, self.maximize, self.bits)
+        unary = self.unary(graph.size)
+        linear = unary.linear + np.bincount(graph.heads[loop], weights[loop], graph.size)
+        return replace(unary, heads=graph.heads[~loop], tails=graph.tails[~loop], weights=weights[~loop], linear=linear)
 
     def entries(self, graph: Graph) -> np.ndarray:
         return graph.qubo_weights()

@@ -1,18 +1,24 @@
 """N-Queens: a neuron for each square, and a group for each row, column and diagonal."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from mfsim.lanes import Lanes, Table, maximum, record, widen
-from mfsim.network import Diagonal, Groups, Network, Outputs
-from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, check_size
+from mfsim.network import Diagonal, Network, Outputs
+from mfsim.network.computed import Computed, slabs
+from mfsim.network.lines import Lines
+from mfsim.network.scales import Scales
+from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, check_limit
 from mfsim.problems.scoring import Scoring, Sites, with_validity
 from mfsim.problems.tuning import in_unit, unit_of
 
 _WEIGHTS = "line_penalty", "diagonal_penalty", "self_coupling", "bias", "bias_spread"
+_SKIPPED = 64  # random numbers between two that are wanted, past which the generator jumps
+_SAMPLED_SIDE = 128  # of the board whose spectrum stands for those of larger ones
 
 # ID parameters, found by a search at each of these n and interpolated in log n. Small boards need a strong drive
 # to leave near-solutions. Large ones need a gain that grows with n, or they rest with every output near 1/n, and an
@@ -49,19 +55,22 @@ class Queens(Problem):
 
     def build(self, use: Use) -> Instance:
         n = self.n
-        check_size(n * n, f"problem.n = {n}")
+        check_limit(n * n, f"problem.n = {n}")
         tuned = self._tuned(use)
+        return Board(self.network(n, tuned, use), n, tuned, lambda side: self.network(side, tuned, use))
+
+    @staticmethod
+    def network(n: int, tuned: Defaults, use: Use) -> Network:
         a, b, s, h, spread = (tuned["problem"][name] for name in _WEIGHTS)
-        bias = h + spread * np.random.default_rng(0).uniform(-1, 1, n * n)
-        row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
+        bias = h + spread * Computed(n * n, _pattern) if spread else Computed.full(n * n, float(h))
         terms = (
-            Groups(row, weight=-a),
-            Groups(column, weight=-a),
-            Groups(row + column, weight=-b),
-            Groups(n - 1 - row + column, weight=-b),
-            Diagonal(np.full(n * n, 2 * b + s)),  # a queen does not attack herself along her diagonals
+            Lines.of(n, 1, 0, weight=-a),
+            Lines.of(n, 0, 1, weight=-a),
+            Lines.of(n, 1, 1, weight=-b),
+            Lines.of(n, -1, 1, weight=-b),
+            Diagonal(Computed.full(n * n, 2.0 * b + s)),  # a queen does not attack herself along her diagonals
         )
-        return Board(use.binary(Network(terms, bias, Outputs.UNIT, board=(n, n))), n, tuned)
+        return use.binary(Network(terms, bias, Outputs.UNIT, board=(n, n)))
 
     def _tuned(self, use: Use) -> Defaults:
         tuned = _searched(use, self.n)
@@ -72,6 +81,16 @@ class Queens(Problem):
         if self.bias_spread is None and (self.self_coupling is not None or self.bias is not None):
             used["bias_spread"] = 0.0
         return tuned
+
+
+def _pattern(squares: np.ndarray) -> np.ndarray:
+    """These places of one fixed sequence, uniform between −1 and 1."""
+    order, values = np.argsort(squares, kind="stable"), np.empty(len(squares))
+    for some in np.split(order, 1 + np.flatnonzero(np.diff(squares[order]) > _SKIPPED)) if len(order) else ():
+        first, generator = int(squares[some[0]]), np.random.default_rng(0)
+        generator.bit_generator.advance(first)  # type: ignore[attr-defined]
+        values[some] = generator.uniform(-1, 1, squares[some[-1]] + 1 - first)[squares[some] - first]
+    return values
 
 
 def _searched(use: Use, n: int) -> Defaults:
@@ -97,21 +116,37 @@ class Board(ScoredByParts):
     network: Network
     n: int
     tuned: Defaults
+    of_side: Callable[[int], Network]  # with the same weights
     objective_name: str = "conflicts"
 
     def scoring(self, sites: Sites) -> Scoring:
-        squares, rows = sites.own, sites.live
-        breaks = (np.diff(squares, prepend=-2) != 1) | (np.diff(rows, prepend=-2) != 1) | (squares % self.n == 0)
-        firsts = np.flatnonzero(breaks)
+        squares, rows, found = sites.own, sites.live, [np.zeros(1, int)]
+        for slab in slabs(len(rows)):
+            here, at = (numbers[slab.start : slab.stop + 1] for numbers in (squares, rows))
+            found.append(
+                slab.start + 1 + np.flatnonzero((np.diff(here) != 1) | (np.diff(at) != 1) | (here[1:] % self.n == 0))
+            )
+        firsts = np.concatenate(found)
         stretches = rows[firsts], *np.divmod(squares[firsts], self.n), np.diff(firsts, append=len(rows))
         return Scoring(Conflicts(self.n, np.column_stack(stretches)), 6 * self.n, np.min_scalar_type(self.n))
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
         """The column of each row's first queen, or −1 where it has none."""
-        board = answers.reshape(self.n, self.n, -1)
+        board = answers.reshape(-1, self.n, answers.shape[1])
         from_right = np.arange(self.n, 0, -1, dtype=np.int16)[:, None]
         distance = (board * from_right).max(axis=1).T
         return np.where(distance, self.n - distance, -1).astype(np.int32)
+
+    @property
+    def answers_an_entry(self) -> int:
+        return self.n
+
+    def estimate_scales(self) -> Scales:
+        """On a larger board, the stiffest pattern and the variance of the field grow with the length of the lines."""
+        if self.n <= _SAMPLED_SIDE:
+            return super().estimate_scales()
+        small, ratio = Scales(self.of_side(_SAMPLED_SIDE)).spectrum, self.n / _SAMPLED_SIDE
+        return Scales(self.network, replace(small, lowest=small.lowest * ratio, spread=small.spread * ratio**0.5))
 
     def defaults(self) -> Defaults:
         return self.tuned

@@ -9,13 +9,14 @@ A *scorer* is a `@record` with two methods on lanes, which read a table with a r
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from mfsim.lanes import Lanes, Table, aligned_rows, inline, kernel, where
 from mfsim.network.rows import PADDING, ROW, Ghosts, RowIndex
+from mfsim.network.share import module_bounds
 
 VALID, INVALID, RUNAWAY = 0.0, 1.0, 2.0
 
@@ -36,15 +37,21 @@ class Sites:
     owners: np.ndarray  # each row's module, counted from this rank's first
     modules: int
     width: int  # trials in a row
+    live: np.ndarray  # the rows that hold a site
 
     def __post_init__(self) -> None:
-        self.live = np.flatnonzero(self.numbers != PADDING)
-        self.own, self.ghosts = self.numbers[self.live], Ghosts()
-        self._row_of = RowIndex(self.own, self.live)
+        self.own, self.ghosts = (
+            self.numbers if len(self.live) == len(self.numbers) else self.numbers[self.live],
+            Ghosts(),
+        )
+
+    @cached_property
+    def _row_of(self) -> RowIndex:
+        return RowIndex(self.own, self.live)
 
     @classmethod
     def whole(cls, size: int, width: int) -> Self:
-        return cls(np.arange(size), np.zeros(size, np.int8), 1, width)
+        return cls(rows := np.arange(size, dtype=np.int32), np.zeros(size, np.int32), 1, width, rows)
 
     def __len__(self) -> int:
         return len(self.numbers) + len(self.ghosts.numbers)
@@ -56,7 +63,7 @@ class Sites:
     @property
     def bounds(self) -> np.ndarray:
         """Where each module's sites start and end in `own`."""
-        return np.searchsorted(self.owners[self.live], np.arange(self.modules + 1))
+        return np.searchsorted(self.live, module_bounds(self.owners, self.modules).astype(self.live.dtype))
 
     def select(self, sites: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:
         """Which of these sites are this rank's, module by module, and where each module's start and end."""

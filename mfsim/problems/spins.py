@@ -3,25 +3,32 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import frexp, ldexp
-from typing import ClassVar, NamedTuple
+from math import frexp, ldexp, prod
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field, PositiveInt, model_validator
 from scipy import sparse
 
 from mfsim.errors import InputError
 from mfsim.formats.graph import DenseGraph
 from mfsim.lanes import Lanes, Table, record
 from mfsim.network import Network, Outputs, matrix_term
+from mfsim.network.computed import ByNeuron, slabs
+from mfsim.network.lattice import Lattice
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Instance, ScoredByParts, Use
+from mfsim.problems.base import Instance, ScoredByParts, Use, check_limit
 from mfsim.problems.graphs import Drawing, GraphProblem
 from mfsim.problems.inputs import as_floats
+from mfsim.problems.lattice_model import LatticeModel, lattice_graph
 from mfsim.problems.matrix_model import MatrixModel
 from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, Coding
 from mfsim.problems.scoring import Scoring, Sites, WholeScorer, always_valid
 
+NO_PAIRS = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
+
 _ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
+_DRAWN_UP_TO = 2**14  # sites of a lattice whose bonds a result keeps, for its report
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +41,7 @@ class Model:
     heads: np.ndarray
     tails: np.ndarray
     weights: np.ndarray
-    linear: np.ndarray
+    linear: ByNeuron
     offset: float = 0.0
     maximize: bool = False
     bits: bool = False  # whether v is 0 or 1, and not ±1
@@ -42,7 +49,7 @@ class Model:
 
     def __post_init__(self) -> None:
         with np.errstate(over="ignore"):
-            if not np.isfinite(4 * (np.abs(self.weights).sum() + np.abs(self.linear).sum() + abs(self.offset))):
+            if not np.isfinite(4 * (np.abs(self.weights).sum() + _magnitude(self.linear) + abs(self.offset))):
                 raise InputError("the weights should be finite, and add up to less than 4e307")
 
     @property
@@ -56,12 +63,16 @@ class Model:
     def scoring(self, sites: Sites) -> Scoring:
         """Term by term in float64, so whole numbers are exact up to 2⁵³."""
         chosen, bounds = sites.select(self.heads)
-        pairs = Pairs(
-            bounds, sites.rows(self.heads[chosen]), sites.rows(self.tails[chosen]), self.weights[chosen], self.pair
+        return self.scoring_of(
+            sites, bounds, sites.rows(self.heads[chosen]), sites.rows(self.tails[chosen]), self.weights[chosen]
         )
-        return Scoring(
-            TermByTerm(self.coding, sites.bounds, sites.live, self.linear[sites.own], pairs, float(self.offset))
-        )
+
+    def scoring_of(
+        self, sites: Sites, bounds: np.ndarray, heads: np.ndarray, tails: np.ndarray, weights: np.ndarray
+    ) -> Scoring:
+        """With these pairs of rows in place of its own."""
+        pairs, linear = Pairs(bounds, heads, tails, weights, self.pair), self.linear[sites.own]
+        return Scoring(TermByTerm(self.coding, sites.bounds, sites.live, linear, pairs, float(self.offset)))
 
     @cached_property
     def _whole(self) -> WholeScorer:
@@ -70,14 +81,19 @@ class Model:
     def objective(self, spins: np.ndarray) -> np.ndarray:
         return self._whole((spins > 0).view(np.uint8))[0]
 
+    @property
+    def signs(self) -> tuple[float, float]:
+        """What turns `linear` into h, and a pair's weight into W. For bits, h gains W's row sums too."""
+        sign = 1.0 if self.maximize else -1.0
+        return sign * (0.5 if self.bits else 1.0), sign * self.pair[1] * (0.25 if self.bits else 1.0)
+
     @cached_property
     def ising(self) -> tuple[Matrix, np.ndarray]:
         """The W and h whose energy −½ sᵀWs − h·s is the objective, up to a constant and negated if it is maximised."""
-        sign, ends = 1.0 if self.maximize else -1.0, np.concatenate([self.heads, self.tails])
-        weights = np.tile(self.weights * (sign * self.pair[1] * (0.25 if self.bits else 1.0)), 2)
-        bias = sign * self.linear
+        (to_bias, to_weight), ends = self.signs, np.concatenate([self.heads, self.tails])
+        weights, bias = np.tile(self.weights * to_weight, 2), to_bias * self.linear
         if self.bits:
-            bias = bias / 2 + np.bincount(ends, weights, self.size)
+            bias = bias + np.bincount(ends, weights, self.size)
         others = np.concatenate([self.tails, self.heads])
         couplings = sparse.csr_array((weights, (ends, others)), shape=(self.size, self.size))
         couplings.eliminate_zeros()
@@ -91,6 +107,12 @@ class Model:
         couplings = couplings.copy()
         couplings.data = np.ldexp(couplings.data, -exponent)
         return couplings, np.ldexp(bias, -exponent)
+
+
+def _magnitude(values: ByNeuron) -> float:
+    if getattr(values, "constant", None) is not None:
+        return abs(values.constant) * len(values)
+    return sum(np.abs(values[slab]).sum() for slab in slabs(len(values)))
 
 
 def _excess(largest_coupling: float, bias: np.ndarray) -> int:
@@ -139,10 +161,43 @@ class SpinProblem(GraphProblem):
     low: ClassVar[int] = 0  # how a solution shows the spin −1
     has_edges: ClassVar[bool] = False  # whether it is about a graph, whose symmetric matrix holds each edge twice
 
+    generator: Literal["random", "grid", "planar", "lattice"] = Field(  # type: ignore[assignment]
+        "random", description="As for any graph, or a periodic lattice of `shape` with random weights from `seed`."
+    )
+    shape: tuple[PositiveInt, ...] | None = Field(
+        None, min_length=1, max_length=30, description="The sides of the lattice."
+    )
+    distribution: Literal["pm1", "normal"] = Field(
+        "pm1", description="Of the lattice's weights: ±1, or standard normal."
+    )
+
+    @model_validator(mode="after")
+    def _check_lattice(self) -> Self:
+        if self.generator != "lattice" and (self.shape or self.distribution != "pm1"):
+            raise ValueError("""'shape' and 'distribution' need generator = "lattice\"""")
+        if self.generator == "lattice" and (self.shape is None or self.n != type(self).model_fields["n"].default):
+            raise ValueError("a lattice takes its size from 'shape', such as [16, 16, 16], and not from 'n'")
+        return self
+
+    def lattice(self) -> Lattice | None:
+        if self.shape is None:
+            return None
+        check_limit(prod(self.shape), "problem.shape")
+        return Lattice(self.shape, self.distribution, self.seed)
+
+    def drawing(self) -> Drawing:
+        return super().drawing() if (lattice := self.lattice()) is None else lattice_graph(lattice)
+
+    @abstractmethod
+    def unary(self, size: int) -> Model:
+        """The objective of this many variables that have no couplings."""
+
     @abstractmethod
     def model(self, drawing: Drawing) -> Model: ...
 
     def build(self, use: Use) -> Instance:
+        if lattice := self.lattice():
+            return self._on_lattice(lattice, use)
         drawing = self.drawing()
         if drawing.graph.size == 0:
             raise InputError("problem.file has no variables, so there is no network to run")
@@ -153,6 +208,13 @@ class SpinProblem(GraphProblem):
         network = use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN))
         drawn = drawing if self.has_edges else None
         return SpinInstance(network, model, drawn, self.low, self.objective_name, model.maximize)
+
+    def _on_lattice(self, lattice: Lattice, use: Use) -> Instance:
+        model = LatticeModel(unary := self.unary(lattice.size), lattice)
+        term, bias = model.ising()
+        network = use.binary(Network((term,), bias, Outputs.SPIN, lattice=lattice.shape))
+        drawn = self.drawing() if self.has_edges and lattice.size <= _DRAWN_UP_TO else None
+        return SpinInstance(network, model, drawn, self.low, self.objective_name, unary.maximize)
 
     def _on_matrix(self, graph: DenseGraph, use: Use) -> Instance:
         unary, share = self.model(Drawing(graph.diagonal())), 0.5 if self.has_edges and graph.mirrored else 1.0
@@ -167,7 +229,7 @@ class SpinProblem(GraphProblem):
 @dataclass
 class SpinInstance(ScoredByParts):
     network: Network
-    model: Model | MatrixModel
+    model: Model | MatrixModel | LatticeModel
     drawing: Drawing | None  # if a report can draw the solution on it
     low: int
     objective_name: str = "objective"

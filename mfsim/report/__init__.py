@@ -7,6 +7,7 @@ It raises `NothingToDraw` if the result lacks what it shows. `where={"problem.n"
 from mfsim.report.curves import objective, step_time, success, time_to_solution
 from mfsim.report.look import NothingToDraw, style
 from mfsim.report.page import write
+from mfsim.report.ranks import imbalance
 from mfsim.report.scaling import speedup, time_to_solution_map
 from mfsim.report.solutions import solution
 from mfsim.report.traces import (
@@ -26,6 +27,7 @@ __all__ = [
     "NothingToDraw",
     "distance",
     "energy",
+    "imbalance",
     "modular_energy",
     "neurons",
     "objective",

@@ -3,6 +3,7 @@
 from functools import partial
 
 from mfsim.report import traces
+from mfsim.report.ranks import imbalance
 from mfsim.report.sections import Fact, Plot, ReportSection, provenance_of, settings_of
 from mfsim.report.solutions import solution
 from mfsim.report.traffic import traffic
@@ -74,7 +75,7 @@ def _warnings(run: Run) -> list[str]:
         )
     if summary["divergence"]:
         warnings.append(f"{statuses['diverged']:,} of {trials} diverged: {summary['divergence']}.")
-    return warnings
+    return warnings + summary.get("remarks", [])
 
 
 def _plots(run: Run) -> list[Plot]:
@@ -100,6 +101,7 @@ def _plots(run: Run) -> list[Plot]:
         (traces.distance, "distance", "Distance", "Of the outputs from those of the unsplit run, root mean square."),
         (traffic, "traffic", "Traffic", "Counted as if each module had a rank."),
         (traces.neurons, "neurons", "Chosen neurons", "Their outputs in trial 0."),
+        (imbalance, "ranks", "Time on each rank", "Ranks wait for the busiest, and for the wire."),
     ]
     if run.summary["problem"] == "linear":  # its outputs have no ends to settle on
         figures = [figure for figure in figures if figure[0] is not traces.stability]

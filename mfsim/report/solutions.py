@@ -23,7 +23,8 @@ _OUTLINED = 40  # the widest grid of variables whose cells get outlines
 def solution(run: Run, ax: Axes | None = None) -> Axes:
     """The best solution: a board with its module borders, a coloured or cut graph, a tour, or the values."""
     if run.summary["best_solution"] is None:
-        raise NothingToDraw("no trial has shown a valid answer")
+        unseen = run.summary["best_trial"] is None
+        raise NothingToDraw("no trial has shown a valid answer" if unseen else "the solution is too long to draw")
     best, ax = np.asarray(run.summary["best_solution"]), canvas(ax)
     draw = {"queens": queens, "qap": assignment, "tsp": _tour, "linear": _values}.get(run.summary["problem"])
     if draw is None and "edges" in run.network and run.summary["problem"] not in ("qubo", "ising"):

@@ -14,15 +14,19 @@ import h5py
 import numpy as np
 
 from mfsim.errors import InputError
+from mfsim.network.computed import Computed, slabs
 from mfsim.results.files import Reservation, atomically
 from mfsim.results.run import Arrays, Run
 from mfsim.results.scratch import ScratchTable
+from mfsim.results.stored import StoredArray
 
 FORMAT_VERSION = 2
 
 _DOCUMENTS = "summary", "config", "provenance"  # JSON in datasets, since attributes stop at 64 kB
 _GROUPS = "trials", "trace", "network"
-_SLAB = 2**24  # bytes copied at a time
+_SLAB = 2**20  # values copied at a time
+_LOADED_UP_TO = 2**25  # bytes of an array, past which it is read only when it is used
+_REGULAR = ("module",)  # arrays that are worth compressing
 _LAYOUT = "v110", "v110"  # the oldest in which all headers and indices have checksums
 _COMPACT = 60_000  # bytes of data that fit in a dataset's header
 _CHUNK = 2**19  # bytes
@@ -36,7 +40,7 @@ class Damaged(InputError):
 
 @contextmanager
 def creating(path: Path | Reservation, kind: str) -> Iterator[h5py.File]:
-    """A new file of this kind, "run" or "sweep", which appears at `path` only once it is whole."""
+    """A new file of this kind, such as "run" or "sweep", which appears at `path` only once it is whole."""
     with atomically(path) as temporary, _Sink(temporary, "w+") as sink:
         try:
             # A newer superblock would lock out all readers while a user has the file open, and after their crash.
@@ -110,14 +114,24 @@ def write_run(group: h5py.Group, run: Run) -> None:
     group.attrs.update({key: run.provenance[key] for key in ("mfsim_version", "mpi_version")})
     write_arrays(group, {"hosts": run.provenance["hosts"]})
     for name in _GROUPS:
-        write_arrays(group.create_group(name), getattr(run, name))
+        write_arrays(group.create_group(name), getattr(run, name).as_they_are())
+    if ranks := run.provenance.get("ranks"):
+        write_arrays(group.create_group("ranks"), ranks)
 
 
 def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
     """With `lazily`, the arrays are datasets that last only while the file is open."""
     documents = {name: json.loads(group[name][()]) for name in _DOCUMENTS}
-    groups = {name: Arrays(group[name]) if lazily else read_arrays(group[name]) for name in _GROUPS}
+    groups = {name: Arrays(group[name]) if lazily else _on_demand(group[name]) for name in _GROUPS}
     return Run(**documents, **groups, path=Path(group.file.filename))
+
+
+def _on_demand(group: h5py.Group) -> Arrays:
+    path, arrays = Path(group.file.filename), Arrays()
+    for name, dataset in group.items():
+        large = dataset.nbytes > _LOADED_UP_TO and dataset.dtype.kind != "S"
+        arrays[name] = StoredArray(path, dataset.name) if large else read_array(dataset)
+    return arrays
 
 
 def write_documents(group: h5py.Group, documents: dict[str, Any]) -> None:
@@ -129,10 +143,10 @@ def write_arrays(group: h5py.Group, arrays: dict[str, Any]) -> None:
     for name, array in arrays.items():
         if isinstance(array, h5py.Dataset) and array.id.get_create_plist().get_layout() == h5py.h5d.COMPACT:
             h5py.h5o.copy(array.id, b".", group.id, name.encode())  # opening it has verified it
-        elif isinstance(array, h5py.Dataset | ScratchTable) and array.nbytes > _SLAB:
+        elif isinstance(array, h5py.Dataset | ScratchTable | Computed) and math.prod(array.shape) > _SLAB:
             copy_rows(array, new_dataset(group, name, array.shape, array.dtype))
         else:
-            array = np.asarray(array[0 : len(array)] if isinstance(array, ScratchTable) else array)
+            array = np.asarray(array[:, :] if isinstance(array, ScratchTable) else array)
             array = np.char.encode(array, "utf-8") if array.dtype.kind == "U" else array
             dataset = new_dataset(group, name, array.shape, array.dtype)
             dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(array))
@@ -150,7 +164,7 @@ def new_dataset(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any
         storage.set_layout(h5py.h5d.COMPACT)
     elif shape:
         storage.set_chunk(_chunk_shape(shape, dtype.itemsize))
-        storage.set_deflate(0)  # compressing would take ten times as long as writing
+        storage.set_deflate(int(name in _REGULAR))  # for others, compressing would take ten times as long as writing
     kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
     group[name] = dataset = h5py.Dataset(h5py.h5d.create(group.id, None, kind, space, storage))
     return dataset
@@ -174,9 +188,12 @@ def read_array(dataset: h5py.Dataset) -> np.ndarray:
     return np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
 
 
-def copy_rows(source: h5py.Dataset | ScratchTable, target: Any) -> None:
+def copy_rows(source: h5py.Dataset | ScratchTable | Computed, target: Any) -> None:
     """All of `source` to the start of `target`, holding little of it at a time."""
-    rows = max(1, _SLAB * len(source) // max(1, source.nbytes))
-    for start in range(0, len(source), rows):
-        end = min(start + rows, len(source))
-        target[start:end] = source[start:end]
+    width = math.prod(source.shape[1:])
+    for rows in slabs(len(source), max(1, _SLAB // max(1, width))):
+        if len(source.shape) == 2:
+            for columns in slabs(width, _SLAB):
+                target[rows, columns] = source[rows, columns]
+        else:
+            target[rows] = source[rows]

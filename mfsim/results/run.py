@@ -1,15 +1,47 @@
 """The result of one run."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mfsim.network.computed import Computed
+from mfsim.results.stored import StoredArray
+
 STATUSES = "unfinished", "settled", "solved", "timeout", "diverged"
 UNFINISHED, SETTLED, SOLVED, TIMEOUT, DIVERGED = range(len(STATUSES))
+LONGEST_LISTED = 10**6  # values of a solution, past which a summary leaves it out
 
 
 class Arrays(dict[str, Any]):
-    """Arrays by name: `trials["success"]` or `trials.success`."""
+    """Arrays by name: `trials["success"]` or `trials.success`. A large one is read when it is first used."""
+
+    def __getitem__(self, name: str) -> Any:
+        if isinstance(value := super().__getitem__(name), Computed | StoredArray):
+            value = self[name] = np.asarray(value)
+        return value
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+    def values(self) -> Any:
+        return [self[name] for name in self]
+
+    def items(self) -> Any:
+        return [(name, self[name]) for name in self]
+
+    def __iter__(self) -> Iterator[str]:
+        """Defined, so that `dict(arrays)` goes through `__getitem__`."""
+        return super().__iter__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.as_they_are(),)
+
+    def as_they_are(self) -> dict[str, Any]:
+        """Without reading any."""
+        return dict(super().items())
 
     def __getattr__(self, name: str) -> Any:
         if name not in self:
@@ -32,6 +64,8 @@ class Run:
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("summary", ()):
             raise AttributeError(name)
+        if name == "best_solution" and self.summary[name] is None and self.summary["best_trial"] is not None:
+            return np.asarray(self.trials.as_they_are()["solution"][self.summary["best_trial"]])
         return self.summary[name]
 
     def __getitem__(self, dataset: str) -> Any:

@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.engine.job import Job
-from mfsim.lanes import register_width
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import ScoredByParts
 from mfsim.problems.scoring import Scoring, Sites
@@ -21,7 +20,7 @@ from mfsim.solver.descent import Landscape, descend, graft
 from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
 
-TILE = register_width(np.float32)  # the trials in a batch: one vector of them gives the soonest answers
+TILE = 16  # trials in a batch: few give the soonest answers, and a fixed number the same ones on every processor
 _CHAINS_A_STEP = 0.5  # for each spin
 _SCATTER = 0.3  # of the outputs around a given start, which sets its trials apart
 _STRONGEST_FIELD = 1e6  # in units of a spin's couplings

@@ -8,6 +8,7 @@ import numpy as np
 from mfsim.config import Config
 from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
+from mfsim.network.layouts import Blocks
 from mfsim.network.term import Matrix
 from mfsim.problems.cuts import Edges
 from mfsim.studies.settle import settled_job
@@ -43,7 +44,7 @@ def _annealed(graph: Matrix, parts: int) -> np.ndarray:
     }
     config, alone = Config.parse(tables), Group()
     instance = config.problem.build(config.use())
-    job = settled_job(config, instance, np.zeros(instance.network.size, np.int32), alone)
+    job = settled_job(config, instance, Blocks(instance.network.size, 1), alone)
     with ExitStack() as cleanup:
         outputs = Simulation(job, alone, Session(), cleanup).run().trials.x
     chosen = outputs.reshape(_TRIALS, -1, parts).argmax(axis=2)

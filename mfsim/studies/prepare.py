@@ -1,10 +1,13 @@
 """From a config to a job: build the instance, lay out the modules, and settle every open setting."""
 
+from pathlib import Path
+
 import numpy as np
 
 from mfsim.config import Config
 from mfsim.engine.job import Job
-from mfsim.exchange.layout import assign_modules, check_count, site_graph
+from mfsim.exchange.layout import assign_modules, check_count, metis_parts, site_graph
+from mfsim.formats.parsed import parsing_once
 from mfsim.network import Network
 from mfsim.problems import Instance
 from mfsim.studies.clusters import potts_clusters
@@ -14,16 +17,29 @@ from mfsim.transport import Group
 
 def prepare(config: Config, world: Group, default_modules: int | None = None, instance: Instance | None = None) -> Job:
     """Collective. The module count defaults to the number of ranks."""
+    instance = instance or build(config, world)
+    network, count = instance.network, config.modules.count or default_modules or world.size
+    layout = config.modules.layout
+    if isinstance(layout, str) and layout in ("metis", "potts"):
+        # The root decides, so that no rounding in a partitioner can set the ranks apart.
+        layout = world.from_root(lambda: _partitioned(network, layout, count))
     with world.agreed():
-        instance = instance or config.problem.build(config.use())
-    # The root decides, so that no rounding in a partitioner can set the ranks apart.
-    module_of = world.from_root(lambda: _lay_out(config, instance.network, default_modules or world.size))
+        module_of = assign_modules(network, layout, config.modules.count, count)
     return settled_job(config, instance, module_of, world)
 
 
-def _lay_out(config: Config, network: Network, default_count: int) -> np.ndarray:
-    layout, count = config.modules.layout, config.modules.count
-    if isinstance(layout, str) and layout == "potts":
-        check_count(network, count or default_count)
-        layout = potts_clusters(site_graph(network, layout), count or default_count)
-    return assign_modules(network, layout, count, default_count)
+def build(config: Config, world: Group) -> Instance:
+    """Collective. The root parses the text files, and the others get what it has read."""
+    if world.size == 1 or not any(isinstance(value, Path) for _, value in config.problem):
+        with world.agreed():
+            return config.problem.build(config.use())
+    with world.agreed(), parsing_once() as parsed:
+        instance = config.problem.build(config.use()) if world.rank == 0 else None
+    parsed = world.broadcast(parsed)
+    with world.agreed(), parsing_once(parsed):
+        return instance or config.problem.build(config.use())
+
+
+def _partitioned(network: Network, layout: str, count: int) -> np.ndarray:
+    check_count(network, count)
+    return (potts_clusters if layout == "potts" else metis_parts)(site_graph(network, layout), count)

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from mfsim.config import Config
 from mfsim.engine.clock import with_times_as_run
 from mfsim.engine.job import Job, default_initial
 from mfsim.network import Network
 from mfsim.network.flaws import Flaws, flawed
+from mfsim.network.layouts import Layout
 from mfsim.problems import Instance
 from mfsim.transport import Group
 
 
-def settled_job(config: Config, instance: Instance, module_of: np.ndarray, world: Group) -> Job:
+def settled_job(config: Config, instance: Instance, module_of: Layout, world: Group) -> Job:
     """Collective. The root finds the defaults, so that no rounding in an eigenvalue can set the ranks apart."""
     with world.agreed():
         config.dynamics.check(instance.network)
@@ -23,7 +22,7 @@ def settled_job(config: Config, instance: Instance, module_of: np.ndarray, world
         weights = Flaws(device.weight_bits, device.weight_spread, device.seed)
         network = flawed(instance.network, weights, Flaws(device.bias_bits, device.bias_spread, device.seed))
         network = network.written_out() if config.problem.coupling == "dense" else network
-        modules = int(module_of.max()) + 1
+        modules = module_of.count
         if bits := config.exchange.levels(modules, config.modules.per_rack)[-1].bits:
             network = network.for_bits(bits, module_of)
         config = _completed(config.with_defaults(settlement), network, modules)

@@ -37,7 +37,7 @@ class Requests:
 
 
 class Group:
-    """Every method but `messages` is collective. Rank 0 is the root."""
+    """Every method is collective, but for `messages` and `to_root`. Rank 0 is the root."""
 
     rank = 0
     size = 1
@@ -77,9 +77,17 @@ class Group:
         """Plan transfers that can be started again and again."""
         return Requests()
 
+    def to_root(self, value: T, sender: int) -> T:
+        """Only the root and the sender call this, and both get the sender's value. It may have any size."""
+        return value
+
     def stream(self, value: T) -> Iterator[T]:
         """As `gather`, for values of any size, but the root holds one at a time."""
-        yield value
+        self.barrier()
+        for sender in range(self.size) if self.rank == 0 else [self.rank]:
+            arrived = self.to_root(value, sender)
+            if self.rank == 0:
+                yield arrived
 
     @contextmanager
     def split(self, color: int) -> Iterator["Group"]:

@@ -6,7 +6,7 @@ import pickle
 import shutil
 import sys
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from time import monotonic, sleep
@@ -38,12 +38,12 @@ class MpiGroup(Group):
         self.library = f"{name} {'.'.join(map(str, version))}"
 
     def barrier(self) -> None:
-        _wait_asleep(self.comm.Ibarrier())
+        _wait_asleep(self.comm.Ibarrier().Test)
 
     def broadcast(self, value: Any) -> Any:
         data = np.frombuffer(pickle.dumps(value) if self.rank == 0 else b"", np.uint8)
         size = np.array([len(data)])
-        _wait_asleep(self.comm.Ibcast(size))
+        _wait_asleep(self.comm.Ibcast(size).Test)
         data = data if self.rank == 0 else np.empty(size, np.uint8)
         for start in range(0, len(data), _LONGEST_MESSAGE):
             MpiRequests([self.comm.Ibcast(data[start : start + _LONGEST_MESSAGE])]).wait()
@@ -55,7 +55,7 @@ class MpiGroup(Group):
     def allgather(self, value: T) -> list[T]:
         data, sizes = pickle.dumps(value), np.zeros(self.size, int)
         size = np.array([len(data)])
-        _wait_asleep(self.comm.Iallgather(size, sizes))
+        _wait_asleep(self.comm.Iallgather(size, sizes).Test)
         joined = np.empty(sizes.sum(), np.uint8)
         MpiRequests([self.comm.Iallgatherv(data, [joined, sizes])]).wait()
         return [pickle.loads(part.data) for part in np.split(joined, sizes.cumsum()[:-1])]
@@ -63,7 +63,7 @@ class MpiGroup(Group):
     def deliver(self, lists: Mapping[int, np.ndarray]) -> dict[int, np.ndarray]:
         lengths, coming = np.zeros((2, self.size), int)
         lengths[list(lists)] = [len(numbers) for numbers in lists.values()]
-        _wait_asleep(self.comm.Ialltoall(lengths, coming))
+        _wait_asleep(self.comm.Ialltoall(lengths, coming).Test)
         sent = {rank: np.ascontiguousarray(numbers, int) for rank, numbers in lists.items() if len(numbers)}
         received = {int(rank): np.empty(coming[rank], int) for rank in np.flatnonzero(coming)}
         sends = [self.comm.Isend(numbers, rank, _OWN_TAG) for rank, numbers in sent.items()]
@@ -72,7 +72,7 @@ class MpiGroup(Group):
 
     def total(self, numbers: list[float]) -> list[float]:
         totals = np.array(numbers, float)
-        _wait_asleep(self.comm.Iallreduce(MPI.IN_PLACE, totals))
+        _wait_asleep(self.comm.Iallreduce(MPI.IN_PLACE, totals).Test)
         return totals.tolist()
 
     def reduce(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> None:
@@ -90,19 +90,15 @@ class MpiGroup(Group):
             requests += [plan(piece, peer, _OWN_TAG + 1 + tag) for piece in pieces]
         return MpiRequests(requests)
 
-    def stream(self, value: T) -> Iterator[T]:
+    def to_root(self, value: T, sender: int) -> T:
         large = pkl5.Intracomm(self.comm)  # plain pickles stop at 2 GB
-        self.barrier()
         if self.rank > 0:
             request = large.issend(value, 0, _OWN_TAG)
-            while not request.test()[0]:
-                os.sched_yield()
-            return
-        yield value
-        for rank in range(1, self.size):
-            while not self.comm.Iprobe(rank, _OWN_TAG):
-                os.sched_yield()
-            yield large.recv(None, rank, _OWN_TAG)
+            _wait_asleep(lambda: request.test()[0])
+        elif sender > 0:
+            _wait_asleep(lambda: self.comm.Iprobe(sender, _OWN_TAG))
+            return large.recv(None, sender, _OWN_TAG)
+        return value
 
     def split(self, color: int) -> AbstractContextManager[Group]:  # type: ignore[override]
         self.barrier()
@@ -133,7 +129,7 @@ class MpiGroup(Group):
         try:
             yield
         except (InputError, Interrupted) as error:
-            if not _wait_asleep(roll_call.Ibarrier(), _PATIENCE):  # as when one host lacks a file
+            if not _wait_asleep(roll_call.Ibarrier().Test, _PATIENCE):  # as when one host lacks a file
                 self._abort(f"on rank {self.rank}: {error}", 2)
             raise
         except BaseException as error:
@@ -165,10 +161,10 @@ def _freed_after(comm: Any) -> Iterator[Group]:
         comm.Free()
 
 
-def _wait_asleep(request: Any, patience: float = math.inf) -> bool:
+def _wait_asleep(is_done: Callable[[], object], patience: float = math.inf) -> bool:
     """Returns whether it was done in time. Naps grow with the wait, so that they add little to it."""
     began = monotonic()
-    while not request.Test():
+    while not is_done():
         if (waited := monotonic() - began) > patience:
             return False
         sleep(min(waited / 50, _LONGEST_NAP)) if waited > _AWAKE else os.sched_yield()

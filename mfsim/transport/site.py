@@ -22,13 +22,24 @@ class Site:
     @classmethod
     def of(cls, group: Group) -> Self:
         """Collective. A launcher may bind each rank to cores of its own, so a host has the union of its ranks'."""
-        own = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(usable_cores()))
-        places = group.allgather((socket.gethostname(), own))
+        places = group.allgather((socket.gethostname(), own_cores()))
         ranks = Counter(host for host, _ in places)
         cores: dict[str, set[int]] = defaultdict(set)
         for host, some in places:
             cores[host] |= some
         return cls(len(ranks), sum(map(len, cores.values())), any(ranks[host] > len(cores[host]) for host in ranks))
+
+
+def own_cores() -> set[int]:
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(usable_cores()))
+
+
+def as_ranges(cores: set[int]) -> str:
+    """As `taskset` writes them: 0-3,8."""
+    firsts, lasts = (sorted(core for core in cores if core + step not in cores) for step in (-1, 1))
+    return ",".join(
+        str(first) if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)
+    )
 
 
 @contextmanager

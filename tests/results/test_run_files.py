@@ -64,3 +64,21 @@ def test_files_that_are_not_results_are_refused():
 def test_the_interval_is_wilsons(successes, trials):
     expected = stats.binomtest(successes, trials).proportion_ci(method="wilson")
     np.testing.assert_allclose(wilson_interval(successes, trials), expected, atol=1e-12)
+
+
+def test_a_long_solution_stays_out_of_the_summary_and_in_the_file_until_it_is_used(monkeypatch, tmp_path):
+    settings = {
+        "problem": {"kind": "maxcut", "generator": "lattice", "shape": [200, 200]},
+        "run": {"trials": 3, "t_max": 5},
+    }
+    expected = mfsim.run(settings)
+    monkeypatch.setattr("mfsim.engine.summary.LONGEST_LISTED", 1000)
+    monkeypatch.setattr("mfsim.results.hdf5._LOADED_UP_TO", 1000)
+    run = mfsim.run(settings, out="run.h5")
+    with h5py.File("run.h5") as file:
+        assert file["network/module"].id.get_storage_size() < 2000
+    (tmp_path / "run.h5").unlink()
+    assert run.summary["best_solution"] is None
+    assert run.best_solution.tolist() == expected.best_solution
+    assert not isinstance(run.trials.as_they_are()["solution"], np.ndarray)
+    np.testing.assert_array_equal(dict(run.trials)["solution"], expected.trials.solution)

@@ -16,7 +16,7 @@ from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
 from mfsim.results.points import Outline
-from mfsim.studies.prepare import prepare
+from mfsim.studies.prepare import build, prepare
 from mfsim.studies.sweeping.axes import RANKS_PER_NODE, Grid, TimingSettings, describe, flattened, is_open
 from mfsim.studies.sweeping.first_release import OldPoint, OldSweep
 from mfsim.studies.sweeping.outlining import Resolved, outline_of
@@ -57,9 +57,9 @@ class JobBuilder:
     def job(self, tables: Tables, modules: int | None, group: Group) -> Job:
         with group.agreed():
             config = Config.parse(tables)
-            if (wanted := (plain(config.problem), config.use())) != self._built_for:
-                self._built_for = self._instance = None  # never hold two
-                self._instance, self._built_for = config.problem.build(config.use()), wanted
+        if (wanted := (plain(config.problem), config.use())) != self._built_for:
+            self._built_for = self._instance = None  # never hold two
+            self._instance, self._built_for = build(config, group), wanted
         return prepare(config, group, modules or 1, self._instance)
 
 

@@ -37,17 +37,15 @@ def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: flo
 
     The ranks of `beside` all do so at once, since cores that share a cache and a power supply slow each other.
     """
-    decomposition = Decomposition(job.modules, ranks)
-    members, size = decomposition.member_of(job.module_of), decomposition.team_size
-    rank = _busiest(members) if isinstance(job.instance, ScoredByParts) else 0
+    group, teams = busiest_rank(job, ranks), Decomposition(job.modules, ranks).teams
     with ExitStack() as cleanup:
-        group = NullGroup(rank, size, np.flatnonzero(members == rank))
-        timer = StepTimer(job, decomposition.teams, group, beside or Group(), cleanup)
+        timer = StepTimer(job, teams, group, beside or Group(), cleanup)
         steps = timer.enough_steps(seconds=seconds)
         laps = [timer.lap(steps) for _ in range(3)]
     local, assembly, clock, schedule = timer.team.local, timer.team.assembly, job.clock, job.clock.exchange
     tiles, traced = local.tiling.tiles(len(timer.trials)), job.config.output.traced_trials
     figures = assembly.figures
+    size = group.size
     lanes = tiles * local.tiling.width * (size > 1)
     options = chunkings(
         tiles, assembly.tile_seconds / clock.ticks, schedule, size, job.config.exchange.stagger, cheaply=False
@@ -88,8 +86,10 @@ def _heard(plan: HaloPlan) -> int:
     return sum(map(len, plan.incoming.values()))
 
 
-def _busiest(members: np.ndarray) -> int:
-    """Of equally large ranks the middle one counts, since it has neighbours all round."""
-    sizes = np.bincount(members)
+def busiest_rank(job: Job, ranks: int) -> NullGroup:
+    """Of equally large ones the middle one, which has neighbours all round. A judge in Python keeps the first busy."""
+    decomposition = Decomposition(job.modules, ranks)
+    sizes = np.bincount(decomposition.member_of(np.arange(job.modules)), job.module_of.sizes)
     largest = np.flatnonzero(sizes >= 0.99 * sizes.max())
-    return int(largest[len(largest) // 2])
+    rank = int(largest[len(largest) // 2]) if isinstance(job.instance, ScoredByParts) else 0
+    return NullGroup(rank, decomposition.team_size, job.module_of.neurons_of(decomposition.modules_of(rank)))

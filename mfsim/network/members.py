@@ -1,0 +1,69 @@
+"""Which of some sums each neuron belongs to. Where a span follows a pattern, one number stands for all its neurons."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfsim.lanes import Index, Lanes, Table, accumulate, count, fetch, first, like, record, repeated, total_of
+from mfsim.network.computed import SLAB, slabs
+from mfsim.network.rows import PADDING, ROW
+from mfsim.network.share import Share
+
+
+def members_of(sums: np.ndarray, share: Share) -> Any:
+    """From the sum of each row. Padding continues its span's pattern, which keeps the span on the fast path."""
+    if share.span == 1:
+        return Scattered(sums)
+    spans, neurons, ramp = (
+        sums.reshape(-1, share.span),
+        share.neurons.reshape(-1, share.span),
+        np.arange(share.span, dtype=ROW),
+    )
+    patterns = {Rising, Repeating}
+    for slab in slabs(len(spans), SLAB // share.span):
+        some, padding = spans[slab], neurons[slab] == PADDING
+        patterns -= {
+            kind
+            for kind, step in ((Rising, 1), (Repeating, 0))
+            if not (padding | (some == some[:, :1] + step * ramp)).all()
+        }
+        if padding.any():
+            some[padding] = (some[:, :1] + (some[:, 1:2] == some[:, :1] + 1) * ramp)[padding]
+    return next((kind(spans[:, 0].copy()) for kind in (Repeating, Rising) if kind in patterns), Scattered(sums))
+
+
+@record
+class Scattered(NamedTuple):
+    sums: Table
+
+    def read(self, frame: Table, first_row: int, i: Index) -> Lanes:
+        return fetch(frame, self.sums[i] + first_row)
+
+    def add(self, frame: Table, first_row: int, i: Index, x: Lanes) -> None:
+        accumulate(frame, self.sums[i] + first_row, x)
+
+
+@record
+class Rising(NamedTuple):
+    """As a board's columns and diagonals do along a row."""
+
+    firsts: Table
+
+    def read(self, frame: Table, first_row: int, i: Index) -> Lanes:
+        return frame[like(i, first_row + self.firsts[first(i) // count(i)])]
+
+    def add(self, frame: Table, first_row: int, i: Index, x: Lanes) -> None:
+        frame[like(i, first_row + self.firsts[first(i) // count(i)])] += x
+
+
+@record
+class Repeating(NamedTuple):
+    """As its rows do."""
+
+    sums: Table
+
+    def read(self, frame: Table, first_row: int, i: Index) -> Lanes:
+        return repeated(frame[first_row + self.sums[first(i) // count(i)]], i)
+
+    def add(self, frame: Table, first_row: int, i: Index, x: Lanes) -> None:
+        frame[first_row + self.sums[first(i) // count(i)]] += total_of(x)
