@@ -96,6 +96,7 @@ __all__ = [
     "sigmoid",
     "sign",
     "sin",
+    "split_mix",
     "sqrt",
     "store_release",
     "tanh",
