@@ -85,10 +85,15 @@ def test_bad_settings_are_refused_with_what_would_be_right(overrides, message):
         mfsim.run(NETWORK, overrides)
 
 
-@pytest.mark.parametrize("problem", [{"n": 10**6}, {"n": 1000, "coupling": "dense"}], ids=str)
+@pytest.mark.parametrize("problem", [{"n": 31_000}, {"n": 1000, "coupling": "dense"}], ids=str)
 def test_a_network_too_large_for_memory_is_refused_with_the_estimate(problem):
     with pytest.raises(mfsim.InputError, match=r"needs about [\d,.]+ GB"):
         mfsim.run(problem={"kind": "queens"} | problem)
+
+
+def test_a_network_past_the_limit_is_refused_with_the_limit():
+    with pytest.raises(mfsim.InputError, match="the limit is 1,000,000,000"):
+        mfsim.run(problem={"kind": "queens", "n": 10**6})
 
 
 def test_the_recorded_config_repeats_the_run():

@@ -32,6 +32,9 @@ class Computed(NDArrayOperatorsMixin):
         places = np.arange(*places.indices(len(self))) if isinstance(places, slice) else np.asarray(places)
         return np.asarray(self._at(places.ravel()), self.dtype).reshape(places.shape)[()]
 
+    def __iter__(self) -> Iterator[Any]:
+        return (value for slab in slabs(len(self)) for value in self[slab])
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
         whole = np.empty(len(self), dtype or self.dtype)
         for slab in slabs(len(self)):

@@ -95,7 +95,10 @@ class Parts(GraphInstance, ScoredByParts):
         mode = split.highest_mode(split.gains() if self.balance.even_gain else np.ones(len(split.sizes)))
         guided = bool(self.balance.multiplier_rate)
         steps = 2000 if self.use.update != "delayed" else 4000 if guided else 12_000
-        return used | {"dynamics": self._guided(mode) if guided else self._plain(mode), "run": {"t_max": steps}}
+        run = {"t_max": steps}
+        if self.use.update == "delayed" and not guided:  # the last vertices flicker, and pause only for a few steps
+            run["check_every"] = 1
+        return used | {"dynamics": self._guided(mode) if guided else self._plain(mode), "run": run}
 
     def _plain(self, mode: float) -> dict[str, Any]:
         """Leaving w_ii out adds the penalty to every mode. Noise frees a vertex that the penalty holds undecided."""

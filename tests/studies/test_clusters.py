@@ -9,7 +9,8 @@ from tests.graphs import cut_of, ring_of_cliques
 
 
 def modules_of(problem, layout, count):
-    return prepare(Config.parse({"problem": problem, "modules": {"layout": layout, "count": count}}), Group()).module_of
+    job = prepare(Config.parse({"problem": problem, "modules": {"layout": layout, "count": count}}), Group())
+    return np.asarray(job.module_of)
 
 
 @pytest.mark.parametrize("layout", ["potts", "metis"])
