@@ -24,7 +24,8 @@ class Endless(Queens):
         time.sleep(1000)
 """
 SCRIPT = """
-import mfsim
+import mfsim, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit it ignored
 try:
     mfsim.run(plugins=["endless.py"], problem={"kind": "endless"}, ranks=2)
 except KeyboardInterrupt:
