@@ -17,6 +17,7 @@ from mfsim.results.run import STATUSES, UNFINISHED, Arrays, Run
 from mfsim.results.scratch import ScratchTable
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
+_STATE_TABLES = 4  # beside the rule's variables: the outputs, two frames and θ^ex
 
 
 class Collector:
@@ -31,8 +32,10 @@ class Collector:
             **{name: np.full(trials, np.nan) for name in ("t_solved", "energy", "objective")},
             "solution": self._wide_column((trials, solution[0]), solution[1]),
         }
+        self._state_bytes = 0  # the least that the final state's columns will take, once the teams have sent some
         if output.final_state:
-            self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
+            x = self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
+            self._state_bytes = (_STATE_TABLES + len(job.variables)) * x.nbytes * (1 + isinstance(x, ScratchTable))
         self.sampled = np.zeros(trials, np.uint32)  # how many samples of each trial were counted while it ran
         self._neuron_traces, self._first_variable = job.neuron_traces if output.neurons else (), job.variables[0]
         shape = min(trials, output.traced_trials), len(READINGS) + len(job.neuron_traces) * len(job.traced_neurons)
@@ -58,7 +61,7 @@ class Collector:
     def disk_needed(self) -> int:
         """About how many bytes the result and the columns that wait for it will take."""
         columns = sum(column.nbytes * (1 + isinstance(column, ScratchTable)) for column in self.columns.values())
-        return columns + 17 * self._config.run.trials + 2**15
+        return columns + self._state_bytes + 17 * self._config.run.trials + 2**15
 
     def add(self, findings: Findings) -> None:
         for samples in findings.samples:

@@ -38,9 +38,11 @@ def test_killed_ranks_leave_a_file_that_resumes_to_the_same_bits(tmp_path):
     assert checkpoints.kills(tmp_path, count=4, seed=1).total() == 4
 
 
-def test_a_disk_that_is_too_small_is_found_before_the_run(small_disk):
+@pytest.mark.parametrize(("trials", "final_state"), [(10**6, False), (86_000, True)])
+def test_a_disk_that_is_too_small_is_found_before_the_run(trials, final_state, small_disk):
+    settings = {"run.trials": trials, "output.final_state": final_state}
     with pytest.raises(mfsim.InputError, match=r"needs about .* MB free"):
-        mfsim.run(problem={"kind": "queens", "n": 7}, run={"trials": 10**6}, out=small_disk / "run.h5")
+        mfsim.run(None, settings, problem={"kind": "queens", "n": 7}, out=small_disk / "run.h5")
     assert not names(small_disk)
 
 
@@ -63,6 +65,8 @@ def test_a_disk_that_fills_ends_all_ranks_and_keeps_the_last_checkpoint(small_di
 
 @pytest.mark.parametrize("trials", [70, 86_000], ids=["the result", "rows that wait on disk"])
 def test_a_disk_that_fills_is_explained(trials, small_disk):
+    output_of("mount", "-o", "remount,size=260m", small_disk)
+
     def fill_once(_):
         if not (small_disk / "filler").exists():
             fill(small_disk)
