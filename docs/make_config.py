@@ -13,30 +13,40 @@ from mfsim.problems.graphs import GraphProblem
 INTRODUCTION = """\
 # The config
 
-<!-- Written by make_config.py from the settings; edit those, not this page. -->
+<!-- Written by make_config.py; edit the settings' descriptions. -->
 
-A config is a TOML file in which only `problem.kind` is required. `--set SECTION.KEY=VALUE` changes one setting, and
-takes a TOML value or a bare word. Letter case in names does not matter. Paths in a config are relative to the
-config. `plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md).
+A config is a TOML file in which only `problem.kind` is required. `--set SECTION.KEY=VALUE` changes one setting to a
+TOML value or a bare word. Letter case in names does not matter, and paths are relative to the config.
+`plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md#your-own-dynamics-and-problems).
 
-The defaults below are the general ones. Those of the dynamics and of `[run]` are replaced with ones that suit the
-instance and your other settings, though never by T_com or the modules. A result file records every value used.
-Discrete dynamics (`meanfield`, `bifurcation`, `pbit`) count all times in steps. See also [`[sweep]`](sweeps.md) and
-[`[slurm]`](clusters.md).
+General defaults are in brackets. Those of `[dynamics]` and `[run]` give way to ones that suit the instance and your
+other settings, though never T_com or the modules, and a result records every value used. Discrete dynamics
+(`meanfield`, `bifurcation`, `pbit`) count all times in steps. See also [`[sweep]`](sweeps.md) and
+[`[slurm]`](clusters.md#sweeps).
 """
 
 
-def table(section, *bases):
-    rows = ["| setting | default | meaning |", "|---|---|---|"]
-    for name, field in section.model_fields.items():
-        inherited = any(name in base.model_fields for base in bases if issubclass(section, base))
-        if name != "kind" and not inherited:
-            value = None if field.is_required() else plain(field.get_default(call_default_factory=True))
-            default = "required" if field.is_required() else "" if value is None else f"`{json.dumps(value)}`"
-            choices = [f"`{choice}`" for choice in choices_of(field.annotation)]
-            meaning = " ".join([f"{', '.join(choices)}." * bool(choices), field.description or ""]).strip()
-            rows.append(f"| `{field.alias or name}` | {default} | {meaning.replace('|', '&#124;')} |")
-    return "\n".join(rows) + "\n" if len(rows) > 2 else ""
+def entries(section):
+    """Each setting's line, by its name."""
+    return {field.alias or name: entry(name, field) for name, field in section.model_fields.items() if name != "kind"}
+
+
+def entry(name, field):
+    default, choices = default_of(field), list(choices_of(field.annotation))
+    others = ", ".join(f"`{choice}`" for choice in choices if choice != default)
+    shown = "required" if field.is_required() else "" if default is None else f"`{as_written(default)}`"
+    bracket = "; or ".join(filter(None, [shown, others]))
+    return f"- `{field.alias or name}`{f' ({bracket})' * bool(bracket)}. {field.description}"
+
+
+def default_of(field):
+    return None if field.is_required() else plain(field.get_default(call_default_factory=True))
+
+
+def as_written(value):
+    if isinstance(value, dict):
+        return f"{{from={value['from']:g}, to={value['to']:g}}}"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def choices_of(annotation):
@@ -44,26 +54,39 @@ def choices_of(annotation):
         yield from [argument] if isinstance(argument, str | int) else choices_of(argument)
 
 
+def listed(section, known=()):
+    return "".join(f"{line}\n" for line in entries(section).values() if line not in known)
+
+
 def kinds(registry, *bases):
+    """Settings that a kind shares with an earlier one are named, and not described again."""
+    earlier = {}
     for kind in registry.kinds:
-        if (section := registry[kind]).__module__.startswith("mfsim."):
-            graph = " It takes [a graph](#problems-on-a-graph)." * issubclass(section, GraphProblem)
-            yield from (f'### `kind = "{kind}"`\n', f"{inspect.getdoc(section)}{graph}\n", table(section, *bases))
+        if not (section := registry[kind]).__module__.startswith("mfsim."):
+            continue
+        inherited = {line for base in bases if issubclass(section, base) for line in entries(base).values()}
+        own = {name: line for name, line in entries(section).items() if line not in inherited}
+        like = max(earlier, key=lambda other: len(earlier[other] & {*own.values()}), default=None)
+        shared = {name: line for name, line in own.items() if line in earlier.get(like, ())}
+        graph = " It takes [a graph](#problems-on-a-graph)." * issubclass(section, GraphProblem)
+        text = inspect.getdoc(section) + graph
+        if len(shared) > 1:
+            text += f" As for `{like}`: {', '.join(f'`{name}`' for name in shared)}."
+            inherited |= {*shared.values()}
+        yield from (f"### `{kind}`\n", f"{text}\n", listed(section, inherited))
+        earlier[kind] = {*own.values()}
 
 
 def page():
-    parts = [INTRODUCTION, "## `[problem]`\n", table(Problem), *kinds(PROBLEMS, Problem, GraphProblem)]
-    parts += ["### Problems on a graph\n", table(GraphProblem, Problem)]
-    parts += ["## `[dynamics]`\n", table(Dynamics), *kinds(DYNAMICS, Dynamics)]
-    parts += ["### Schedules\n", "A parameter of a dynamics can be a table of these in place of a number.\n"]
-    parts += [
-        table(Schedule),
-        "### Spreads\n",
-        "Or a file or list with a value for each neuron, or a table of these.\n",
-    ]
-    parts += [table(Spread)]
+    parts = [INTRODUCTION, "## `[problem]`\n", "`kind` is one of those below. All take:\n", listed(Problem)]
+    parts += [*kinds(PROBLEMS, Problem, GraphProblem), "### Problems on a graph\n"]
+    parts += [listed(GraphProblem, entries(Problem).values())]
+    parts += ["## `[dynamics]`\n", "`kind` is one of those below; by default the problem chooses. All take:\n"]
+    parts += [listed(Dynamics), *kinds(DYNAMICS, Dynamics), "### Schedules and spreads\n"]
+    parts += ["A parameter of a dynamics can be a schedule, which is a table of these:\n", listed(Schedule)]
+    parts += ["It can also be a file or list with a value for each neuron, or a table of these:\n", listed(Spread)]
     for name, section in SECTIONS.items():
-        parts += [f"## `[{name}]`\n", table(section), *["### `run.input`\n", table(Input)] * (name == "run")]
+        parts += [f"## `[{name}]`\n", listed(section), *["### `run.input`\n", listed(Input)] * (name == "run")]
     return "\n".join(filter(None, parts))
 
 

@@ -14,8 +14,7 @@ class Modules(Section):
     count: int | None = Field(None, ge=1, description="By default what the layout implies, else the number of ranks.")
     layout: Annotated[Any, BeforeValidator(word_or_data)] = Field(
         "blocks",
-        description="`blocks`; on a lattice or board `boxes`; on a board `CxR`, `rows` or `columns`; `metis`; `potts`; "
-        "or each neuron's module.",
+        description="Each neuron's module, or a [layout's name](models.md#modules-and-ranks).",
     )
     per_rack: int | None = Field(
         None, ge=1, description="This many consecutive modules share a rack, and `[exchange.far]` joins the racks."
@@ -53,8 +52,7 @@ class Exchange(Section):
     t_com: float = Field(
         0.0,
         ge=0,
-        description="T_com, taken as max(1, round(t_com/dt)) steps; 0 is the unsplit network. "
-        "Under the asynchronous update, 1/k cuts each sweep into k runs of sites.",
+        description="T_com, the time between exchanges, in whole steps; 0 is the unsplit network.",
     )
     order: Literal["concurrent", "sequential"] = Field(
         "concurrent",
@@ -134,7 +132,7 @@ class Run(Section):
         None,
         description="Starting outputs: `[low, high]` to draw from, (N,) or (trials, N) values, or a run to go on from.",
     )
-    input: Input | None = Field(None, description="Added to h over time: a table of the settings below.")
+    input: Input | None = Field(None, description="Added to h over time; see below.")
 
 
 _SOME = TypeAdapter(tuple[int, ...], config={"defer_build": True})
@@ -148,15 +146,13 @@ class Output(Section):
     sample_every: float = Field(1.0, gt=0, description="The spacing of the traces. Changes no result.")
     traced_trials: int = Field(16, ge=0, description="How many trials have their energy and stability traced.")
     neurons: Annotated[tuple[int, ...] | Literal["all"], PlainValidator(_all_or_some)] = Field(
-        (), description="Or a list. Also trace x, θ^ex and every state variable of these neurons."
+        (), description="Also trace x, θ^ex and every state variable of these neurons."
     )
     distance: bool = Field(
         False,
         description="Also run each trial unsplit, with the same start and noise, and trace how far apart they are.",
     )
-    final_state: bool = Field(
-        False, description="Keep every trial's last outputs, and the whole state that a later run can go on from."
-    )
+    final_state: bool = Field(False, description="Keep every trial's whole last state, for a later run to go on from.")
     checkpoint_every: float = Field(300.0, gt=0, description="Seconds between checkpoints, at the least.")
 
 

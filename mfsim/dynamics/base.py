@@ -46,7 +46,9 @@ _FINEST = 1e-3  # of the usual step: a gain that needs less stands for a thresho
 
 class Dynamics(Section):
     kind: str
-    noise: NotNegative = Field(0.0, description="σ: each step adds σ √dt times a standard normal to u.")
+    noise: NotNegative = Field(
+        0.0, description="σ: each step adds σ √dt times a standard normal to u; σ √η for `meanfield`, and σ for `pbit`."
+    )
 
     outputs: ClassVar[tuple[Outputs, ...]] = (Outputs.UNIT,)  # the neurons that it can drive, binary ones first
     output_count: ClassVar[int] = 1  # of each neuron

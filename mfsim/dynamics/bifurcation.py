@@ -83,7 +83,7 @@ class Bifurcation(Dynamics):
     )
     a: Parameter = Field(
         default_factory=lambda: Schedule.model_validate({"from": 0, "to": 1}),
-        description="The pump. By default it rises from 0 to 1 over the run.",
+        description="The pump.",
     )
     c0: Positive = Field(0.5, description="c₀: by default ½ over the typical field of random spins.")
     stiffness: float = Field(

@@ -43,7 +43,7 @@ class Brim(Dynamics):
     coupling: Positive = Field(1.0, description="c: by default 1 over the typical field.")
     noise: NotNegative = Field(
         default_factory=lambda: ramp(_HOT, 0),
-        description="σ: each step adds σ √dt times a standard normal to x. By default it falls from 0.9 to 0.",
+        description="σ: each step adds σ √dt times a standard normal to x.",
     )
 
     outputs: ClassVar = (Outputs.SPIN,)
