@@ -17,7 +17,7 @@ INTRODUCTION = """\
 
 A config is a TOML file in which only `problem.kind` is required. `--set SECTION.KEY=VALUE` changes one setting to a
 TOML value or a bare word. Letter case in names does not matter, and paths are relative to the config.
-`plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md#your-own-dynamics-and-problems).
+`plugins = ["mine.py"]`, above the first section, adds [your own problems and dynamics](python.md).
 
 General defaults are in brackets. Those of `[dynamics]` and `[run]` give way to ones that suit the instance and your
 other settings, though never T_com or the modules, and a result records every value used. Discrete dynamics
