@@ -9,6 +9,7 @@ from mfsim.config import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SOURCES = ".py", ".toml", ".html", ".sh", ".sbatch"
 
 
 def blocks(page, language):
@@ -40,7 +41,32 @@ def test_config_snippets_are_valid(page):
         assert Config.parse(tables).problem.kind == tables["problem"]["kind"]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    headings = re.findall(r"^#+ (.*)", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(link, page):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    links = re.findall(r"\]\((?!https?:)([^)]+)", page.read_text())
+    assert [link for link in links if not leads_somewhere(link, page)] == []
+
+
+def test_pages_that_the_source_names_exist():
+    folders = "mfsim", "benchmarks", "configs", "examples", "launch"
+    files = (file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in SOURCES)
+    links = {link for file in files for link in re.findall(r"docs/\w+\.md(?:#[\w-]+)?", file.read_text())}
+    assert links
+    assert [link for link in links if not leads_somewhere(link, ROOT / "README.md")] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
