@@ -67,8 +67,8 @@ def advise(
 
 
 def _print_advice(advice: dict[str, Any], command: str) -> None:
-    from mfsim.cli.common import console
-    from mfsim.cli.sweep_table import network_text, print_table, success
+    from mfsim.cli.sweep_table import print_table, print_verdict, success
+    from mfsim.results.costs import network_text
     from mfsim.results.numbers import counted, duration, percent, with_link
 
     def rate(option: dict[str, Any]) -> str:
@@ -78,9 +78,9 @@ def _print_advice(advice: dict[str, Any], command: str) -> None:
         seconds, low, high = (duration(value or float("inf")) for value in (option["tts_seconds"], *option["tts_ci"]))
         return f"{seconds} ({low} to {high})" if option["tts_seconds"] else seconds
 
-    console().print(advice["verdict"], style="bold", soft_wrap=True)
+    print_verdict(advice["verdict"])
     cut = f" ({advice['layout']}) at T_com = {advice['t_com']:g}{with_link(advice)}" if advice["modules"] > 1 else ""
-    print(f"advice    {counted(advice['modules'], 'module')}{cut} on {counted(advice['ranks'], 'rank')}", end="")
+    print(f"\nadvice    {counted(advice['modules'], 'module')}{cut} on {counted(advice['ranks'], 'rank')}", end="")
     print(f", as {advice['teams']} teams that share the trials" if advice["teams"] > 1 else "")
     print(f"success   {rate(advice)}, from {advice['pilot_trials']:,} trials")
     print(f"TTS       {time(advice)}, predicted for {network_text(**advice['network'])}")

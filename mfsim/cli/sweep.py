@@ -83,4 +83,4 @@ def _is_table_of(output: Path, csv: Path) -> bool:
     from mfsim.results.table import has_columns_of
     from mfsim.studies.sweeping.store import read
 
-    return output.is_file() and has_columns_of(read(output, bundles=[]).table, csv)
+    return output.is_file() and has_columns_of(read(output, bundles=[]).pooled.table, csv)

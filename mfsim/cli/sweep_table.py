@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mfsim.cli.common import console
-from mfsim.results.numbers import NONE, amount, duration, percent, rounded
+from mfsim.results.numbers import NONE, duration, percent, rounded
+from mfsim.results.points import DONE
 from mfsim.results.sweep import Sweep
-from mfsim.results.table import as_text
-from mfsim.studies.sweeping.axes import describe
+from mfsim.results.values import as_text, describe, to_width
 
 _MOST_TROUBLES = 10  # that are spelt out
+_TIMINGS = {"oversubscribed": "more ranks than cores", "disturbed": "disturbed timing", "none": "not launched"}
 
 
 def show_sweep(sweep: Sweep, as_json: bool) -> None:
@@ -20,8 +21,9 @@ def show_sweep(sweep: Sweep, as_json: bool) -> None:
         print(json.dumps(sweep.summary), flush=True)
     else:
         _print_points(sweep)
-        _print_predictions(sweep)
-        print(f"file  {sweep.path}", flush=True)
+        _print_predictions(sweep.pooled)
+        print(f"file  {sweep.path}\n")
+        print_verdict(sweep.verdict)
     troubles = [pair for pair in zip(sweep.outline.as_asked(), sweep.records, strict=True) if pair[1].reason]
     for values, record in troubles[:_MOST_TROUBLES]:
         print(f"mfsim: no result at {describe(values)}: {record.reason}", file=sys.stderr)
@@ -33,8 +35,10 @@ def success(rate: float, low: float, high: float) -> str:
     return NONE if math.isnan(rate) else f"{percent(rate)} ({100 * low:.0f}–{100 * high:.0f})"
 
 
-def network_text(name: str, latency: float, bandwidth: float) -> str:
-    return f"the {name} network ({duration(latency)}, {rounded(bandwidth / 1e6)} MB/s)"
+def print_verdict(verdict: str) -> None:
+    first, *rest = verdict.splitlines()
+    console().print(first, style="bold", soft_wrap=True)
+    print(*rest, sep="\n", end="\n" * bool(rest), flush=True)
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -64,29 +68,35 @@ _SPEED: dict[str, Callable[[Any], str]] = {
 
 
 def _print_points(sweep: Sweep) -> None:
+    """Without ranks, seconds come from one run beside others, and are too rough to rank the points by."""
+    finished, timed = [record for record in sweep.records if record.finished], "ranks" in sweep.axes
+    objective = _common({record.summary["objective_name"] for record in finished}, "objective")
+    unit = _common({record.time_unit for record in finished}, "τ")
     columns: dict[str, Callable[[Any], str]] = {
+        "instances": lambda row: str(row["instances"]) if sweep.average else "",
         "success (95%)": lambda row: success(row["success_rate"], row["success_low"], row["success_high"]),
-        "best": lambda row: amount(row["best_objective"]),
-        **_SPEED,
-        "TTS in τ": lambda row: rounded(row["tts_tau"]),
+        f"mean {objective} (95%)": lambda row: _mean(*(row[f"mean_objective{end}"] for end in ("", "_low", "_high"))),
+        **(_SPEED if timed else {"a step": _SPEED["a step"]}),
+        f"TTS in {unit}": lambda row: rounded(row["tts_tau"]),
         "exchanges a solution": lambda row: rounded(row["exchanges_per_solution"] or math.nan),
         "kB a solution": lambda row: rounded(row["bytes_per_solution"] / 1e3 or math.nan),
-        "hosts": lambda row: str(row["hosts"] or "") if "ranks" in sweep.axes else "",
-        "": _remark,
+        "hosts": lambda row: str(row["hosts"] or "") if timed else "",
+        "": lambda row: _TIMINGS.get(row["timing"], "") if row["status"] == DONE else str(row["status"]),
     }
-    _print_rows(sweep, sweep.table, columns)
+    _print_rows(sweep.pooled, sweep.pooled.table, columns)
 
 
-def _remark(row: Any) -> str:
-    if row["status"] != "done":
-        return str(row["status"])
-    return {"oversubscribed": "more ranks than cores", "none": "not launched"}.get(row["timing"], "")
+def _common(names: set[str], otherwise: str) -> str:
+    return names.pop() if len(names) == 1 else otherwise
+
+
+def _mean(mean: float, low: float, high: float) -> str:
+    text = "{} ({} to {})" if low < high else "{}"
+    return text.format(*(to_width(value, high - low) for value in (mean, low, high)))
 
 
 def _print_predictions(sweep: Sweep) -> None:
     """For the points that could not be measured."""
-    wire = next(iter(sweep.wires.values()))
-    if rows := [row for row in sweep.predict(wire) if sweep.table["timing"][row["point"]] != "alone"]:
-        network = network_text(wire.name, wire.latency, wire.bandwidth)
-        print(f"\nPredicted, not measured, for a core to each rank and {network}:")
+    if rows := [row for row in sweep.predict(sweep.wire) if sweep.table["timing"][row["point"]] != "alone"]:
+        print(f"\nPredicted, not measured, for a core to each rank and {sweep.wire}:")
         _print_rows(sweep, rows, _SPEED)

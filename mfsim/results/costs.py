@@ -9,6 +9,7 @@ import numpy as np
 
 from mfsim.errors import InputError, nearest
 from mfsim.exchange.routes import BRANCHES, READ_BY_ALL, SWAPPED_SUMS
+from mfsim.results.numbers import duration, rounded
 
 MEASURED = "measured"
 
@@ -51,6 +52,9 @@ class Wire:
     @property
     def bandwidth(self) -> float:
         return self.sizes[-1] / (self.swapping[-1] - self.latency)
+
+    def __str__(self) -> str:
+        return network_text(self.name, self.latency, self.bandwidth)
 
     def with_software(self) -> Self:
         """As a run finds it. A measured wire includes packing and the calls of MPI, and a given one does not."""
@@ -99,6 +103,10 @@ def preset(name: str) -> Wire:
     if key not in PRESETS:
         raise InputError(f"there is no network '{name}'. {nearest(key, PRESETS)}")
     return PRESETS[key]
+
+
+def network_text(name: str, latency: float, bandwidth: float) -> str:
+    return f"the {name} network ({duration(latency)}, {rounded(bandwidth / 1e6)} MB/s)"
 
 
 class Prediction(NamedTuple):

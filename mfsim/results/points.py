@@ -1,12 +1,18 @@
 """What a sweep knows of its points: which there are, and what became of each."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import zip_longest
+from statistics import median
 from typing import Any, Self
 
 from mfsim.results.costs import Wire, Workload
+from mfsim.results.statistics import Bounded
+from mfsim.results.values import flattened
 
 DONE, DIVERGED, FAILED, MISSING = "done", "diverged", "failed", "missing"
+CASE = "case"  # the axis that names or numbers the paired cases
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,35 @@ class Outline:
     notes: list[str]
     asked: list[dict[str, Any]] = field(default_factory=list)  # of each point, the values that run as others
     first_release: bool = True  # whether mfsim 0.1.0, whose files lack this field, started it
+    average: list[str] = field(default_factory=list)  # the axes of an ensemble
+    cells: list[int] = field(default_factory=list)  # of each point of an ensemble, its row in the pooled table
 
     def as_asked(self) -> list[dict[str, Any]]:
         """`values`, as they were written."""
         return [values | (asked or {}) for values, asked in zip_longest(self.values, self.asked)]
+
+    def settings(self, point: int) -> dict[str, Any]:
+        """Those that are written or swept, by their dotted names."""
+        return dict(flattened(self.config)) | dict(flattened(self.values[point]))
+
+    def labels(self, counts: Callable[[str], bool]) -> list[str]:
+        """For each point, a text that it shares with those that agree in the axes that count."""
+        axes = list(filter(counts, self.axes))
+        return [repr([values[axis] for axis in axes]) for values in self.as_asked()]
+
+    def grouped(self, points: Iterable[int], counts: Callable[[str], bool]) -> list[list[int]]:
+        """Those together that agree in the axes that count."""
+        labels, groups = self.labels(counts), defaultdict(list)
+        for k in points:
+            groups[labels[k]].append(k)
+        return list(groups.values())
+
+    def members(self) -> list[list[int]]:
+        """The points of each row of the pooled table. One that is repeated counts once."""
+        rows: dict[int, dict[str, int]] = defaultdict(dict)
+        for k, cell in enumerate(self.cells or range(len(self.keys))):
+            rows[cell].setdefault(self.keys[k], k)
+        return [list(points.values()) for points in rows.values()]
 
 
 @dataclass(frozen=True)
@@ -38,6 +69,15 @@ class Timing:
     exchange_share: float
     hosts: int
     oversubscribed: bool
+    disturbed: bool = False  # whether other programs took the cores, however often it was repeated
+
+    @property
+    def kind(self) -> str:
+        return "oversubscribed" if self.oversubscribed else "disturbed" if self.disturbed else "alone"
+
+    @property
+    def spread(self) -> Bounded:
+        return median(self.step_seconds), min(self.step_seconds), max(self.step_seconds)
 
 
 @dataclass(frozen=True)
@@ -47,16 +87,22 @@ class Record:
     status: str = MISSING
     reason: str = ""
     summary: dict[str, Any] = field(default_factory=dict)  # its run's
-    trial_steps: tuple[float, float, float] | None = None  # the mean length of a trial, and its 95% interval
-    objective: tuple[float, float, float] | None = None  # likewise, over the trials that have one
+    trial_steps: Bounded | None = None  # the mean length of a trial, and its 95% interval
+    objective: Bounded | None = None  # likewise, over the trials that have one
     tau_steps: float = 1.0  # steps in one τ
     timing: Timing | None = None
     workload: Workload | None = None
     wire: Wire | None = None  # as measured between the point's own ranks
+    tile_width: int = 32  # trials that take no longer together than one of them
 
     @property
     def finished(self) -> bool:
         return self.status in (DONE, DIVERGED)
+
+    @property
+    def time_unit(self) -> str:
+        """Discrete dynamics count steps."""
+        return "steps" if self.tau_steps == 1 else "τ"
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:

@@ -6,6 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+Bounded = tuple[float, float, float]  # an estimate, and its lower and upper bounds
+
 
 def _quantile(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)
@@ -26,14 +28,37 @@ def time_to_solution(time: float, success_rate: float) -> float:
     return time if success_rate >= 0.99 else time * math.log(0.01) / math.log1p(-success_rate)
 
 
-def mean_interval(values: np.ndarray, confidence: float = 0.95) -> tuple[float, float, float]:
+def mean_interval(values: np.ndarray, confidence: float = 0.95) -> Bounded:
     """The mean, and its interval by the normal approximation, kept within the range of the values."""
     mean = float(values.mean())
     reach = _quantile(confidence) * float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0.0
     return mean, max(mean - reach, float(values.min())), min(mean + reach, float(values.max()))
 
 
-Bounded = tuple[float, float, float]  # an estimate, and its lower and upper bounds
+def scaled(figure: Bounded, factor: float) -> Bounded:
+    return figure[0] * factor, figure[1] * factor, figure[2] * factor
+
+
+def difference(first: Bounded, second: Bounded) -> Bounded:
+    """Of independent estimates, with Newcombe's bounds, which suit lopsided intervals."""
+    (a, a_low, a_high), (b, b_low, b_high) = first, second
+    return a - b, a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
+
+
+def pooled_mean(figures: Sequence[Bounded], limits: tuple[float, float] = (-math.inf, math.inf)) -> Bounded:
+    """The mean over instances of a figure with a 95% interval, kept within `limits`.
+
+    The interval is Student's over the instances, whose spread includes each one's own error. Where they agree more
+    closely than those errors allow, it is that of the errors alone.
+    """
+    if (count := len(figures)) == 1:
+        return figures[0]
+    from scipy.special import stdtrit
+
+    values, lows, highs = np.transpose(figures)
+    mean, between = float(values.mean()), float(stdtrit(count - 1, 0.975) * values.std(ddof=1)) / math.sqrt(count)
+    below, above = (max(between, float(np.linalg.norm(values - bounds)) / count) for bounds in (lows, highs))
+    return mean, max(mean - below, limits[0]), min(mean + above, limits[1])
 
 
 def bounded_time_to_solution(step_cost: Sequence[float], steps: Sequence[float], rate: Sequence[float]) -> Bounded:

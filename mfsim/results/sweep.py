@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,7 +14,10 @@ import h5py
 import numpy as np
 
 from mfsim.errors import InputError
+from mfsim.results.added import AddedColumn
+from mfsim.results.candidates import Comparison
 from mfsim.results.costs import PRESETS, Wire, preset
+from mfsim.results.ensemble import pooled_outline, pooled_record
 from mfsim.results.files import claim
 from mfsim.results.hdf5 import (
     creating,
@@ -28,13 +32,27 @@ from mfsim.results.hdf5 import (
 from mfsim.results.points import Outline, Record
 from mfsim.results.run import Arrays, Run
 from mfsim.results.spool import PointSpool
-from mfsim.results.table import as_table, measured_rows, predicted_rows, with_bytes, write_csv
+from mfsim.results.table import (
+    Row,
+    as_table,
+    bounded,
+    measured_rows,
+    predicted_rows,
+    with_bytes,
+    with_columns,
+    with_predictions,
+    write_csv,
+)
+from mfsim.results.unsplit import with_targets
+from mfsim.results.verdict import Recommendation
 from mfsim.version import __version__
 
 
 @dataclass(repr=False)
 class Sweep:
     """Many runs: `sweep[k]` is point k as a `Run`, and row k of `sweep.table` has its figures.
+
+    `sweep.verdict` says what to run. With `average`, `sweep.pooled` has a point for each setting of the other axes.
 
     `pandas.DataFrame(sweep.table)` reads the table, as does `pandas.DataFrame(h5py.File(path)["table"][()])`.
     A number that does not apply is NaN. Columns that end in `_low` and `_high` bound the one before them.
@@ -51,8 +69,9 @@ class Sweep:
     tts_tau, tts_tau_low, tts_tau_high: time to solution, t ln 0.01 / ln(1 − p) and at least t, for the mean trial t
         and the success rate p. It is infinite at p = 0. The bounds take both at the ends of their 95% intervals.
     timing: "alone" on ranks of its own, repeatedly; "shared" from its one run, beside other points;
-        "oversubscribed" on more ranks than cores; or "none" where its ranks could not be launched.
-    oversubscribed: true for the third. Such a point has neither a speed-up nor a time to solution in seconds.
+        "oversubscribed" on more ranks than cores; "disturbed" by other programs in every attempt; or "none" where
+        its ranks could not be launched. The last three have neither a speed-up nor a time to solution in seconds.
+    oversubscribed: true for the third.
     hosts: how many it ran on.
     step_seconds, step_seconds_low, step_seconds_high: the wall time of one step of all trials, with checks and
         exchanges: the median, fastest and slowest of the repeats.
@@ -63,6 +82,9 @@ class Sweep:
     bytes_sent_far: the part of `bytes_sent` that passed between racks.
     exchanges_per_solution, bytes_per_solution: one module's publications, and all modules' bytes, over all trials
         and divided by those that succeeded.
+    target: where the problem has no success of its own, the objective that the best quarter of the unsplit trials
+        reach. Success and time to solution then count the trials whose best objective is as good.
+    instances: how many finished points the row stands for.
 
     `sweep.predictions` holds no measurement, but what the cost model predicts for each point of a `ranks` axis on
     each network: point, the axes, ranks, modules, network, predicted (always true), step_seconds, exchange_share,
@@ -76,11 +98,17 @@ class Sweep:
     points: list[Run | None] = field(default_factory=list)  # None for those that have no result
     path: Path | None = None
     locations: dict[str, tuple[Path, str]] = field(default_factory=dict)  # of each finished point's run, by key
+    added: dict[str, AddedColumn] = field(default_factory=dict)
 
     @property
     def axes(self) -> dict[str, list[Any]]:
         """The distinct values of each swept setting, in order; the keys of paired cases are among them."""
         return self.outline.axes
+
+    @property
+    def average(self) -> list[str]:
+        """The axes of an ensemble."""
+        return self.outline.average
 
     @property
     def config(self) -> dict[str, Any]:
@@ -103,7 +131,76 @@ class Sweep:
 
     @cached_property
     def table(self) -> np.ndarray:
-        return as_table(measured_rows(self.outline, self.records))
+        return as_table(self._rows())
+
+    @property
+    def table_with_predictions(self) -> np.ndarray:
+        """With what the cost model predicts for `wire`, in columns that begin with `predicted_`."""
+        if "ranks" not in self.axes:
+            return self.table
+        return as_table(with_predictions(self._rows(), predicted_rows(self.outline, self._rated, [self.wire])))
+
+    def _rows(self) -> list[Row]:
+        added = {name: column.figures for name, column in self.added.items()}
+        return with_columns(measured_rows(self.outline, self._rated), added)
+
+    @cached_property
+    def _rated(self) -> list[Record]:
+        return with_targets(self.outline, self.records, self._objectives)
+
+    def _objectives(self, points: Iterable[int]) -> dict[int, np.ndarray]:
+        if self.points:
+            return {k: run.trials.objective for k in points if (run := self.points[k])}
+        keys, found = {k: self.outline.keys[k] for k in points}, dict[str, np.ndarray]()
+        for path, groups in _by_file({key: self.locations[key] for key in keys.values()}).items():
+            with opening(path) as file:
+                found |= {key: read_array(file[group]["trials/objective"]) for key, group in groups.items()}
+        return {k: found[key] for k, key in keys.items()}
+
+    @property
+    def pooled(self) -> "Sweep":
+        """Each point is the mean over the axes of `average`, with intervals that count the spread between instances.
+
+        Its runs are those of the first instance. Without `average` it is this sweep.
+        """
+        return self._pooled if self.average else self
+
+    @cached_property
+    def _pooled(self) -> "Sweep":
+        members = self.outline.members()
+        return replace(
+            self,
+            outline=pooled_outline(self.outline),
+            records=[pooled_record([self._rated[k] for k in points]) for points in members],
+            points=[next(filter(None, (self.points[k] for k in points)), None) for points in members if self.points],
+            added={name: column.pooled(members) for name, column in self.added.items()},
+        )
+
+    @property
+    def verdict(self) -> str:
+        """What to run, what is as good, the longest T_com that keeps the unsplit quality, and what this rests on."""
+        return self._comparison.text()
+
+    @property
+    def recommendations(self) -> list[Recommendation]:
+        """The verdict in figures, for each problem that was run in several ways."""
+        return self._comparison.recommendations
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return Comparison(self.outline, self._rated, self.pooled.outline, self.pooled._rated, self.wire)
+
+    def add_column(self, name: str, function: Callable[[Run], Any]) -> None:
+        """From each point's run, to the tables and the CSV but not to the file.
+
+        `function` gives a number, or one for each trial, whose mean then gets a 95% interval. Booleans give a rate.
+        """
+        taken = set(self.table.dtype.names or ()) - set(bounded(name, [0] * 3) if name in self.added else ())
+        if not name or name.startswith("predicted_") or taken & bounded(name, [0] * 3).keys():
+            raise InputError(f"'{name}' cannot name a new column, since the table has its own use for it")
+        self.added[name] = AddedColumn.of(name, function, self.points)
+        for outdated in "table", "_pooled":
+            vars(self).pop(outdated, None)
 
     @cached_property
     def wires(self) -> dict[str, Wire]:
@@ -113,30 +210,40 @@ class Sweep:
         widest = Wire.typical([wire for hosts, wire in measured if hosts == most]) if measured else None
         return {wire.name: wire for wire in (self.given_wire, widest) if wire} | PRESETS
 
+    @property
+    def wire(self) -> Wire:
+        """The one that the verdict and the CSV predict for."""
+        return next(iter(self.wires.values()))
+
     @cached_property
     def predictions(self) -> np.ndarray:
-        return as_table(predicted_rows(self.outline, self.records, self.wires.values()))
+        return as_table(predicted_rows(self.outline, self._rated, self.wires.values()))
 
     def predict(self, network: str | Wire) -> np.ndarray:
         """As `predictions`, for one network: a name, or `Wire.given(latency, bandwidth)`."""
         wire = network if isinstance(network, Wire) else self.wires.get(network) or preset(network)
-        return as_table(predicted_rows(self.outline, self.records, [wire]))
+        return as_table(predicted_rows(self.outline, self._rated, [wire]))
 
     @property
     def summary(self) -> list[dict[str, Any]]:
-        """Fit for JSON: each point's row and its run's summary, with its axis values under "point"."""
-        summaries = []
-        for row, record, values in zip(self.table.tolist(), self.records, self.outline.values, strict=True):
-            cells = zip(self.table.dtype.names or (), row, strict=True)
-            figures = {name: finite(value) for name, value in cells if name not in values or name == "ranks"}
-            place = {"point": values, "output": self.path and str(self.path)}
-            summaries.append(figures | record.summary | place | ({"ranks": figures["ranks"]} if record.timing else {}))
+        """Fit for JSON: each point's row and its run's summary, with its axis values under "point".
+
+        The "verdict" on its problem says whether it is the "fastest" or "tied" with that. With `average`, "pooled" is
+        its row of the pooled table.
+        """
+        rows, pooled, verdicts = _as_dicts(self.table), _as_dicts(self.pooled.table), self._comparison.summaries()
+        summaries, cells = [], self.outline.cells or range(len(self))
+        for row, record, values, cell in zip(rows, self._rated, self.outline.values, cells, strict=True):
+            figures = {name: value for name, value in row.items() if name not in values or name == "ranks"}
+            place = {"point": values, "output": self.path and str(self.path), "verdict": verdicts[cell]}
+            place |= {"ranks": figures["ranks"]} if record.timing else {}
+            summaries.append(figures | record.summary | place | ({"pooled": pooled[cell]} if self.average else {}))
         return summaries
 
     def to_csv(self, path: str | Path, *, force: bool = False) -> None:
-        """The table. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+        """The pooled table with predictions. Text that a spreadsheet would run as a formula gets an apostrophe."""
         claim(Path(path), replace=force)
-        write_csv(self.table, Path(path))
+        write_csv(self.pooled.table_with_predictions, Path(path))
 
     def __len__(self) -> int:
         return len(self.records)
@@ -153,6 +260,10 @@ def finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def _as_dicts(table: np.ndarray) -> list[dict[str, Any]]:
+    return [dict(zip(table.dtype.names or (), map(finite, row), strict=True)) for row in table.tolist()]
+
+
 def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | None = None) -> Sweep:
     """With the points that wait in its spool, or in these `bundles` of it. Without `arrays`, `points` stays empty."""
     path = Path(file.filename)
@@ -166,7 +277,8 @@ def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | No
         if record.finished:
             sweep.locations[key] = location
     if arrays:
-        runs = {key: run for file, groups in _by_file(sweep).items() for key, run in _read_runs(file, groups).items()}
+        files = _by_file(sweep.locations)
+        runs = {key: run for file, groups in files.items() for key, run in _read_runs(file, groups).items()}
         for run in runs.values():
             run.path, run.summary["output"] = path, str(path)
         sweep.points = [runs.get(key) for key in sweep.outline.keys]
@@ -178,10 +290,10 @@ def point_location(sweep: Sweep, point: int) -> tuple[Path, str]:
     return sweep.locations[sweep.outline.keys[point]]
 
 
-def _by_file(sweep: Sweep) -> dict[Path, dict[str, str]]:
+def _by_file(locations: dict[str, tuple[Path, str]]) -> dict[Path, dict[str, str]]:
     """The group of each finished point, by its key."""
     files: dict[Path, dict[str, str]] = defaultdict(dict)
-    for key, (path, group) in sweep.locations.items():
+    for key, (path, group) in locations.items():
         files[path][key] = group
     return files
 
@@ -202,6 +314,10 @@ def write_sweep(path: Path, sweep: Sweep) -> None:
         file.attrs["mfsim_version"] = __version__
         write_documents(file, {"outline": sweep.outline, "records": sweep.records, "given_wire": sweep.given_wire})
         write_arrays(file, {"table": with_bytes(sweep.table), "predictions": with_bytes(sweep.predictions)})
+        problems = [one.summary() for one in sweep.recommendations]
+        write_documents(file, {"verdict": {"text": sweep.verdict, "problems": problems}})
+        if sweep.average:
+            write_arrays(file, {"pooled": with_bytes(sweep.pooled.table)})
         _copy_points(sweep, file.create_group("points"))
 
 
@@ -211,7 +327,7 @@ def _copy_points(sweep: Sweep, points: h5py.Group) -> None:
     for k, key in enumerate(sweep.outline.keys):
         rows[key].append(str(k))
     stored: dict[Any, str] = {}
-    for path, groups in _by_file(sweep).items():
+    for path, groups in _by_file(sweep.locations).items():
         with opening(path) as file:
             for key, group in groups.items():
                 first, *repeats = rows[key]

@@ -1,12 +1,10 @@
 """A sweep's tables, with a row for each point. `Sweep` documents their columns."""
 
 import csv
-import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -14,11 +12,13 @@ import numpy as np
 from mfsim.results.costs import Wire
 from mfsim.results.files import atomically
 from mfsim.results.points import Outline, Record
-from mfsim.results.statistics import bounded_time_to_solution
+from mfsim.results.statistics import Bounded, bounded_time_to_solution
+from mfsim.results.values import as_text
 
 Row = dict[str, Any]
 
-_TRAFFIC = "bytes_sent_far", "exchanges_per_solution", "bytes_per_solution"  # the last columns
+_FROM_SUMMARY = "bytes_sent_far", "exchanges_per_solution", "bytes_per_solution", "target"
+_PREDICTED = "network", "step_seconds", "exchange_share", "speedup", "tts_seconds"  # that join the measurements
 _FORMULA_STARTS = "=", "+", "-", "@"
 
 
@@ -30,8 +30,23 @@ def measured_rows(outline: Outline, records: Sequence[Record]) -> list[Row]:
     alone = [row["step_seconds"] if row["timing"] == "alone" else math.nan for row in rows]
     for row, record, own, base in zip(rows, records, alone, _baselines(outline), strict=True):
         row["speedup"] = math.nan if base is None else alone[base] / own
-        row |= {name: record.summary.get(name) for name in _TRAFFIC}
+        row |= {name: record.summary.get(name) for name in _FROM_SUMMARY}
+        row["instances"] = record.summary.get("instances", int(record.finished))
     return rows
+
+
+def with_columns(rows: Sequence[Row], columns: Mapping[str, Sequence[Bounded]]) -> list[Row]:
+    joined = [dict(row) for row in rows]
+    for name, figures in columns.items():
+        for row, figure in zip(joined, figures, strict=True):
+            row |= bounded(name, figure)
+    return joined
+
+
+def with_predictions(rows: Sequence[Row], predictions: Sequence[Row]) -> list[Row]:
+    """Those of one network, in columns of their own."""
+    known = {row["point"]: row for row in predictions}
+    return [row | {f"predicted_{name}": known.get(row["point"], {}).get(name) for name in _PREDICTED} for row in rows]
 
 
 def predicted_rows(outline: Outline, records: Sequence[Record], wires: Iterable[Wire]) -> list[Row]:
@@ -64,7 +79,7 @@ def _outcome(record: Record) -> Row:
         "success_low": low,
         "success_high": high,
         "best_objective": summary.get("best_objective"),
-        **_bounded("mean_objective", record.objective or [math.nan] * 3),
+        **bounded("mean_objective", record.objective or [math.nan] * 3),
         "trial_tau": record.trial_steps and record.trial_steps[0] / record.tau_steps,
         "bytes_sent": summary.get("bytes_sent"),
         **_to_solution("tts_tau", record, [1 / record.tau_steps] * 3),
@@ -73,19 +88,17 @@ def _outcome(record: Record) -> Row:
 
 def _speed(record: Record) -> Row:
     timing, summary = record.timing, record.summary
-    kind, repeats, share = "none", [math.nan], math.nan
+    kind, spread, share = "none", (math.nan,) * 3, math.nan
     if timing:
-        kind = "oversubscribed" if timing.oversubscribed else "alone"
-        repeats, share = timing.step_seconds, timing.exchange_share
+        kind, spread, share = timing.kind, timing.spread, timing.exchange_share
     elif record.trial_steps:
-        kind, repeats, share = "shared", [summary["seconds"]["compute"] / record.trial_steps[0]], 0.0
-    spread = median(repeats), min(repeats), max(repeats)
+        kind, spread, share = "shared", (summary["seconds"]["compute"] / record.trial_steps[0],) * 3, 0.0
     trials = summary["trials"] if kind in ("alone", "shared") else math.nan
     return {
         "timing": kind,
         "oversubscribed": kind == "oversubscribed",
         "hosts": timing.hosts if timing else int(kind == "shared"),
-        **_bounded("step_seconds", spread),
+        **bounded("step_seconds", spread),
         "exchange_share": share,
         **_to_solution("tts_seconds", record, [seconds / trials for seconds in spread]),
     }
@@ -95,13 +108,13 @@ def _to_solution(name: str, record: Record, step_costs: Sequence[float]) -> Row:
     """From what a step of one trial costs: typically, at best and at worst."""
     rate = record.summary.get("success_rate")
     if rate is None or record.trial_steps is None or math.isnan(step_costs[0]):
-        return _bounded(name, [math.nan] * 3)
-    return _bounded(
+        return bounded(name, [math.nan] * 3)
+    return bounded(
         name, bounded_time_to_solution(step_costs, record.trial_steps, [rate, *record.summary["success_ci"]])
     )
 
 
-def _bounded(name: str, values: Sequence[float]) -> Row:
+def bounded(name: str, values: Sequence[float]) -> Row:
     return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
 
 
@@ -131,10 +144,6 @@ def _column(values: list[Any]) -> np.ndarray:
     return np.array([as_text(value) for value in values])
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-
-
 def with_bytes(table: np.ndarray) -> np.ndarray:
     """With its text in UTF-8, which HDF5 can hold."""
     columns = {name: table[name] for name in table.dtype.names or ()}
@@ -150,12 +159,13 @@ def write_csv(table: np.ndarray, path: Path) -> None:
 
 
 def has_columns_of(table: np.ndarray, path: Path) -> bool:
-    """Whether `path` is a CSV file that starts as `write_csv` would start it, or as the first release did."""
+    """Whether `path` is a CSV file that starts as `write_csv` would start it, in the columns of the first release."""
+    names = list(table.dtype.names or ())
+    names = names[: names.index("speedup") + 1]
     with suppress(OSError, UnicodeError, csv.Error):
         if path.is_file():
             with path.open(newline="", encoding="utf-8-sig") as file:
-                names = table.dtype.names or ()
-                return tuple(next(csv.reader(file), ())) in (names, names[: -len(_TRAFFIC)])
+                return next(csv.reader(file), [])[: len(names)] == names
     return False
 
 

@@ -10,8 +10,9 @@ import pytest
 import mfsim
 from mfsim.config import Config, read_tables
 from mfsim.results.costs import Prediction
+from mfsim.results.verdict import choose
 from mfsim.studies.advice import search
-from mfsim.studies.advice.options import Cut, Option, simplest_of_the_best
+from mfsim.studies.advice.options import Cut, Option
 from tests.support import mfsim_json, random_network
 
 BOARD = {"problem": {"kind": "queens", "n": 6}, "run": {"t_max": 20, "stop": "solved"}}
@@ -68,10 +69,10 @@ def test_a_split_is_advised_only_if_it_is_surely_faster(speed, gain, modules):
 )
 def test_more_modules_must_gain_more_than_the_uncertainty(seconds, modules):
     options = [
-        Option(Cut(count, "blocks"), 0.1, count, 1, Prediction(step, 0.0), [True] * 4096, [100] * 4096)
+        Option(Cut(count, "blocks"), 0.1, count, 1, Prediction(step, 0.0), 0, [True] * 4096, [100] * 4096)
         for count, step in enumerate(seconds, start=1)
     ]
-    assert simplest_of_the_best(options).cut.modules == modules
+    assert choose([option.candidate() for option in options]).modules == modules
 
 
 @pytest.mark.parametrize("given", [{}, {"phases": "common", "damping": 0}], ids=str)
@@ -102,7 +103,7 @@ def test_it_says_when_sharing_trials_is_better(speed):
     speed(lambda job, ranks: 1e-6 / ranks * (1 if job.modules == 1 else 3))
     advice = advise(BOARD, ranks=2, run={"trials": 4096}, modules={"count": 2})
     assert (advice.modules, advice.ranks, advice.teams, advice.t_com) == (1, 2, 2, 0)
-    assert advice.verdict.startswith("Sharing out the trials beats splitting")
+    assert advice.verdict.startswith("Run the whole network, sharing out the trials among 2 ranks")
 
 
 def test_a_problem_with_no_success_gets_a_target(speed):
@@ -118,7 +119,7 @@ def test_it_does_not_pretend_when_nothing_succeeds(speed):
     speed(lambda job, ranks: 1e-6 / ranks)
     advice = advise(BOARD, ranks=2, problem={"n": 3}, run={"t_max": 1})
     assert (advice.modules, advice.tts_seconds) == (1, None)
-    assert advice.verdict.startswith("No pilot trial succeeded")
+    assert advice.verdict.startswith("No trial succeeded")
 
 
 @pytest.mark.parametrize(

@@ -325,8 +325,9 @@ def test_points_with_ranks_are_launched_and_more_ranks_than_cores_are_marked():
     Path("c.toml").write_text(TIMED)
     one_core = {min(os.sched_getaffinity(0))}
     rows = mfsim_json("sweep", "c.toml", "-o", "s.h5", preexec_fn=lambda: os.sched_setaffinity(0, one_core))
-    assert [(row["timing"], row["hosts"], row["speedup"]) for row in rows] == [
-        ("alone", 1, 1),
+    first, *others = [(row["timing"], row["hosts"], row["speedup"]) for row in rows]
+    assert first in [("alone", 1, 1), ("disturbed", 1, None)]  # as this machine happens to be idle or not
+    assert others == [
         ("oversubscribed", 1, None),
         ("none", 0, None),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from time import monotonic
 from typing import Any
 
@@ -9,9 +10,10 @@ from mfsim.config import Config, Source, Tables, read_tables
 from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire, preset
+from mfsim.results.verdict_text import Wording
 from mfsim.studies.advice.options import CONFIDENCE, Option
+from mfsim.studies.advice.result import Advice
 from mfsim.studies.advice.search import OptionSearch
-from mfsim.studies.advice.verdict import Advice, verdict
 from mfsim.studies.sweeping.workers import available_cores
 from mfsim.studies.timing import Site, first_ranks, measure_wire
 from mfsim.transport import Group, world
@@ -94,8 +96,11 @@ def _wire_of_world() -> Wire:
 
 def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bool, stopped: bool) -> Advice:
     notes, wire, given = [], search.wire, search.given.config.exchange
-    if search.target is not None:
-        notes.append(f"The config has no problem.target, so success is {search.target:.10g}, which a quarter reached.")
+    wording, found = Wording(search.given.instance.objective_name), search.recommendation()
+    if found.choice:  # in the figures of its new trials
+        choice = winner.candidate()
+        found = replace(found, choice=choice, split=choice if choice.is_split else found.split)
+    verdict = wording.lines(found) + ([] if search.target is None else [wording.on_target([search.target])])
     if assumed and search.ranks > available_cores():
         notes.append("The ranks are taken to be joined as they are here. For several hosts, name their --network.")
     if stopped:
@@ -109,7 +114,8 @@ def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bo
         "predicted": True,
         "network": {"name": wire.name, "latency": wire.latency, "bandwidth": wire.bandwidth},
         "target": search.target,
-        "verdict": verdict(search.options),
+        "longest_t_com": found.longest_t_com,
+        "verdict": "\n".join(verdict),
         "notes": notes,
         "evidence": [option.summary(given) for option in sorted(search.options, key=Option.merit)],
     }

@@ -12,11 +12,12 @@ from mfsim.engine.clock import takes_turns
 from mfsim.engine.job import Job
 from mfsim.engine.tiling import Tiling
 from mfsim.results.costs import Prediction
-from mfsim.results.statistics import Bounded, bounded_time_to_solution, mean_interval, wilson_interval
+from mfsim.results.statistics import Bounded, mean_interval, wilson_interval
 from mfsim.results.sweep import finite
+from mfsim.results.unsplit import Staleness
+from mfsim.results.verdict import MODEL_ERROR, Candidate, Quality, predicted_cost
 
 CONFIDENCE = 0.99  # wide, since advice is the best of many estimates
-MODEL_ERROR = 0.2  # of a predicted step's time
 
 _MOST_COUNTS = 5
 _LINKS: list[dict[str, Any]] = [{"phases": "even"}, {"phases": "even", "damping": 0.3}, {"damping": 0.5}]
@@ -26,6 +27,10 @@ class Cut(NamedTuple):
     modules: int
     layout: Any
     link: tuple[tuple[str, Any], ...] = ()  # settings of the exchange that differ from the config's
+
+    @property
+    def layout_name(self) -> str:
+        return self.layout if isinstance(self.layout, str) else "as given"
 
 
 @dataclass
@@ -37,36 +42,49 @@ class Option:
     ranks: int
     trials: int  # of the run that is advised on
     speed: Prediction
+    place: int = 0  # among the options
     successes: list[bool] = field(default_factory=list)
     steps: list[int] = field(default_factory=list)
+    objectives: list[float] = field(default_factory=list)  # of the trials that have one
 
     @property
     def success(self) -> Bounded:
         count, total = sum(self.successes), len(self.successes)
         return count / total, *wilson_interval(count, total, CONFIDENCE)
 
-    def to_solution(self, error: float = 0.0) -> Bounded:
-        """In seconds, allowing for this relative error of the cost model."""
-        costs = self.speed.step_seconds / self.trials * np.array([1, 1 - error, 1 + error])
-        return bounded_time_to_solution(costs.tolist(), mean_interval(np.array(self.steps), CONFIDENCE), self.success)
+    def candidate(self, error: float = MODEL_ERROR / 2) -> Candidate:
+        """Allowing for this relative error of the cost model."""
+        cut, objective = self.cut, mean_interval(np.array(self.objectives), CONFIDENCE) if self.objectives else None
+        settings = {f"exchange.{name}": value for name, value in cut.link}
+        return Candidate(
+            point=self.place,
+            modules=cut.modules,
+            t_com=self.t_com,
+            ranks=self.ranks,
+            settings={"modules.layout": cut.layout_name} | settings if cut.modules > 1 else {},
+            is_split=cut.modules > 1,
+            staleness=Staleness.of(cut.modules, settings | {"exchange.t_com": self.t_com}),
+            step_cost=predicted_cost([self.speed.step_seconds / self.trials] * 3, error),
+            predicted=True,
+            steps=mean_interval(np.array(self.steps), CONFIDENCE),
+            quality=Quality(self.success, objective),
+        )
 
-    def is_surely_slower(self, other: "Option") -> bool:
-        """Beyond the uncertainty of both."""
-        at_best, at_worst = self.to_solution(MODEL_ERROR / 2)[1], other.to_solution(MODEL_ERROR / 2)[2]
-        return at_best > at_worst
+    def to_solution(self) -> Bounded:
+        """In seconds, if the cost model is right."""
+        return self.candidate(0).time
 
     def merit(self) -> tuple[float, ...]:
-        """Less is better. Among options that never succeeded, the plainest."""
-        return self.to_solution()[0], self.cut.modules, len(self.cut.link), self.t_com
+        return self.candidate().merit()
 
     def summary(self, given: Exchange) -> dict[str, Any]:
         rate, *rates = self.success
-        seconds, *bounds = map(finite, self.to_solution(MODEL_ERROR))
+        seconds, *bounds = map(finite, self.candidate(MODEL_ERROR).time)
         return {
             "t_com": self.t_com,
             **{"phases": given.phases, "damping": given.damping} | dict(self.cut.link),
             "modules": self.cut.modules,
-            "layout": self.cut.layout if isinstance(self.cut.layout, str) else "as given",
+            "layout": self.cut.layout_name,
             "ranks": self.ranks,
             "teams": max(1, self.ranks // self.cut.modules),
             "pilot_trials": len(self.successes),
@@ -77,18 +95,6 @@ class Option:
             "tts_seconds": seconds,
             "tts_ci": bounds,
         }
-
-
-def simplest_of_the_best(options: list[Option]) -> Option:
-    """Of those that are as fast as the fastest for all that is known, the best with the fewest modules.
-
-    The first option is the network left whole, which a split must surely beat.
-    """
-    whole, fastest = options[0], min(options, key=Option.merit)
-    peers = [option for option in options if any(option.successes) and not option.is_surely_slower(fastest)]
-    if any(whole.successes):
-        peers = [option for option in peers if option is whole or whole.is_surely_slower(option)]
-    return min(peers, key=lambda option: (option.cut.modules, option.merit()), default=fastest)
 
 
 def cuts(given: Job, ranks: int) -> list[Cut]:

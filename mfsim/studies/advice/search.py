@@ -19,14 +19,14 @@ from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire
+from mfsim.results.unsplit import target_of
+from mfsim.results.verdict import Candidate, Recommendation, choose, recommend
 from mfsim.studies.advice.options import (
-    MODEL_ERROR,
     Cut,
     Option,
     cuts,
     intervals,
     past_the_wall,
-    simplest_of_the_best,
     useful_ranks,
 )
 from mfsim.studies.sweeping.planning import JobBuilder
@@ -85,11 +85,25 @@ class OptionSearch:
             for cut in past_the_wall(leader.cut, self.given.config.exchange)
         )
         with suppress(OutOfTime):
+            self._test_the_limit(passing)
+        with suppress(OutOfTime):
             self._race(racing)
+            self._test_the_limit(racing)  # of the new leader
         confirmed: dict[int, Option] = {}
-        while id(choice := simplest_of_the_best(self.options)) not in confirmed:  # new trials can change the choice
-            confirmed[id(choice)] = self._confirmed(choice, confirming)
-        return confirmed[id(choice)]
+        while (place := choose([option.candidate() for option in self.options]).point) not in confirmed:
+            confirmed[place] = self._confirmed(self.options[place], confirming)  # new trials can change the choice
+        return confirmed[place]
+
+    def recommendation(self) -> Recommendation:
+        return recommend([option.candidate() for option in self.options], self.given.instance.maximize)
+
+    def _test_the_limit(self, deadline: Deadline) -> None:
+        """A T_com can seem to keep the unsplit quality only because one of the two has had few trials."""
+        while not deadline and (found := self.recommendation()).choice and found.limits and found.limits[0].longest:
+            pair = (self.options[one.point] for one in (found.limits[0].reference, found.limits[0].longest))
+            if len((option := min(pair, key=lambda option: len(option.successes))).successes) >= _CONFIRMING_TRIALS:
+                return
+            self._extend(option, len(option.successes), deadline)
 
     def _in_step(self, climbs: Iterable[Iterator[None]]) -> None:
         try:
@@ -114,14 +128,15 @@ class OptionSearch:
             objectives = _pilot(self._job(whole, 0), 2 * _FIRST_TRIALS, 0, deadline).objective
             if np.isnan(objectives).all():
                 raise InputError("no pilot trial found a valid answer, so there is nothing to go by. Try `mfsim run`.")
-            self.target = float(np.nanquantile(objectives, 0.75 if instance.maximize else 0.25, method="nearest"))
+            self.target = target_of(objectives, instance.maximize)
             self._last = None
         self._try(whole, 0.0, deadline)
 
     def _try(self, cut: Cut, t_com: float, deadline: Deadline) -> Option:
         job = self._job(cut, t_com)
         ranks = useful_ranks(job, self.ranks)
-        option = Option(cut, t_com, ranks, job.config.run.trials, profile_rank(job, ranks, seconds=0.01).on(self.wire))
+        speed = profile_rank(job, ranks, seconds=0.01).on(self.wire)
+        option = Option(cut, t_com, ranks, job.config.run.trials, speed, len(self.options))
         self._extend(option, _FIRST_TRIALS, deadline)
         self.options.append(option)
         return option
@@ -166,13 +181,13 @@ class OptionSearch:
         """Give more trials to the options that could yet be chosen, the k-th of them 1/k as many as the leader."""
         retimed: list[Option] = []
         while not deadline:
-            leader = min(self.options, key=Option.merit)
-            bar = leader.to_solution()[0]
+            candidates = [option.candidate() for option in self.options]
+            leader = min(candidates, key=Candidate.merit)
+            bar = leader.time[0]
             rivals = [
-                option
-                for option in self.options
-                if option.to_solution(MODEL_ERROR / 2)[1] < bar
-                or (option.cut.modules < leader.cut.modules and not option.is_surely_slower(leader))
+                self.options[one.point]
+                for one in candidates
+                if one.time[1] < bar or (one.modules < leader.modules and not one.is_surely_slower(leader))
             ]
             if math.isinf(bar):  # no success yet, so look for the first where it is likeliest
                 rivals = self.options[:1]
@@ -192,7 +207,7 @@ class OptionSearch:
 
     def _confirmed(self, winner: Option, deadline: Deadline) -> Option:
         """With figures from new trials, since the winner of a race was probably lucky in it. They join its old ones."""
-        fresh = replace(winner, successes=[], steps=[])
+        fresh = replace(winner, successes=[], steps=[], objectives=[])
         with suppress(OutOfTime):
             while len(fresh.successes) < _CONFIRMING_TRIALS and not deadline:
                 self._extend(fresh, max(_FIRST_TRIALS, len(fresh.successes)), deadline, _MOST_TRIALS)
@@ -201,6 +216,7 @@ class OptionSearch:
         winner.speed = fresh.speed
         winner.successes += fresh.successes
         winner.steps += fresh.steps
+        winner.objectives += fresh.objectives
         return fresh if any(fresh.successes) else winner
 
     def _extend(self, option: Option, trials: int, deadline: Deadline, offset: int = 0) -> None:
@@ -208,6 +224,7 @@ class OptionSearch:
         found = _pilot(self._job(option.cut, option.t_com), trials, offset + len(option.successes) + 1, deadline)
         option.successes += found.success.tolist()
         option.steps += found.steps.tolist()
+        option.objectives += found.objective[np.isfinite(found.objective)].tolist()
 
 
 def _pilot(job: Job, trials: int, seed: int, deadline: Deadline) -> Any:

@@ -38,7 +38,7 @@ def forget_progress(output: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Progress:
+class TaskLog:
     """A line for each point of a task that has ended, so that the task goes on after a requeue or a crash."""
 
     file: Path
@@ -55,40 +55,40 @@ class Progress:
 
 def run_task(output: Path, array: str) -> int:
     orders, task = pickle.loads(orders_file(output, array).read_bytes()), int(os.environ["SLURM_ARRAY_TASK_ID"])
-    points, progress = orders.tasks[task], Progress(folder_of(output) / f"{array}-{task}.progress")
+    points, log = orders.tasks[task], TaskLog(folder_of(output) / f"{array}-{task}.progress")
     try:
-        while left := points[len(progress.outcomes()) :]:
+        while left := points[len(log.outcomes()) :]:
             if orders.ranks == 1:
-                _run(left, output, progress)
+                _run(left, output, log)
                 continue
             try:
-                on_ranks(orders.ranks, _run, left, output, progress)
+                on_ranks(orders.ranks, _run, left, output, log)
             except RuntimeError as error:
-                _blame(points[len(progress.outcomes()) :], error, output, progress)
+                _blame(points[len(log.outcomes()) :], error, output, log)
     except Interrupted:
         print("mfsim: stopped early and saved", file=sys.stderr, flush=True)
         if int(os.environ.get("SLURM_RESTART_COUNT", 0)) < orders.requeues * len(points):
             requeue_this_task()
         return os.EX_TEMPFAIL
-    return int(not all(progress.outcomes()))
+    return int(not all(log.outcomes()))
 
 
-def _run(points: list[Point], output: Path, progress: Progress) -> None:
+def _run(points: list[Point], output: Path, log: TaskLog) -> None:
     with stop_requests() as stop:
         group = world()
         for point in points:
             stop_if_asked(stop, group)
             record = run_point(point, output, group, stop)
-            group.from_root(partial(progress.add, record))
+            group.from_root(partial(log.add, record))
 
 
-def _blame(left: list[Point], error: RuntimeError, output: Path, progress: Progress) -> None:
+def _blame(left: list[Point], error: RuntimeError, output: Path, log: TaskLog) -> None:
     """The ranks have died, during the first of the points that are `left`."""
     if left:
         spool, record = PointSpool(output), Record(FAILED, f"{error}, in the log in {folder_of(output)}")
         if left[0].key not in spool.contents():
             spool.put([PointResult(left[0].key, record)])
-        progress.add(record)
+        log.add(record)
 
 
 def merge_all(output: Path, csv: str | None = None) -> int:

@@ -1,4 +1,4 @@
-"""The [sweep] section: axes, paired cases, and how points are timed."""
+"""The [sweep] section: axes, paired cases, ensembles, and how points are timed."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -9,10 +9,12 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mfsim.config import SECTIONS, plain
+from mfsim.config import SECTIONS
 from mfsim.errors import InputError, nearest
 from mfsim.results.costs import Wire
-from mfsim.results.table import as_text
+from mfsim.results.points import CASE
+from mfsim.results.unsplit import shapes_split
+from mfsim.results.values import flattened
 from mfsim.settings import Section
 
 MOST_POINTS = 100_000
@@ -45,6 +47,7 @@ class TimingSettings(Section):
 class Grid:
     axes: dict[str, list[Any]]
     cases: list[dict[str, Any]]
+    average: list[str]
     timing: TimingSettings
 
     @classmethod
@@ -52,6 +55,7 @@ class Grid:
         """A swept setting that is among the `pinned` ones takes that value alone."""
         entries = dict(flattened(section)) if isinstance(section, Mapping) else {}
         timing = {key.removeprefix("timing."): entries.pop(key) for key in list(entries) if key.startswith("timing.")}
+        average = entries.pop("average", [])
         if any(key.startswith("cases.") for key in entries):
             entries["cases"] = None
         if not entries:
@@ -66,6 +70,7 @@ class Grid:
         return cls(
             {key: [fixed[key]] if key in fixed else values for key, values in axes.items()},
             [{key: fixed.get(key, value) for key, value in case.items()} for case in cases],
+            _averaged(average, list(axes), cases),
             TimingSettings.parse(timing, "sweep.timing"),
         )
 
@@ -79,22 +84,27 @@ class Grid:
             yield case | dict(zip(self.axes, values, strict=True))
 
 
-def describe(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {as_text(plain(value))[:60]}" for name, value in values.items())
-
-
 def is_open(value: Any) -> bool:
     return value is None or (isinstance(value, str) and value.lower() == "default")
 
 
-def flattened(table: Mapping[str, Any], depth: float = math.inf) -> Iterator[tuple[str, Any]]:
-    """With dotted keys in lower case, since TOML nests a key whose dots are not in quotes."""
-    for key, value in table.items():
-        name = str(key).strip().lower()
-        if isinstance(value, Mapping) and name.count(".") < depth:
-            yield from ((f"{name}.{rest}", v) for rest, v in flattened(value, depth - 1 - name.count(".")))
-        else:
-            yield name, value
+def _averaged(given: Any, axes: list[str], cases: list[dict[str, Any]]) -> list[str]:
+    """Averaging over the cases takes in all their settings, and averaging over a setting takes in their numbers."""
+    names = [given] if isinstance(given, str) else given
+    if not (isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)):
+        raise InputError('sweep.average should be a list of axes, such as ["problem.seed"]')
+    names, paired = [name.strip().lower() for name in names], list(dict.fromkeys(key for case in cases for key in case))
+    for name in names:
+        if name not in (swept := [*paired, *axes]):
+            raise InputError(f"sweep.average: '{name}' is not swept. {nearest(name, swept)}")
+    if CASE in names:
+        names += paired
+    elif set(names) & set(paired) and all(case[CASE] == k for k, case in enumerate(cases)):
+        names.append(CASE)
+    for name in names:
+        if shapes_split(name) and name != "modules.layout":
+            raise InputError(f"sweep.average: '{name}' is no part of an instance, but of how it is split")
+    return list(dict.fromkeys(names))
 
 
 def _cases(given: Any) -> list[dict[str, Any]]:
@@ -102,7 +112,7 @@ def _cases(given: Any) -> list[dict[str, Any]]:
         raise InputError("sweep.cases should be a list of tables: start each case with a line [[sweep.cases]]")
     cases = [dict(flattened(case, depth=1)) for case in given]
     return [
-        {"case": case.pop("name", k)} | {_checked(key): value for key, value in case.items()}
+        {CASE: case.pop("name", k)} | {_checked(key): value for key, value in case.items()}
         for k, case in enumerate(cases)
     ]
 
@@ -114,7 +124,7 @@ def _checked(key: str) -> str:
     settings = [f"{name}.{setting}" for name, kind in SECTIONS.items() for setting in kind.model_fields]
     settings.append(RANKS_PER_NODE)
     homes = [setting for setting in settings if setting.endswith(f".{key}")]
-    hint = nearest(homes[0] if homes else key, [*settings, "problem.n", "dynamics.alpha", "ranks", "cases"])
+    hint = nearest(homes[0] if homes else key, [*settings, "problem.n", "dynamics.alpha", "ranks", "cases", "average"])
     raise InputError(f"sweep: '{key}' is neither ranks nor a setting of the form section.key. {hint}")
 
 

@@ -14,7 +14,8 @@ from mfsim.engine.clock import was_one_sweep
 from mfsim.results.hdf5 import opening
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep, read_sweep
-from mfsim.studies.sweeping.axes import flattened, is_open
+from mfsim.results.values import flattened
+from mfsim.studies.sweeping.axes import is_open
 
 _KINDS = "problem.kind", "dynamics.kind"
 

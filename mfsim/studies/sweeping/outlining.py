@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from mfsim.config import Tables, plain
 from mfsim.results.points import Outline
-from mfsim.results.table import as_text
-from mfsim.studies.sweeping.axes import describe, flattened, is_open
+from mfsim.results.values import describe, distinct, flattened, listed
+from mfsim.studies.sweeping.axes import Grid, is_open
 
-_MOST_NAMED = 8  # items that a note spells out
+_MOST_GROUPS, _MOST_NAMED = 2, 4  # of coinciding points that a note spells out, and of the points in each
 
 
 class Resolved(NamedTuple):
@@ -22,10 +22,11 @@ class Resolved(NamedTuple):
     effect: str  # as the key, but equal for all settings that mean the same
 
 
-def outline_of(base: Tables, names: list[str], points: list[Resolved], first_release: bool) -> Outline:
+def outline_of(base: Tables, grid: Grid, points: list[Resolved], first_release: bool) -> Outline:
+    names = grid.names
     values, asked = map(list, zip(*(_axis_values(point, names) for point in points), strict=True))
     used = [dict(flattened(point.config, depth=1)) for point in points]
-    axes = {name: _distinct([point[name] for point in values]) for name in names}
+    axes = {name: distinct([point[name] for point in values]) for name in names}
     modules = [settings["modules.count"] for settings in used]
     follows = all(point.ranks == count for point, count in zip(points, modules, strict=True))
     swept = {".".join(name.split(".")[:2]) for name in axes}
@@ -36,7 +37,8 @@ def outline_of(base: Tables, names: list[str], points: list[Resolved], first_rel
     }
     keys = [point.key for point in points]
     case = follows if "ranks" in axes else None
-    outline = Outline(plain(base), axes, values, keys, modules, case, automatic, [], asked, first_release)
+    ensemble = grid.average, _cells(points, grid.average)
+    outline = Outline(plain(base), axes, values, keys, modules, case, automatic, [], asked, first_release, *ensemble)
     written = {name for name, value in flattened(base, depth=1) if value is not None}
     outline.notes.extend([*_on_modules(outline), *_on_values(outline, written), *_on_coincidence(outline, points)])
     return outline
@@ -50,9 +52,11 @@ def _axis_values(point: Resolved, names: list[str]) -> tuple[dict[str, Any], dic
     return {name: written[name] if name in written.keys() - asked else used.get(name) for name in names}, asked
 
 
-def _distinct(values: list[Any]) -> list[Any]:
-    """In order. Lists and tables have no hash, and so go by their text."""
-    return list({as_text(value) if isinstance(value, list | dict) else value: value for value in values}.values())
+def _cells(points: list[Resolved], average: list[str]) -> list[int]:
+    """By the values as they were written, since those that are left open can follow the instance."""
+    rows: dict[str, int] = {}
+    labels = (repr({axis: plain(v) for axis, v in point.given.items() if axis not in average}) for point in points)
+    return [rows.setdefault(label, len(rows)) for label in labels] if average else []
 
 
 def _are_other_numbers(first: Any, second: Any) -> bool:
@@ -78,23 +82,20 @@ def _on_values(outline: Outline, written: set[str]) -> Iterator[str]:
         yield f"These automatic settings vary along the sweep; set them to hold them: {', '.join(automatic)}."
     if given := [name for name in varying if name in written]:
         yield f"These settings are given once, but follow the step or t_max, and so vary: {', '.join(given)}."
-    changes = (
-        f"{name} = {value:g} as {values[name]:g}"
+    if changes := [
+        (abs(values[name] - value) / (abs(value) or 1), f"{name} = {value:g} as {values[name]:g}")
         for values, asked in zip(outline.values, outline.asked, strict=True)
         for name, value in asked.items()
-    )
-    if named := _listed(list(dict.fromkeys(changes))):
-        yield f"Times run in whole steps, and are shown as they run: {named}."
+    ]:
+        count = len({text for _, text in changes})
+        which = f"{count:,} differ from those asked for, and most of all " * (count > 1)
+        yield f"Times run in whole steps, and are shown as they run: {which}{max(changes)[1]}."
 
 
 def _on_coincidence(outline: Outline, points: list[Resolved]) -> Iterator[str]:
     alike, asked = defaultdict(list), outline.as_asked()
     for k, point in enumerate(points):
-        alike[point.effect].append(f"{k} ({describe(asked[k])})")
-    if named := _listed([_listed(some, " = ") for some in alike.values() if len(some) > 1]):
-        yield f"These points coincide, so their results are the same: {named}."
-
-
-def _listed(items: list[str], separator: str = "; ") -> str:
-    rest = len(items) - _MOST_NAMED
-    return separator.join(items[:_MOST_NAMED] + [f"{rest:,} more"] * (rest > 0))
+        alike[point.effect].append(k)
+    groups = [some for some in alike.values() if len(some) > 1]
+    if named := [listed([f"{k} ({describe(asked[k])})" for k in some], _MOST_NAMED, " = ") for some in groups]:
+        yield f"These points coincide, so their results are the same: {listed(named, _MOST_GROUPS)}."

@@ -16,8 +16,9 @@ from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
 from mfsim.results.points import Outline
+from mfsim.results.values import describe, flattened
 from mfsim.studies.prepare import build, prepare
-from mfsim.studies.sweeping.axes import RANKS_PER_NODE, Grid, TimingSettings, describe, flattened, is_open
+from mfsim.studies.sweeping.axes import RANKS_PER_NODE, Grid, TimingSettings, is_open
 from mfsim.studies.sweeping.first_release import OldPoint, OldSweep
 from mfsim.studies.sweeping.outlining import Resolved, outline_of
 from mfsim.transport import Group
@@ -84,10 +85,10 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None, resumed:
         try:
             point, settings = _checked(base, given, "ranks" in grid.names, grid.timing, builder, old)
         except InputError as error:
-            raise InputError(f"at the point {describe(given)}: {error}") from None
+            raise InputError(f"at the point {describe(plain(given))}: {error}") from None
         points.append(point)
         resolved.append(settings)
-    return SweepPlan(points, outline_of(base, grid.names, resolved, old_sweep is not None), grid.timing)
+    return SweepPlan(points, outline_of(base, grid, resolved, old_sweep is not None), grid.timing)
 
 
 def _checked(

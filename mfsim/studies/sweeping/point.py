@@ -9,6 +9,7 @@ import numpy as np
 from mfsim.engine.job import Job
 from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
+from mfsim.engine.tiling import Tiling
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.points import DIVERGED, DONE, FAILED, Record
 from mfsim.results.run import Run
@@ -79,7 +80,8 @@ def _with_speed(record: Record, point: Point, job: Job, group: Group, site: Site
         return record
     window = job.config.exchange.transport == "shared"
     wire = measure_wire(group, window) if group.size > 1 and not site.oversubscribed else None
-    return replace(record, timing=time_job(job, group, site, point.timing.steps, point.timing.repeats), wire=wire)
+    timing = time_job(job, group, site, point.timing.steps, point.timing.repeats)
+    return replace(record, timing=timing, wire=None if timing.disturbed else wire)
 
 
 def record_of(run: Run, job: Job) -> Record:
@@ -93,4 +95,5 @@ def record_of(run: Run, job: Job) -> Record:
         mean_interval(np.asarray(run.trials.steps)),
         mean_interval(objectives) if len(objectives) else None,
         1.0 if dynamics.discrete else dynamics.rest_time() / job.clock.tick,
+        tile_width=Tiling.of(job, 1).width,
     )

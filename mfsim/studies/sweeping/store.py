@@ -8,7 +8,7 @@ from mfsim.results.hdf5 import Damaged, opening
 from mfsim.results.points import Record
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep, read_sweep, write_sweep
-from mfsim.studies.sweeping.axes import describe
+from mfsim.results.values import describe
 from mfsim.studies.sweeping.planning import SweepPlan
 
 

@@ -1,10 +1,12 @@
 """Timing a job over a fixed number of steps."""
 
 import math
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from statistics import median
-from time import perf_counter, thread_time
+from time import perf_counter, sleep, thread_time
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +22,8 @@ from mfsim.transport.site import Site
 
 _LAP_SECONDS = 0.05
 _LONGEST_LAP = 0.5  # seconds, past which a lap need not span several checks
+_LEAST_SHARE = 0.9  # of a lap that every rank must spend on its core.
+_PAUSES = 0.2, 1.0  # seconds before each further attempt, in which a burst of other work can end
 
 
 class Lap(NamedTuple):
@@ -29,6 +33,7 @@ class Lap(NamedTuple):
     waiting: float
     observing: float
     running: float  # on the processor, which other programs may have taken for the rest
+    disturbed: bool  # whether they took much from any rank
 
 
 class StepTimer:
@@ -51,7 +56,9 @@ class StepTimer:
         team.run(lambda: False)
         seconds = perf_counter() - began, *(np.concatenate(counters) - before) / 1e9, thread_time() - used
         by_rank = np.array(self.world.allgather(seconds)) / team.step
-        return Lap(*by_rank.max(axis=0).tolist())._replace(waiting=float(by_rank[:, 1].mean()))
+        total, waiting, observing, running = by_rank.T
+        disturbed = bool((running < _LEAST_SHARE * total).any())  # a rank that waits for another keeps running
+        return Lap(float(total.max()), float(waiting.mean()), float(observing.max()), float(running.max()), disturbed)
 
     def enough_steps(self, hurry: bool = False, seconds: float = _LAP_SECONDS) -> int:
         """Whole intervals between exchanges, which last long enough to time and span several checks."""
@@ -72,6 +79,19 @@ def time_job(job: Job, world: Group, site: Site, steps: int | None, repeats: int
         if steps:
             timer.lap(steps)
         steps = steps or timer.enough_steps(hurry=site.oversubscribed)
-        laps = [timer.lap(steps) for _ in range(repeats)]
+        lap = partial(timer.lap, steps)
+        laps = [lap() for _ in range(repeats)] if site.oversubscribed else undisturbed_laps(lap, repeats)
     share = median(lap.waiting / lap.total for lap in laps)
-    return Timing(steps, [lap.total * timer.batches for lap in laps], share, site.hosts, site.oversubscribed)
+    disturbed = not site.oversubscribed and any(lap.disturbed for lap in laps)
+    return Timing(steps, [lap.total * timer.batches for lap in laps], share, site.hosts, site.oversubscribed, disturbed)
+
+
+def undisturbed_laps(lap: Callable[[], Lap], repeats: int) -> list[Lap]:
+    """Those that other programs disturbed are run again. Unless more than half come out clean, the best ones."""
+    laps, clean = list[Lap](), list[Lap]()
+    for pause in 0, *_PAUSES:
+        if missing := repeats - len(clean):
+            sleep(pause)
+            laps += [lap() for _ in range(missing)]
+            clean = [one for one in laps if not one.disturbed]
+    return clean if len(clean) > repeats / 2 else sorted(laps, key=lambda one: (one.disturbed, one.total))[:repeats]
