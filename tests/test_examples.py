@@ -18,6 +18,13 @@ def test_the_associative_memory_recalls_its_pattern(capsys):
     assert recalled[0] > 80
 
 
+def test_a_memory_holds_its_patterns_up_to_hopfields_capacity():
+    table = runpy.run_path(str(EXAMPLES / "memory_capacity.py"))["sweep"].pooled.table
+    assert table["instances"].tolist() == [12] * 5
+    assert (table["overlap_low"][table["case"] < 0.138] > 0.97).all()
+    assert table["overlap_high"][-1] < 0.6
+
+
 def test_fewer_bits_and_more_spread_cost_a_flawed_device_some_of_its_cut(capsys):
     runpy.run_path(str(EXAMPLES / "flawed_device.py"))
     shares = np.array(re.findall(r"([\d.]+)%", capsys.readouterr().out), float).reshape(4, 3, 3)

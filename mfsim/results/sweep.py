@@ -316,8 +316,6 @@ def write_sweep(path: Path, sweep: Sweep) -> None:
         write_arrays(file, {"table": with_bytes(sweep.table), "predictions": with_bytes(sweep.predictions)})
         problems = [one.summary() for one in sweep.recommendations]
         write_documents(file, {"verdict": {"text": sweep.verdict, "problems": problems}})
-        if sweep.average:
-            write_arrays(file, {"pooled": with_bytes(sweep.pooled.table)})
         _copy_points(sweep, file.create_group("points"))
 
 
