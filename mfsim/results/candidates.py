@@ -167,27 +167,31 @@ class Comparison:
         )
 
     def _with_trials_shared(self, candidates: list[Candidate], ranks: int) -> list[Candidate]:
-        """What ran on one rank could run on each of the most ranks, with a share of the trials.
+        """What ran on fewer than the most ranks could run in several teams, each with a share of the trials.
 
-        That goes for several modules on one rank too, where no point has only one.
+        A split is taken so only where the whole network would leave ranks idle. If no point has one module, several
+        on one rank stand for the whole network.
         """
-        wholes = [one for one in candidates if one.modules == 1]
-        if ranks == 1 or any(one.ranks == ranks for one in wholes):
-            return candidates
-        return [
-            self._shared(one, ranks) if one.ranks == 1 and (one.modules == 1 or not wholes) else one
-            for one in candidates
-        ]
+        widest = {one.modules: one.ranks for one in sorted(candidates, key=lambda one: one.ranks or 1)}
 
-    def _shared(self, one: Candidate, ranks: int) -> Candidate:
-        """A rank takes whole tiles, since part of one takes as long."""
-        record = self.pooled[one.point]
-        tiles = math.ceil(record.summary["trials"] / record.tile_width)
-        each = math.ceil(tiles / ranks)
-        if each == tiles:
-            return replace(one, is_split=False)
-        cost = scaled(one.step_cost if one.predicted else predicted_cost(one.step_cost), each / tiles)
-        return replace(one, is_split=False, ranks=math.ceil(tiles / each), step_cost=cost, predicted=True)
+        def shared(one: Candidate) -> Candidate:
+            record = self.pooled[one.point]
+            tiles = math.ceil(record.summary["trials"] / record.tile_width)
+            if one.ranks == 1 and 1 not in widest:
+                return _in_teams(replace(one, is_split=False), tiles, ranks)
+            is_open = one.ranks == one.modules == widest[one.modules] and (one.modules == 1 or tiles < ranks)
+            return _in_teams(one, tiles, ranks) if is_open else one
+
+        return list(map(shared, candidates)) if ranks > 1 else candidates
+
+
+def _in_teams(one: Candidate, tiles: int, ranks: int) -> Candidate:
+    """A team takes whole tiles of trials, since part of one takes as long."""
+    team = one.ranks or 1
+    if (each := math.ceil(tiles / (ranks // team))) == tiles:
+        return one
+    cost = scaled(one.step_cost if one.predicted else predicted_cost(one.step_cost), each / tiles)
+    return replace(one, ranks=team * math.ceil(tiles / each), step_cost=cost, predicted=True)
 
 
 def _quality(record: Record) -> Quality:

@@ -1,5 +1,6 @@
 """The rule by which a sweep and the advice both choose among ways to run one problem."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -48,8 +49,16 @@ class Candidate:
         return self.quality.success[0] > 0
 
     def is_surely_slower(self, other: "Candidate") -> bool:
-        """Beyond the uncertainty of both."""
-        return self.time[1] > other.time[2]
+        """With the costs of their steps at the worst for that. The errors of their trials add as random ones do."""
+        if not (self.succeeded and other.succeeded):
+            return self.time[1] > other.time[2]
+        return difference(self._log_steps, other._log_steps)[1] > math.log(other.step_cost[2] / self.step_cost[1])
+
+    @cached_property
+    def _log_steps(self) -> Bounded:
+        """To solution."""
+        estimate, low, high = map(math.log, bounded_time_to_solution([1] * 3, self.steps, self.quality.success))
+        return estimate, low, high
 
     def merit(self) -> tuple[float, ...]:
         """Less is better. Among candidates that never succeeded, the plainest."""

@@ -24,6 +24,8 @@ class Wording:
         if not found.choice:
             return ["No trial succeeded, so nothing can be chosen. Tune the dynamics, or ease problem.target."]
         limits = [self._on_limit(limit) for limit in found.limits[:1]]
+        if limits and any(_runs_alike(one, found.choice) for one in found.limits[0].worse):
+            limits[0] += f" The choice of {found.choice.t_com:g} gains more in speed than it loses."
         return [" ".join(self._on_speed(found, found.choice)), *self._on_ties(found), *limits]
 
     def on_other_limits(self, found: Recommendation) -> Iterator[str]:
@@ -39,9 +41,11 @@ class Wording:
         return f"There is no problem.target, so success is what the best quarter of the unsplit trials reach{value}."
 
     def name(self, one: Candidate) -> str:
-        if (one.ranks or 1) > 1 and not one.is_split:
-            return f"{self._cut(one, at=True)}, sharing out the trials among {one.ranks} ranks"
-        return self._cut(one, at=True) + (f" on {counted(one.ranks, 'rank')}" if one.ranks else "")
+        if not one.ranks:
+            return self._cut(one, at=True)
+        teams = one.ranks // one.modules if one.is_split else one.ranks
+        sharing = f" in {teams} teams" if one.is_split else " that share out the trials"
+        return f"{self._cut(one, at=True)} on {counted(one.ranks, 'rank')}{sharing * (teams > 1)}"
 
     def _cut(self, one: Candidate, *, at: bool = False) -> str:
         link = {name: value for name, value in one.settings.items() if name in _LINK and value not in _PLAIN}
@@ -54,8 +58,8 @@ class Wording:
         time = duration(choice.time[0]) if choice.ranks else f"{rounded(choice.time[0])} {self.unit}"
         yield f"Run {self.name(choice)}: {time} to a solution{' (predicted)' * choice.predicted}."
         if rival := found.whole if choice.is_split else found.split:
-            lead = "Unsplit" if choice.is_split else "The fastest split"
-            yield f"{lead}, {self.name(rival)}, {_compared(rival, choice)}."
+            lead = "By comparison, {}" if choice.is_split else "The fastest split, {},"
+            yield f"{lead.format(self.name(rival))} {_compared(rival, choice)}."
 
     def _on_ties(self, found: Recommendation) -> Iterator[str]:
         if names := [self.name(one) for one in found.ties]:
@@ -91,6 +95,10 @@ class Wording:
             means = (to_width(quality.objective[0], gain[2] - gain[1]) for quality in shown if quality.objective)
             words += f", with mean {self.objective} {' against '.join(means)}"
         return words
+
+
+def _runs_alike(one: Candidate, other: Candidate) -> bool:
+    return (one.modules, one.t_com, one.settings) == (other.modules, other.t_com, other.settings)
 
 
 def _compared(rival: Candidate, choice: Candidate) -> str:

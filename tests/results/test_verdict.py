@@ -71,7 +71,7 @@ def test_it_names_the_fastest_cell_its_ties_and_the_longest_t_com():
     assert (cell(found.choice), list(map(cell, found.ties)), found.longest_t_com) == ((0.3, 4), [(0.5, 4)], 0.5)
     first, ties, limit, *_ = result.verdict.splitlines()
     assert first.startswith("Run 4 modules at T_com = 0.3 on 4 ranks: 300\N{NO-BREAK SPACE}ms to a solution.")
-    assert "on 1 rank, takes 3.33 times as long" in first
+    assert "on 1 rank takes 3.33 times as long" in first
     assert ties.endswith(": 4 modules at T_com = 0.5 on 4 ranks.")
     assert "keeps the unsplit quality is 0.5" in limit
     rows = json.loads(json.dumps(result.summary, allow_nan=False))
@@ -80,11 +80,26 @@ def test_it_names_the_fastest_cell_its_ties_and_the_longest_t_com():
     assert rows[0]["verdict"]["text"] == result.verdict
 
 
-@pytest.mark.parametrize(("tiles", "chosen", "seconds"), [(2, 0.3, 0.5), (3, 0, 1 / 3), (100, 0, 0.25)])
+@pytest.mark.parametrize(("tiles", "chosen", "seconds"), [(1, 0.3, 1), (3, 0, 1 / 3), (100, 0, 0.25)])
 def test_a_split_must_surely_beat_sharing_out_as_many_tiles_as_there_are(tiles, chosen, seconds):
     (found,) = board(lambda *figures: replace(record(*figures), tile_width=math.ceil(1000 / tiles))).recommendations
     assert (found.whole.time[0], found.whole.ranks) == (pytest.approx(seconds), min(tiles, 4))
-    assert (found.choice.t_com, cell(found.split)) == (chosen, (0.3, 4))
+    assert found.choice.t_com == chosen
+
+
+def test_ranks_that_the_trials_cannot_employ_go_to_teams_of_a_split():
+    result = board(lambda *figures: replace(record(*figures), tile_width=500))
+    (found,) = result.recommendations
+    assert (found.whole.ranks, found.choice.time[0]) == (2, pytest.approx(0.45 / 2))
+    assert result.verdict.startswith("Run 2 modules at T_com = 0.5 on 4 ranks in 2 teams: 225")
+
+
+def test_equal_candidates_are_told_apart_no_more_often_than_their_intervals_allow():
+    pairs = np.random.default_rng(0).binomial(200, 0.3, (600, 2)) / 200
+    sweeps = (sweep({T_COM: [0, 1]}, lambda k, pair=pair: record(pair[k], trials=200), 2) for pair in pairs.tolist())
+    found = [result.recommendations[0] for result in sweeps]
+    assert np.mean([not one.ties for one in found]) == pytest.approx(0.05, abs=0.025)
+    assert np.mean([one.longest_t_com is None for one in found]) == pytest.approx(0.025, abs=0.018)
 
 
 def test_with_fixed_modules_the_trials_are_shared_out_from_one_rank():
@@ -120,6 +135,12 @@ def test_quality_is_both_success_and_the_mean_objective(rates, cuts, longest, wo
     result = sweep({T_COM: [0, 1, 2, 3]}, lambda t_com: record(rates[t_com], objective=cuts[t_com]), modules=4)
     assert result.recommendations[0].longest_t_com == longest
     assert words in result.verdict
+
+
+def test_a_choice_that_trades_quality_for_speed_says_so():
+    records = {0: record(1, 1.0), 1: record(0.9, 0.1)}
+    verdict = sweep({T_COM: [0, 1], "ranks": [2]}, lambda t_com, ranks: records[t_com]).verdict
+    assert "The choice of 1 gains more in speed than it loses" in verdict
 
 
 def test_few_trials_are_not_passed_off_as_proof():

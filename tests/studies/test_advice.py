@@ -50,6 +50,9 @@ def test_it_finds_the_t_com_that_a_sweep_finds(speed):
     good = table["exchange.t_com"][times < 1.3 * times.min()]
     assert t_coms[2] < good.min() <= advice.t_com <= good.max() < t_coms[-3]
     assert advice.config["exchange"]["t_com"] == advice.t_com
+    rates = table["success_rate"]
+    assert rates[0] - 0.1 < np.interp(advice.longest_t_com, t_coms, rates) < rates[0]
+    assert advice.longest_t_com >= t_coms[2]
     assert advice.tts_seconds == pytest.approx(times.min(), rel=0.3)
     followed = mfsim.run(advice.config, run={"trials": 2000, "seed": 10**6})
     assert advice.success_ci[0] <= followed.success_rate <= advice.success_ci[1]
@@ -103,7 +106,7 @@ def test_it_says_when_sharing_trials_is_better(speed):
     speed(lambda job, ranks: 1e-6 / ranks * (1 if job.modules == 1 else 3))
     advice = advise(BOARD, ranks=2, run={"trials": 4096}, modules={"count": 2})
     assert (advice.modules, advice.ranks, advice.teams, advice.t_com) == (1, 2, 2, 0)
-    assert advice.verdict.startswith("Run the whole network, sharing out the trials among 2 ranks")
+    assert advice.verdict.startswith("Run the whole network on 2 ranks that share out the trials")
 
 
 def test_a_problem_with_no_success_gets_a_target(speed):

@@ -109,6 +109,8 @@ def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bo
         notes.append("Time ran out before every T_com and layout had been tried. Raise --time-limit to try more.")
     if winner.ranks < search.ranks:
         notes.append(f"Only {winner.ranks} of {search.ranks} ranks are of use. More run.trials would employ the rest.")
+    if not found.split:
+        notes.append("No way of splitting the network was tried.")
     summary = winner.summary(given) | {
         "confidence": CONFIDENCE,
         "predicted": True,

@@ -47,14 +47,10 @@ class Option:
     steps: list[int] = field(default_factory=list)
     objectives: list[float] = field(default_factory=list)  # of the trials that have one
 
-    @property
-    def success(self) -> Bounded:
-        count, total = sum(self.successes), len(self.successes)
-        return count / total, *wilson_interval(count, total, CONFIDENCE)
-
-    def candidate(self, error: float = MODEL_ERROR / 2) -> Candidate:
-        """Allowing for this relative error of the cost model."""
-        cut, objective = self.cut, mean_interval(np.array(self.objectives), CONFIDENCE) if self.objectives else None
+    def candidate(self, error: float = MODEL_ERROR / 2, confidence: float = 0.95) -> Candidate:
+        """Allowing for this relative error of the cost model. By default its intervals are like a sweep's."""
+        cut, count, total = self.cut, sum(self.successes), len(self.successes)
+        objective = mean_interval(np.array(self.objectives), confidence) if self.objectives else None
         settings = {f"exchange.{name}": value for name, value in cut.link}
         return Candidate(
             point=self.place,
@@ -66,20 +62,21 @@ class Option:
             staleness=Staleness.of(cut.modules, settings | {"exchange.t_com": self.t_com}),
             step_cost=predicted_cost([self.speed.step_seconds / self.trials] * 3, error),
             predicted=True,
-            steps=mean_interval(np.array(self.steps), CONFIDENCE),
-            quality=Quality(self.success, objective),
+            steps=mean_interval(np.array(self.steps), confidence),
+            quality=Quality((count / total, *wilson_interval(count, total, confidence)), objective),
         )
 
     def to_solution(self) -> Bounded:
         """In seconds, if the cost model is right."""
-        return self.candidate(0).time
+        return self.candidate(0, CONFIDENCE).time
 
     def merit(self) -> tuple[float, ...]:
         return self.candidate().merit()
 
     def summary(self, given: Exchange) -> dict[str, Any]:
-        rate, *rates = self.success
-        seconds, *bounds = map(finite, self.candidate(MODEL_ERROR).time)
+        cautious = self.candidate(MODEL_ERROR, CONFIDENCE)
+        rate, *rates = cautious.quality.success
+        seconds, *bounds = map(finite, cautious.time)
         return {
             "t_com": self.t_com,
             **{"phases": given.phases, "damping": given.damping} | dict(self.cut.link),

@@ -1,4 +1,4 @@
-"""Finding the best option within a time limit: climb T_com, race the leaders, and confirm the winner.
+"""Finding the best option within a time limit: climb T_com, race the leaders, test the limit, and confirm the winner.
 
 Each cut climbs with the links of the config, and the best go on past the wall with phases and damping.
 """
@@ -37,7 +37,7 @@ from mfsim.transport.signals import StopRequest
 _FIRST_TRIALS = 32
 _MOST_TRIALS = 4096
 _CONFIRMING_TRIALS = 512
-_SHARES = 0.55, 0.7, 0.87, 1.0  # of the time limit, by which the four stages end
+_SHARES = 0.55, 0.7, 0.83, 0.9, 1.0  # of the time limit, by which the five stages end
 _PAST_THE_WALL = 2  # cuts that go on with phases and damping
 _HOPELESS = 2.0  # times the best time to solution of its cut, at which a climb ends
 
@@ -66,7 +66,8 @@ class OptionSearch:
         self._last: tuple[Cut, Job] | None = None
 
     def run(self, began: float, seconds: float, stop: StopRequest, tick: Callable[[], None]) -> Option:
-        climbing, passing, racing, confirming = (Deadline(began + share * seconds, stop, tick) for share in _SHARES)
+        deadlines = (Deadline(began + share * seconds, stop, tick) for share in _SHARES)
+        climbing, passing, racing, testing, confirming = deadlines
         try:
             self._try_whole(confirming)
         except OutOfTime:
@@ -85,10 +86,9 @@ class OptionSearch:
             for cut in past_the_wall(leader.cut, self.given.config.exchange)
         )
         with suppress(OutOfTime):
-            self._test_the_limit(passing)
-        with suppress(OutOfTime):
             self._race(racing)
-            self._test_the_limit(racing)  # of the new leader
+        with suppress(OutOfTime):
+            self._test_the_limit(testing)
         confirmed: dict[int, Option] = {}
         while (place := choose([option.candidate() for option in self.options]).point) not in confirmed:
             confirmed[place] = self._confirmed(self.options[place], confirming)  # new trials can change the choice
