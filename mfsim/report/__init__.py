@@ -8,8 +8,10 @@ from mfsim.report.curves import objective, step_time, success, time_to_solution
 from mfsim.report.look import NothingToDraw, style
 from mfsim.report.page import write
 from mfsim.report.ranks import imbalance
-from mfsim.report.scaling import speedup, time_to_solution_map
+from mfsim.report.scaling import speedup
+from mfsim.report.snapshots import Animation, animation, settling
 from mfsim.report.solutions import solution
+from mfsim.report.time_map import time_to_solution_map
 from mfsim.report.traces import (
     distance,
     energy,
@@ -24,7 +26,9 @@ from mfsim.report.traces import (
 from mfsim.report.traffic import traffic
 
 __all__ = [
+    "Animation",
     "NothingToDraw",
+    "animation",
     "distance",
     "energy",
     "imbalance",
@@ -33,6 +37,7 @@ __all__ = [
     "objective",
     "objective_histogram",
     "objective_over_time",
+    "settling",
     "solution",
     "speedup",
     "stability",

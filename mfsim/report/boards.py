@@ -2,19 +2,20 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.collections import PathCollection
 from matplotlib.colors import ListedColormap
 from matplotlib.font_manager import FontProperties
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
-from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from mfsim.report.look import BLUE, GREY, INK, RED
+from mfsim.report.grids import borders, draw_borders, frame
+from mfsim.report.look import BLUE, INK, RED, legend
 from mfsim.results.run import Run
 
+__all__ = ["assignment", "borders", "queens"]
+
 _CHEQUERED = 48  # the largest board whose squares are drawn
-_MOST_BORDERS = 64  # in sides of the board; more would hide it
 _SQUARES = ListedColormap(["#f7f5f0", "#dfdacd"])
 
 
@@ -41,31 +42,14 @@ def assignment(run: Run, places: np.ndarray, ax: Axes) -> None:
     ax.set(xlabel="location", ylabel="facility")
 
 
-def borders(module: np.ndarray) -> np.ndarray:
-    """The straight lines between squares of different modules, as (lines, 2 ends, x and y)."""
-    return np.concatenate([_across(module), _across(module.T)[:, :, ::-1]])
-
-
-def _across(module: np.ndarray) -> np.ndarray:
-    row, column = np.nonzero(np.diff(module[1:] != module[:-1], prepend=False, append=False))
-    return np.column_stack([column - 0.5, row + 0.5]).reshape(-1, 2, 2)
-
-
 def _board(run: Run, n: int, ax: Axes) -> None:
     squares = np.indices((n, n)).sum(axis=0) % 2 if n <= _CHEQUERED else np.zeros((1, 1))
     edges = np.linspace(-0.5, n - 0.5, len(squares) + 1)
     ax.pcolormesh(edges, edges, squares, cmap=_SQUARES, vmin=0, vmax=1)
-    if run.network.module.size == n * n:
-        lines = borders(run.network.module.reshape(n, n))
-        if n <= _CHEQUERED or np.abs(np.diff(lines, axis=1)).sum() <= _MOST_BORDERS * n:
-            width = float(np.clip(16 / max(n, run.summary["modules"]) ** 0.8, 0.7, 2))
-            ax.add_collection(LineCollection(list(lines), colors=BLUE, linewidths=width, capstyle="projecting"))
+    if run.network.module.size == n * n and draw_borders(ax, run.network.module.reshape(n, n).astype(int), BLUE):
+        legend(ax, above=True)
     ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), aspect="equal")
-    ax.grid(False)
-    ax.tick_params(length=0)
-    ax.spines[:].set(visible=True, color=GREY)
-    for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    frame(ax)
 
 
 def _dots(ax: Axes, n: int, columns: np.ndarray, rows: np.ndarray, colour: str) -> None:

@@ -3,51 +3,55 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.lines import Line2D
 
-from mfsim.report.look import COLOURS, MARKERS, NothingToDraw, canvas, legend
+from mfsim.report.axes import name_ticks, percent_scale, ratio_scale, setting_scale
+from mfsim.report.keys import MOST_CURVES, Key, set_apart
+from mfsim.report.lettering import lettered, typeset
+from mfsim.report.look import COLOURS, GREY, NothingToDraw, canvas
 from mfsim.report.series import Where, abscissa, chosen, column, free_axes, is_numeric, levels, split
-from mfsim.report.words import CASE, RANKS, T_COM, described, literal, name_of, with_unit
-from mfsim.results.numbers import duration
+from mfsim.report.titles import sweep_title
+from mfsim.report.words import CASE, FAR_T_COM, RANKS, T_COM, name_of, shortened, with_unit
+from mfsim.results.numbers import duration, rounded
 from mfsim.results.sweep import Sweep
 
-_MOST_CURVES = 32
-_MOST_TICKS = 9
-_MOST_NAMES = 24
+_NEVER: dict[str, Any] = {"marker": "$↑$", "markersize": 7, "markeredgewidth": 0.3, "linestyle": ""}
 
 
+@lettered
 def success(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The success rate with its 95% interval, against T_com or the setting `x`."""
     ax = _curves(sweep, "success_rate", ax, x, where)
-    ax.set(ylabel="success rate", ylim=(-0.03, 1.03))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_ylabel("success rate")
+    percent_scale(ax)
     return ax
 
 
+@lettered
 def objective(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The mean over the trials of their best objective, with its 95% interval."""
     ax = _curves(sweep, "mean_objective", ax, x, where)
     names = {record.summary["objective_name"] for record in sweep.records if record.summary}
-    ax.set_ylabel(f"mean {literal(names.pop()) if len(names) == 1 else 'objective'}")
+    ax.set_ylabel(typeset(f"mean {shortened(names.pop()) if len(names) == 1 else 'objective'}"))
     return ax
 
 
+@lettered
 def time_to_solution(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The simulated time that gives a solution with probability 0.99, with its interval."""
     ax = _curves(sweep, "tts_tau", ax, x, where)
     ax.set(ylabel=with_unit("time to solution", tau_or_steps(sweep)))
-    _logarithmic(ax)
+    ratio_scale(ax, rounded)
     return ax
 
 
+@lettered
 def step_time(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The measured wall time of one step of all trials, from the fastest repeat to the slowest."""
     ax = _curves(sweep, "step_seconds", ax, x, where)
-    ax.set(ylabel="time a step")
-    _logarithmic(ax)
-    ax.yaxis.set_major_formatter(lambda seconds, _: duration(seconds))
+    ax.set(ylabel="wall time of a step")
+    ratio_scale(ax, duration)
     return ax
 
 
@@ -62,37 +66,30 @@ def rows_with(sweep: Sweep, figure: str) -> np.ndarray:
     return table
 
 
-def looks(count: int) -> list[dict[str, Any]]:
-    """The colour and marker of each of this many curves."""
-    if count <= len(COLOURS):
-        return [{"color": colour, "marker": marker} for colour, marker in zip(COLOURS, MARKERS, strict=True)][:count]
-    return [{"color": colour, "marker": "."} for colour in colormaps["viridis"](np.linspace(0, 0.9, count))]
-
-
-def is_named(curve: int, count: int) -> bool:
-    """Of many curves, whose colours run in order, a legend names a few."""
-    return curve in np.linspace(0, count - 1, min(count, len(COLOURS))).round()
-
-
 def tau_or_steps(sweep: Sweep) -> str:
     return "τ" if any(record.tau_steps != 1 for record in sweep.records) else "steps"
 
 
-def axis_label(sweep: Sweep, axis: str) -> str:
+def axis_label(sweep: Sweep, axis: str | None) -> str:
     dynamics = {key.lower(): value for key, value in sweep.config.get("dynamics", {}).items()}
     own_tau = dynamics.get("tau", 1) != 1 or "dynamics.tau" in sweep.axes
     if axis == RANKS:
         return "ranks, each with one module" if sweep.modules_follow_ranks else "ranks"
-    return with_unit(name_of(axis, typeset=True), tau_or_steps(sweep) if axis == T_COM and not own_tau else "")
+    timed = axis in (T_COM, FAR_T_COM) and not own_tau
+    return typeset(with_unit(name_of(axis or ""), tau_or_steps(sweep) if timed else ""))
 
 
-def name_ticks(axis: Any, names: list[str], most: int = _MOST_NAMES) -> None:
-    """At 0, 1, 2 and so on."""
-    stride = -(-len(names) // most)
-    labels = [literal(name) for name in names[::stride]]
-    crowded = axis.axis_name == "x" and len(labels) * max(map(len, labels)) > 56
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(range(0, len(names), stride), labels, **slant)
+def curves_of(sweep: Sweep, table: np.ndarray, x: str, ax: Axes) -> list[tuple[dict[str, Any], np.ndarray]]:
+    """The values and the rows of each curve against `x`. The axis gets its label, which says if some are left out."""
+    every = split(table, free_axes(sweep, table, [x]))
+    curves = every[:: -(-len(every) // MOST_CURVES)]
+    ax.set_xlabel(axis_label(sweep, x) + f"; {len(curves)} of {len(every):,} curves" * (len(curves) < len(every)))
+    return curves
+
+
+def error_bars(count: int) -> dict[str, Any]:
+    """Finer, where there are many curves."""
+    return {"elinewidth": 0.9, "capsize": 1.5, "capthick": 0.9} if count <= len(COLOURS) else {"elinewidth": 0.45}
 
 
 def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Where) -> Axes:
@@ -100,70 +97,34 @@ def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Wh
     if not np.isfinite(table[figure]).any():
         raise NothingToDraw(f"no point of the sweep has a finite {figure}")
     x = x or abscissa(sweep, table)
-    numeric, ax = is_numeric(column(table, x)) and x != CASE, canvas(ax)
+    numeric, ax = is_numeric(column(table, x)) and x != CASE, canvas(ax, sweep_title(sweep, table, where))
     names, index = levels(table, x)
     place = dict(zip(table["point"], table[x] if numeric else index, strict=True))
-    every = split(table, free_axes(sweep, table, [x]))
-    curves = every[:: -(-len(every) // _MOST_CURVES)]
-    for k, ((values, rows), look) in enumerate(zip(curves, looks(len(curves)), strict=True)):
+    curves = curves_of(sweep, table, x, ax)
+    key, line, drawn = Key([values for values, _ in curves]), {"linestyle": "-" if numeric else ""}, []
+    for (_, rows), look, label in zip(curves, key.looks, key.labels, strict=True):
         at = np.array([place[point] for point in rows["point"]], float)
-        at += 0 if numeric else 0.4 * (k - (len(curves) - 1) / 2) / len(curves)
-        label = described(values, typeset=True) if is_named(k, len(curves)) else None
-        _curve(ax, np.sort(at), rows[at.argsort()], figure, label=label, linestyle="-" if numeric else "", **look)
+        look = look | line | error_bars(len(curves)) | {"label": label}
+        drawn.append(_curve(ax, np.sort(at), rows[at.argsort()], figure, look))
     if numeric:
-        _scale(ax, np.unique(table[x]))
+        setting_scale(ax, np.unique(table[x]))
     else:
         name_ticks(ax.xaxis, names)
         ax.set_xlim(-0.5, len(names) - 0.5)
-    ax.set_xlabel(axis_label(sweep, x))
-    if len(curves) > 1:
-        legend(ax)
-    if len(curves) < len(every):
-        ax.set_xlabel(f"{ax.get_xlabel()}; {len(curves)} of {len(every):,} curves")
+    never = [Line2D([], [], color=GREY, label="no success", **_NEVER)] if np.isinf(table[figure]).any() else []
+    key.explain(ax, key.handles(**line) + never, axis_label(sweep, key.setting))
+    set_apart(ax, drawn, np.unique(list(place.values())))
     return ax
 
 
-def _curve(ax: Axes, at: np.ndarray, rows: np.ndarray, figure: str, **look: Any) -> None:
-    """An infinite value leaves a gap."""
-    stem = figure.removesuffix("_rate")
+def _curve(ax: Axes, at: np.ndarray, rows: np.ndarray, figure: str, look: dict[str, Any]) -> list[Any]:
+    """Returns its artists. An infinite value leaves a gap, and an arrow at the top."""
+    stem, never = figure.removesuffix("_rate"), np.isinf(rows[figure])
     y, low, high = (
         np.where(np.isinf(rows[name]), np.nan, rows[name]) for name in (figure, f"{stem}_low", f"{stem}_high")
     )
-    ax.errorbar(at, y, np.abs([y - low, high - y]), elinewidth=0.9, capsize=2, capthick=0.9, **look)
-
-
-def _scale(ax: Axes, values: np.ndarray) -> None:
-    """Logarithmic for values that crowd towards the least, with room for a 0."""
-    positive = values[values > 0]
-    if values[0] >= 0 and len(positive) > 2 and np.median(positive) < 0.3 * positive[-1] > 4 * positive[0]:
-        if values[0] == 0:
-            ax.set_xscale("symlog", linthresh=positive[0], linscale=0.35)
-        else:
-            ax.set_xscale("log")
-        apart = np.diff(np.log(positive)).min() > 0.07 * np.log(positive[-1] / positive[0])
-        ticks = values if apart and len(values) <= _MOST_TICKS else _round_numbers(values)
-        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        ax.xaxis.set_minor_locator(NullLocator())
-    elif len(values) <= _MOST_TICKS and (np.diff(values) >= 0.08 * np.ptp(values)).all():
-        ax.set_xticks(values, [f"{value:g}" for value in values])
-    elif values.dtype.kind in "iu":
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-
-
-def _round_numbers(values: np.ndarray) -> list[float]:
-    low, high = values[values > 0][0], values[-1]
-    powers = np.arange(np.floor(np.log10(low)), np.log10(high) + 1)
-    for steps in (1, 2, 5), (1, 3), (1,):
-        ticks = [tick for tick in np.outer(10**powers, steps).ravel() if 0.999 * low < tick < 1.001 * high]
-        if len(ticks) < _MOST_TICKS:
-            break
-    return [0] * int(values[0] == 0) + ticks
-
-
-def _logarithmic(ax: Axes) -> None:
-    """Where the values span enough for that to help."""
-    low, high = ax.dataLim.intervaly
-    if high > 10 * low:
-        ax.set_yscale("log")
-    else:
-        ax.set_ylim(0, 1.1 * high)
+    artists = ax.errorbar(at, y, np.abs([y - low, high - y]), **look).get_children()
+    if never.any():
+        top = np.full(never.sum(), 0.98)
+        artists += ax.plot(at[never], top, color=look["color"], transform=ax.get_xaxis_transform(), **_NEVER)
+    return artists

@@ -1,5 +1,6 @@
 """What all figures share: their look, their axes, and saving them."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
 from typing import Any
@@ -8,10 +9,13 @@ import matplotlib.style
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
 from mfsim.errors import InputError
+from mfsim.report.lettering import give_fonts, has_placeholders, typeset
 
 FORMATS = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 
@@ -51,10 +55,33 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "mfsim",
 }
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_FIXED_LAYOUT: dict[Any, Any] = {"figure.constrained_layout.use": False}
+_TITLE_LINE = 72  # letters
+_LEGEND: dict[str, Any] = {"fontsize": "small", "edgecolor": "none", "framealpha": 0.85, "columnspacing": 1.2}
+_LEGEND_WIDTH = 0.82  # of the figure
+_LEGEND_ENTRY = 34  # points that a handle and its gaps take
+_LEGEND_ROWS = 16  # beside the axes
 
 
 class NothingToDraw(InputError):
     """The result does not hold what a figure shows."""
+
+
+class ReportFigure(Figure):
+    """A figure that is ours to give a title and to make taller, unlike one that the caller has laid out."""
+
+    def heighten(self, inches: float) -> None:
+        self.set_figheight(self.get_figheight() + inches)
+
+
+class PlainTicks(ScalarFormatter):
+    """Only the power of ten is a formula. Parsing one for each tick would take much of a report's time."""
+
+    def __init__(self) -> None:
+        super().__init__(useOffset=False, useMathText=True)
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos).removeprefix(r"$\mathdefault{").removesuffix("}$")
 
 
 def style() -> AbstractContextManager[Any]:
@@ -62,14 +89,36 @@ def style() -> AbstractContextManager[Any]:
     return matplotlib.style.context(_STYLE, after_reset=True)
 
 
-def canvas(ax: Axes | None) -> Axes:
-    """The caller's axes, or those of a new pyplot figure."""
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
+def blank() -> Axes:
+    """Those of a new figure, of which pyplot knows nothing."""
+    figure = ReportFigure(dpi=_STYLE["savefig.dpi"])
+    FigureCanvasAgg(figure)
+    return figure.subplots()
 
-    with matplotlib.rc_context(_STYLE):
-        return pyplot.subplots()[1]
+
+def canvas(ax: Axes | None, title: Sequence[str]) -> Axes:
+    """The caller's axes, or those of a new pyplot figure. A `ReportFigure` gets the phrases as its title."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        with matplotlib.rc_context(_STYLE):
+            ax = pyplot.subplots(FigureClass=ReportFigure)[1]
+    if isinstance(ax.figure, ReportFigure):
+        lines = in_lines(title, _TITLE_LINE)
+        ax.figure.suptitle("\n".join(map(typeset, lines)), x=0.01, ha="left", fontsize=9, color=INK)
+        ax.figure.heighten(0.16 * len(lines))
+        for axis in ax.xaxis, ax.yaxis:
+            axis.set_major_formatter(PlainTicks())
+    return ax
+
+
+def in_lines(phrases: Sequence[str], width: int) -> list[str]:
+    """Joined by commas, and broken only at those."""
+    lines = list(phrases[:1])
+    for phrase in phrases[1:]:
+        fits = len(lines[-1]) + len(phrase) + 2 <= width
+        lines[-1:] = [f"{lines[-1]}, {phrase}"] if fits else [f"{lines[-1]},", phrase]
+    return lines
 
 
 def bare(ax: Axes) -> Axes:
@@ -80,13 +129,33 @@ def bare(ax: Axes) -> Axes:
 
 
 def legend(ax: Axes, *entries: Any, above: bool = False) -> None:
-    """Of the labelled artists, or of the given handles and labels. A long one goes above, where it hides nothing."""
+    """Of the labelled artists, or of the given handles and labels.
+
+    It goes above the axes, where it hides nothing. The caller's own axes may get a title there, so theirs goes into
+    their emptiest corner or, if it is long, beside them.
+    """
     handles, labels = entries or ax.get_legend_handles_labels()
-    place: dict[str, Any] = {"loc": "best"}
-    if above or len(labels) > FEW:
-        longest = max(len(label.replace(r"\mathrm", "").translate(dict.fromkeys(b"${}_"))) for label in labels)
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": min(4, max(1, 76 // (longest + 6)))}
-    ax.legend(handles, labels, fontsize="small", edgecolor="none", framealpha=0.85, columnspacing=1.2, **place)
+    if isinstance(ax.figure, ReportFigure) or above:
+        _legend_above(ax, handles, labels)
+    elif len(labels) > FEW:
+        columns = -(-len(labels) // _LEGEND_ROWS)
+        ax.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), ncols=columns, **_LEGEND)
+    else:
+        ax.legend(handles, labels, loc="best", **_LEGEND)
+
+
+def _legend_above(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """In as few rows as the width allows."""
+    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.3, "borderpad": 0.2}
+    figure, trial = ax.figure, ax.legend(handles, labels, **place, **_LEGEND)
+    give_fonts(trial)
+    widths = np.array([text.get_window_extent().width + _LEGEND_ENTRY * figure.dpi / 72 for text in trial.get_texts()])
+    room = _LEGEND_WIDTH * figure.bbox.width
+    fitting = (k for k in range(len(widths), 1, -1) if sum(map(max, np.array_split(widths, k))) <= room)
+    rows = -(-len(widths) // next(fitting, 1))
+    ax.legend(handles, labels, ncols=-(-len(widths) // rows), **place, **_LEGEND)
+    if isinstance(figure, ReportFigure):
+        figure.heighten(0.175 * (rows - 1))
 
 
 def palette(count: int) -> np.ndarray:
@@ -96,9 +165,16 @@ def palette(count: int) -> np.ndarray:
     return colormaps["turbo"](0.05 + 0.9 * (np.arange(count) * 0.618034 % 1))
 
 
-def rendered(figure: Figure, format: str) -> bytes:
-    """The figure as a file, which is the same each time."""
-    file = BytesIO()
-    with style():
+def fix_layout(figure: Any) -> None:
+    """Once, or every format would work it out again, in a drawing of its own."""
+    figure.get_layout_engine().execute(figure)
+    with matplotlib.rc_context(_FIXED_LAYOUT):
+        figure.set_layout_engine(None)
+
+
+def rendered(figure: Any, format: str) -> bytes:
+    """The figure as a file, which is the same each time. An SVG leaves letters that no font here has to its viewer."""
+    file, letters = BytesIO(), "none" if format == "svg" and has_placeholders(figure) else "path"
+    with style(), matplotlib.rc_context(_FIXED_LAYOUT | {"svg.fonttype": letters}):
         figure.savefig(file, format=format, metadata=_UNDATED.get(format))
     return file.getvalue()

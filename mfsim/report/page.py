@@ -3,28 +3,30 @@
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import h5py
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
 from mfsim.errors import InputError, nearest
-from mfsim.report.look import FORMATS, NothingToDraw, rendered, style
+from mfsim.report.look import FORMATS, NothingToDraw, blank, fix_layout, rendered, style
 from mfsim.report.reading import Result, section_of
 from mfsim.report.sections import Plot, ReportSection
 from mfsim.results.files import atomically, claim
 from mfsim.version import __version__
+
+_MEDIA = FORMATS | {"gif": "image/gif"}
 
 
 @dataclass(frozen=True)
 class Picture:
     plot: Plot
     stem: str  # of its files
-    files: dict[str, bytes]  # by format
+    files: dict[str, bytes]  # by format; with a GIF, the page shows that and can stop it on the SVG
 
     def address(self, format: str) -> str:
-        return f"data:{FORMATS[format]};base64,{b64encode(self.files[format]).decode()}"
+        return f"data:{_MEDIA[format]};base64,{b64encode(self.files[format]).decode()}"
 
 
 def write(
@@ -40,7 +42,7 @@ def write(
     Args:
         results: Result files, or what `mfsim.run`, `mfsim.sweep` and `mfsim.load` return.
         out: The page.
-        figures: A folder in which to put each figure as a file too.
+        figures: A folder in which to put each figure as a file too. An animation is a GIF.
         formats: Of those files: any of "png", "svg" and "pdf".
         force: Replace files that exist.
     """
@@ -56,7 +58,10 @@ def write(
     files = {out: _html(sections, pictures).encode(errors="replace")}
     if figures is not None:
         files |= {
-            Path(figures, f"{p.stem}.{kind}"): p.files[kind] for some in pictures for p in some for kind in formats
+            Path(figures, f"{picture.stem}.{kind}"): content
+            for picture in chain.from_iterable(pictures)
+            for kind, content in picture.files.items()
+            if kind in (*formats, "gif")
         }
     for path in files:  # all before any, so that a refusal changes nothing
         claim(path, replace=force)
@@ -82,14 +87,14 @@ def _stems(sections: list[ReportSection]) -> list[str]:
 def _pictures(section: ReportSection, stem: str) -> Iterator[Picture]:
     for plot in section.plots:
         with style():
-            figure = Figure()
             try:
-                plot.draw(figure.subplots())
+                figure = plot.draw(blank()).figure
             except NothingToDraw:
                 continue
-            files = {"png": rendered(figure, "png")}
-            figure.set_layout_engine("none")  # the first format has settled the layout, which is half the work
-            files |= {kind: rendered(figure, kind) for kind in FORMATS.keys() - files.keys()}
+            fix_layout(figure)
+        files = {kind: rendered(figure, kind) for kind in FORMATS}
+        if plot.animate:
+            files["gif"] = plot.animate().encoded()
         yield Picture(plot, f"{stem}-{plot.name}", files)
 
 
@@ -98,4 +103,4 @@ def _html(sections: list[ReportSection], pictures: list[list[Picture]]) -> str:
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     parts = list(zip(sections, pictures, strict=True))
-    return templates.get_template("page.html").render(parts=parts, formats=FORMATS, version=__version__)
+    return templates.get_template("page.html").render(parts=parts, version=__version__)

@@ -1,30 +1,32 @@
 """From results and their files to sections, reading no more than a report shows."""
 
-from dataclasses import replace
+import json
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import h5py
+import numpy as np
 
 from mfsim.report.run_section import run_section
-from mfsim.report.sections import ReportSection
+from mfsim.report.sections import ReportSection, versions_of
 from mfsim.report.sweep_section import best_point, sweep_section
-from mfsim.results.hdf5 import opening, read_arrays, read_run
+from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
 from mfsim.results.sweep import Sweep, point_location, read_sweep
 
 Result: TypeAlias = str | Path | Run | Sweep
 
-_WIDE = "solution", "x"  # of each trial; they can outgrow the memory, and the summary has the best solution
-
 
 def section_of(result: Result) -> ReportSection:
     if isinstance(result, str | Path):
         with opening(Path(result)) as file:
-            result = read_sweep(file, arrays=False) if file.attrs["kind"] == "sweep" else _slim_run(file)
+            result = read_sweep(file, arrays=False) if file.attrs["kind"] == "sweep" else read_run(file)
     if isinstance(result, Run):
         return run_section(result, result.path.name if result.path else "run")
-    return sweep_section(result, result.path.name if result.path else "sweep", _best_run(result))
+    section = sweep_section(result, result.path.name if result.path else "sweep", _best_run(result))
+    section.settings |= _versions(result)
+    return section
 
 
 def _best_run(sweep: Sweep) -> Run | None:
@@ -34,10 +36,23 @@ def _best_run(sweep: Sweep) -> Run | None:
         return sweep[point]
     path, group = point_location(sweep, point)
     with opening(path) as file:
-        return _slim_run(file[group])
+        return read_run(file[group])
 
 
-def _slim_run(group: h5py.Group) -> Run:
-    run = read_run(group, lazily=True)
-    trials = {name: dataset for name, dataset in run.trials.items() if name not in _WIDE}
-    return replace(run, trials=read_arrays(trials), trace=read_arrays(run.trace), network=read_arrays(run.network))
+def _versions(sweep: Sweep) -> dict[str, dict[str, str]]:
+    """Timings depend on the machine and its MPI, and other results do not. So those of timed runs count, if any."""
+    timed = np.flatnonzero(sweep.table["timing"] == "alone").tolist()
+    points = timed or [k for k, record in enumerate(sweep.records) if record.finished]
+    return versions_of(_provenances(sweep, points), " of the timed runs" * bool(timed))
+
+
+def _provenances(sweep: Sweep, points: list[int]) -> Iterator[dict[str, Any]]:
+    if sweep.points:
+        yield from (run.provenance for k in points if (run := sweep[k]))
+        return
+    groups = defaultdict(list)
+    for path, group in (point_location(sweep, k) for k in points):
+        groups[path].append(group)
+    for path, some in groups.items():
+        with opening(path) as file:
+            yield from (json.loads(file[f"{group}/provenance"][()]) for group in some)

@@ -3,17 +3,19 @@
 from functools import partial
 
 from mfsim.report import traces
+from mfsim.report.grids import shape_of
 from mfsim.report.ranks import imbalance
-from mfsim.report.sections import Fact, Plot, ReportSection, provenance_of, settings_of
+from mfsim.report.sections import Fact, Plot, ReportSection, inputs_of, settings_of, versions_of
+from mfsim.report.snapshots import animation, missing_record, settling
 from mfsim.report.solutions import solution
+from mfsim.report.titles import run_title
 from mfsim.report.traffic import traffic
-from mfsim.report.words import T_COM, described
-from mfsim.results.numbers import amount, counted, duration, percent, rounded, with_link
+from mfsim.results.numbers import amount, counted, duration, percent, rounded
 from mfsim.results.run import Run
 
 _SOLUTIONS = {
-    "queens": "Blue lines are module borders. A queen under attack is red; a row shows only its first queen.",
-    "qap": "Where each facility goes. Blue lines are module borders.",
+    "queens": "A queen under attack is red; a row shows only its first queen.",
+    "qap": "Where each facility goes.",
     "tsp": "The cities are at their coordinates or, if they have none, on a circle.",
     "coloring": "Each vertex in its colour; a tangled graph is shown as its adjacency matrix.",
     **dict.fromkeys(
@@ -25,20 +27,19 @@ _SOLUTIONS = {
 
 def run_section(run: Run, title: str) -> ReportSection:
     summary = run.summary
-    sentence = (
-        f"{summary['problem']} with {summary['dynamics']} dynamics: {counted(summary['neurons'], 'neuron')} in "
-        f"{counted(summary['modules'], 'module')} on {counted(summary['ranks'], 'rank')}"
-    )
-    if summary["modules"] > 1:
-        sentence += f", {described({T_COM: run.config['exchange']['t_com']})}{with_link(run.config['exchange'])}"
-    settings = settings_of(run.config) | provenance_of(run)
-    return ReportSection(title, sentence, _facts(run), _warnings(run), _plots(run), settings)
+    instance, *how = run_title(run)
+    size = f"{counted(summary['neurons'], 'neuron')} on {counted(summary['ranks'], 'rank')}"
+    sentence = f"{instance} ({size}): {', '.join(how)}"
+    settings = settings_of(run.config) | versions_of([run.provenance]) | inputs_of(run)
+    notes = [advice] if shape_of(run) and (advice := missing_record(run)) else []
+    return ReportSection(title, sentence, _facts(run), _warnings(run), _plots(run), settings, notes)
 
 
 def solution_plot(run: Run, whose: str) -> Plot:
     summary = run.summary
     score = f"{summary['objective_name']} {amount(summary['best_objective'])}"
-    caption = f"{whose}: {score}. {_SOLUTIONS.get(summary['problem'], 'The value of each variable.')}"
+    kind = "" if run.config["problem"].get("generator") == "lattice" else summary["problem"]
+    caption = f"{whose}: {score}. {_SOLUTIONS.get(kind, 'The value of each variable.')}"
     return Plot("solution", "Best solution", caption, partial(solution, run))
 
 
@@ -96,14 +97,15 @@ def _plots(run: Run) -> list[Plot]:
             "Results of the trials",
             "The best answer that each showed at any check.",
         ),
-        (traces.modular_energy, "modular-energy", "Modular energy", "Of trial 0. It jumps at each exchange."),
+        (traces.modular_energy, "modular-energy", "Modular energy", "It jumps at each exchange."),
         (traces.staleness, "staleness", "Staleness", "The field that modules go by, against the one that they exert."),
         (traces.distance, "distance", "Distance", "Of the outputs from those of the unsplit run, root mean square."),
         (traffic, "traffic", "Traffic", "Counted as if each module had a rank."),
-        (traces.neurons, "neurons", "Chosen neurons", "Their outputs in trial 0."),
+        (traces.neurons, "neurons", "Neurons", "The outputs of the traced ones."),
         (imbalance, "ranks", "Time on each rank", "Ranks wait for the busiest, and for the wire."),
     ]
     if run.summary["problem"] == "linear":  # its outputs have no ends to settle on
         figures = [figure for figure in figures if figure[0] is not traces.stability]
     plots = [Plot(stem, title, caption, partial(draw, run)) for draw, stem, title, caption in figures]
-    return [solution_plot(run, f"Trial {run.summary['best_trial']}"), *plots]
+    moments = Plot("settling", "Settling", "The best traced trial.", partial(settling, run), partial(animation, run))
+    return [solution_plot(run, f"Trial {run.summary['best_trial']}"), moments, *plots]

@@ -1,16 +1,18 @@
 """The parts that a report is made of, before they become HTML."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from matplotlib.axes import Axes
 
-from mfsim.results.numbers import NONE
+from mfsim.report.snapshots import Animation
 from mfsim.results.run import Run
+from mfsim.transport import Group
 
 _LONGEST_VALUE = 300  # characters; a config may hold a whole matrix
+_VERSIONS = {"mfsim": "mfsim_version", "MPI": "mpi_version", "processor": "instruction_set", "hosts": "hosts"}
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Plot:
     title: str
     caption: str
     draw: Callable[..., Axes]  # takes the axes, and may raise NothingToDraw
+    animate: Callable[[], Animation] | None = None  # the same in motion
 
 
 @dataclass(frozen=True)
@@ -55,15 +58,19 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, dict[str, str]]:
     return {name: table for name, table in shown.items() if table}
 
 
-def provenance_of(run: Run, whose: str = "") -> dict[str, dict[str, str]]:
-    origin = run.provenance
-    versions = {
-        "mfsim": origin["mfsim_version"],
-        "MPI": origin["mpi_version"] or NONE,
-        "processor": origin.get("instruction_set"),
-        "hosts": ", ".join(dict.fromkeys(origin["hosts"])),
-    }
-    return settings_of({f"versions{whose}": versions, f"SHA-256 of the inputs{whose}": origin.get("inputs", {})})
+def versions_of(provenances: Iterable[Mapping[str, Any]], whose: str = "") -> dict[str, dict[str, str]]:
+    """Every one that any of these runs had. A run in one process has no MPI, which is said only if all do."""
+    found: dict[str, dict[str, None]] = {name: {} for name in _VERSIONS}
+    for origin in provenances:
+        for name, key in _VERSIONS.items():
+            value = origin.get(key) or []
+            found[name] |= dict.fromkeys([value] if isinstance(value, str) else value)
+    found["MPI"] = {name: None for name in found["MPI"] if name != Group.library} or found["MPI"]
+    return settings_of({f"versions{whose}": {name: ", ".join(values) or None for name, values in found.items()}})
+
+
+def inputs_of(run: Run, whose: str = "") -> dict[str, dict[str, str]]:
+    return settings_of({f"SHA-256 of the inputs{whose}": run.provenance.get("inputs", {})})
 
 
 def _entries(table: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

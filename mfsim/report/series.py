@@ -34,6 +34,14 @@ def chosen(sweep: Sweep, table: np.ndarray, where: Where) -> np.ndarray:
     return table
 
 
+def predictions_for(sweep: Sweep, table: np.ndarray, figure: str, network: str) -> np.ndarray:
+    """For each row, or NaN."""
+    predictions, values = sweep.predict(network), np.full(len(sweep), np.nan)
+    if len(predictions):
+        values[predictions["point"]] = predictions[figure]
+    return values[table["point"]]
+
+
 def split(table: np.ndarray, axes: Sequence[str]) -> list[tuple[dict[str, Any], np.ndarray]]:
     """The values and the rows of each combination of these axes, in the sweep's order."""
     groups: dict[tuple[str, ...], list[int]] = {}

@@ -6,27 +6,36 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
+from mfsim.report.axes import whole_ticks
 from mfsim.report.boards import assignment, queens
 from mfsim.report.graphs import graph
+from mfsim.report.grids import Grid
+from mfsim.report.lettering import lettered
 from mfsim.report.look import BLUE, FAINT, GREY, INK, NothingToDraw, bare, canvas, legend
+from mfsim.report.titles import run_title
 from mfsim.report.traces import thinned
+from mfsim.report.words import shortened
 from mfsim.results.numbers import amount
 from mfsim.results.run import Run
 
 _NUMBERED = 30  # the most cities that get their numbers
 _STEMS = 100  # the most values that get a stem each
 _OUTLINED = 40  # the widest grid of variables whose cells get outlines
+_OFF_ON = ListedColormap([FAINT, BLUE])
 
 
+@lettered
 def solution(run: Run, ax: Axes | None = None) -> Axes:
-    """The best solution: a board with its module borders, a coloured or cut graph, a tour, or the values."""
+    """The best solution: a board or lattice with its module borders, a coloured or cut graph, a tour, or values."""
     if run.summary["best_solution"] is None:
         unseen = run.summary["best_trial"] is None
         raise NothingToDraw("no trial has shown a valid answer" if unseen else "the solution is too long to draw")
-    best, ax = np.asarray(run.summary["best_solution"]), canvas(ax)
+    score = f"{shortened(run.summary['objective_name'])} {amount(run.summary['best_objective'])}"
+    best, ax = np.asarray(run.summary["best_solution"]), canvas(ax, [*run_title(run), score])
     draw = {"queens": queens, "qap": assignment, "tsp": _tour, "linear": _values}.get(run.summary["problem"])
+    if draw is None and run.config["problem"].get("generator") == "lattice":
+        draw = _lattice
     if draw is None and "edges" in run.network and run.summary["problem"] not in ("qubo", "ising"):
         draw = graph
     (draw or (_bits if set(np.unique(best)) in ({0}, {1}, {-1}, {0, 1}, {-1, 1}) else _values))(run, best, ax)
@@ -62,7 +71,7 @@ def _values(run: Run, values: np.ndarray, ax: Axes) -> None:
     else:
         ax.plot(*thinned(index, values), color=BLUE, linewidth=0.8)
     ax.set(xlabel="index $i$", ylabel="$x_i$")
-    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    whole_ticks(ax.xaxis)
 
 
 def _bits(run: Run, bits: np.ndarray, ax: Axes) -> None:
@@ -70,13 +79,12 @@ def _bits(run: Run, bits: np.ndarray, ax: Axes) -> None:
     width = math.isqrt(len(bits) - 1) + 1 if len(bits) > 10 else len(bits)
     width = width if width <= 10 or width**2 == len(bits) else -(-width // 10) * 10
     grid = np.pad((bits > 0).astype(float), (0, -len(bits) % width), constant_values=np.nan).reshape(-1, width)
-    colours = ListedColormap([FAINT, BLUE])
     if width <= _OUTLINED:
         ax.pcolormesh(
-            np.arange(width + 1) - 0.5, np.arange(len(grid) + 1) - 0.5, grid, cmap=colours, clim=(0, 1), ec="w"
+            np.arange(width + 1) - 0.5, np.arange(len(grid) + 1) - 0.5, grid, cmap=_OFF_ON, clim=(0, 1), ec="w"
         )
     else:
-        ax.imshow(grid, cmap=colours, vmin=0, vmax=1, interpolation="none")
+        ax.imshow(grid, cmap=_OFF_ON, vmin=0, vmax=1, interpolation="none")
     ax.set(
         xlabel="place in the row",
         ylabel="first index of the row",
@@ -86,11 +94,18 @@ def _bits(run: Run, bits: np.ndarray, ax: Axes) -> None:
     )
     ax.grid(False)
     ax.tick_params(length=0)
-    for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    whole_ticks(ax.xaxis, ax.yaxis)
     ax.yaxis.set_major_formatter(lambda row, _: f"{row * width:,.0f}")
-    levels, counts = np.unique(bits, return_counts=True)
-    patches = [Patch(color=BLUE if level > 0 else FAINT) for level in levels]
-    legend(
-        ax, patches, [f"{count:,} at {amount(level)}" for level, count in zip(levels, counts, strict=True)], above=True
-    )
+    _count_bits(ax, bits)
+
+
+def _lattice(run: Run, bits: np.ndarray, ax: Axes) -> None:
+    Grid.of(run.config["problem"]["shape"]).draw(ax, run, bits > 0, cmap=_OFF_ON, vmin=0, vmax=1)
+    _count_bits(ax, bits)
+
+
+def _count_bits(ax: Axes, bits: np.ndarray) -> None:
+    levels = zip(*np.unique(bits, return_counts=True), strict=True)
+    handles = [Patch(color=_OFF_ON(int(level > 0)), label=f"{count:,} at {amount(level)}") for level, count in levels]
+    entries = [*handles, *ax.get_legend_handles_labels()[0]]
+    legend(ax, entries, [entry.get_label() for entry in entries], above=True)

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfsim.report import curves, scaling
+from mfsim.report import curves, scaling, time_map
 from mfsim.report.look import NothingToDraw
 from mfsim.report.run_section import solution_plot
-from mfsim.report.sections import Fact, Plot, ReportSection, TextTable, provenance_of, settings_of
+from mfsim.report.sections import Fact, Plot, ReportSection, TextTable, inputs_of, settings_of
 from mfsim.report.series import abscissa, free_axes, panels
+from mfsim.report.titles import sweep_title
 from mfsim.report.words import RANKS, described, name_of, plain
 from mfsim.results.numbers import NONE, amount, counted, duration, percent, rounded
 from mfsim.results.points import DIVERGED, FAILED, MISSING
@@ -25,13 +26,13 @@ _MOST_ROWS = 2000
 
 _TTS = "How long trials must be repeated to succeed with probability 0.99"
 _CURVES: dict[str, tuple[Callable[..., Any], str, str, str]] = {
-    "success_rate": (curves.success, "success", "Success", "Bars are 95% Wilson intervals."),
+    "success_rate": (curves.success, "success", "Success", "Bars are 95% intervals."),
     "mean_objective": (curves.objective, "objective", "Objective", "The mean of each trial's best; 95% intervals."),
     "tts_tau": (
         curves.time_to_solution,
         "time-to-solution",
         "Time to solution",
-        f"{_TTS}, in simulated time. A point with no success is left out.",
+        f"{_TTS}, in simulated time, with 95% intervals.",
     ),
     "step_seconds": (
         curves.step_time,
@@ -73,21 +74,17 @@ def sweep_section(sweep: Sweep, title: str, run: Run | None) -> ReportSection:
     settings = settings_of({"sweep": sweep.axes} | sweep.config)
     if run is not None:
         point = best_point(sweep) or 0
-        sentence = f"{run.summary['problem']} with {run.summary['dynamics']} dynamics: " * _is_uniform(sweep) + sentence
+        sentence = f"{', '.join(sweep_title(sweep, sweep.table))}: {sentence}"
         plots.append(solution_plot(run, f"Point {point} ({described(sweep.outline.values[point])})"))
         fixed = {
             name: {key: value for key, value in table.items() if not _varies(sweep, f"{name}.{key}")}
             for name, table in run.config.items()
             if isinstance(table, dict)
         }
-        settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | provenance_of(run, f", of point {point}")
+        settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | inputs_of(run, f", of point {point}")
     return ReportSection(
         title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep, notes)
     )
-
-
-def _is_uniform(sweep: Sweep) -> bool:
-    return not sweep.axes.keys() & {"problem.kind", "dynamics.kind"}
 
 
 def _varies(sweep: Sweep, setting: str) -> bool:
@@ -105,12 +102,12 @@ def _families(sweep: Sweep) -> Iterator[Family]:
         yield Family(Plot("speedup", "Speed-up", caption, scaling.speedup), sweep.table, [RANKS], {})
     if rated:
         with suppress(NothingToDraw):
-            rows = scaling.times_to_solution(sweep).rows
+            rows = time_map.times_to_solution(sweep).rows
             caption = (
                 f"{_TTS}. A grey cell had no success (∞) or has no result." + " Hatched cells are predictions." * timed
             )
-            plot = Plot("map", "Map of time to solution", caption, scaling.time_to_solution_map)
-            yield Family(plot, rows, scaling.map_axes(sweep, rows), {})
+            plot = Plot("map", "Map of time to solution", caption, time_map.time_to_solution_map)
+            yield Family(plot, rows, time_map.map_axes(sweep, rows), {})
         yield from _curves(sweep, "tts_tau")
     if rated or not timed:
         yield from _curves(sweep, "mean_objective")
@@ -130,6 +127,7 @@ def _curves(sweep: Sweep, column: str) -> Iterator[Family]:
     draw, name, title, caption = _CURVES[column]
     with suppress(NothingToDraw):
         x = abscissa(sweep, rows := curves.rows_with(sweep, column))
+        caption += " Curves are set slightly apart, so that their bars show." * bool(free_axes(sweep, rows, [x]))
         yield Family(Plot(name, f"{title} against {name_of(x)}", caption, draw), rows, [x], {"x": x})
 
 
@@ -144,7 +142,7 @@ def _panelled(sweep: Sweep, family: Family, notes: list[str]) -> Iterator[Plot]:
 
 
 def _facts(sweep: Sweep) -> list[Fact]:
-    table, times = sweep.table, scaling.times_to_solution(sweep)
+    table, times = sweep.table, time_map.times_to_solution(sweep)
     statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(table["status"].tolist()).items())
     facts, axes = [Fact("points", f"{len(sweep):,}", statuses)], free_axes(sweep, table)
 

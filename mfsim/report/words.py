@@ -1,4 +1,4 @@
-"""Settings and users' text, as a reader should see them."""
+"""Settings and their values, as a reader should see them."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from typing import Any
 
 from mfsim.results.numbers import NONE, counted
 
-T_COM, RANKS, CASE = "exchange.t_com", "ranks", "case"
+T_COM, FAR_T_COM, RANKS, CASE = "exchange.t_com", "exchange.far.t_com", "ranks", "case"
 
 _SYMBOLS = {
     T_COM: "T_com",
@@ -14,43 +14,54 @@ _SYMBOLS = {
     "dynamics.beta": "β",
     "dynamics.gamma": "γ",
     "dynamics.tau": "τ",
+    "dynamics.tau_x": "τ_x",
+    FAR_T_COM: "far T_com",
+    "run.seed": "run seed",
+    "device.seed": "device seed",
     "dynamics.kind": "dynamics",
     "problem.kind": "problem",
     "problem.seed": "graph seed",
     "modules.count": "modules",
 }
-_TYPESET = {T_COM: r"$T_\mathrm{com}$", "dynamics.tau_x": r"$\tau_x$"}
-_LONGEST_LABEL = 40
+_NETWORKS = {
+    "measured": "this machine",
+    "given": "the given network",
+    "gigabit": "Gigabit Ethernet",
+    "infiniband": "InfiniBand",
+}
+_UNSET = {"exchange.bits": "unrounded", "device.weight_bits": "exact weights", "device.bias_bits": "exact biases"}
+_LONGEST_NAME = 40
 
 
-def literal(text: str) -> str:
-    """Users' text for matplotlib, which would typeset what stands between dollars and hide what starts with `_`."""
-    text = "".join(letter if letter.isprintable() else " " for letter in text)
-    if len(text) > _LONGEST_LABEL:
-        text = f"{text[: _LONGEST_LABEL // 2 - 1]}…{text[-_LONGEST_LABEL // 2 :]}"
-    return "\N{ZERO WIDTH SPACE}" * text.startswith("_") + text.replace("$", r"\$")
+def shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_NAME else f"{text[: _LONGEST_NAME // 2 - 1]}…{text[-_LONGEST_NAME // 2 :]}"
 
 
-def name_of(setting: str, typeset: bool = False) -> str:
-    """What the papers call a setting; with `typeset`, for matplotlib."""
-    name = _SYMBOLS.get(setting) or setting.partition(".")[2] or setting
-    return _TYPESET.get(setting, literal(name)) if typeset else name
+def name_of(setting: str) -> str:
+    """What the papers call a setting."""
+    return _SYMBOLS.get(setting) or shortened(setting.partition(".")[2] or setting)
 
 
-def described(values: Mapping[str, Any], typeset: bool = False) -> str:
+def network_name(network: str) -> str:
+    return _NETWORKS.get(network, network)
+
+
+def described(values: Mapping[str, Any]) -> str:
     """Such as "T_com = 0.3, 4 ranks"."""
-    return ", ".join(_one(setting, value, typeset) for setting, value in values.items())
+    return ", ".join(phrase(setting, value) for setting, value in values.items())
 
 
-def _one(setting: str, value: Any, typeset: bool) -> str:
-    shown = literal(plain(value)) if typeset else plain(value)
+def phrase(setting: str, value: Any) -> str:
+    shown = shortened(plain(value))
+    if shown in (NONE, ""):
+        return _UNSET.get(setting, f"{name_of(setting)} not set")
     if setting == T_COM and value == 0:
         return "exchange at every step"
     if setting in (RANKS, "modules.count") and isinstance(value, int):
         return counted(value, "rank" if setting == RANKS else "module")
     if setting == CASE:
         return shown if isinstance(value, str) else f"case {shown}"
-    return f"{name_of(setting, typeset)} = {shown}"
+    return f"{name_of(setting)} = {shown}"
 
 
 def plain(value: Any) -> str:

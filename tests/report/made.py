@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from mfsim.report.look import blank, style
 from mfsim.results.costs import Prediction
 from mfsim.results.points import Outline, Record, Timing
 from mfsim.results.run import Arrays
@@ -52,6 +53,14 @@ def timed(run):
         return record(run, 100, seconds[point[T_COM], point["ranks"]], point["ranks"])
 
     return sweep(run, {T_COM: [0, 0.3], "ranks": [1, 2, 4]}, result, follow=True)
+
+
+def laid_out(draw, *results, **options):
+    """The axes of a figure as the page has it."""
+    with style():
+        ax = draw(*results, blank(), **options)
+        ax.figure.draw_without_rendering()
+    return ax
 
 
 def legend_of(ax):

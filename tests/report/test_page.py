@@ -13,11 +13,12 @@ from matplotlib.cbook import is_math_text
 
 import mfsim
 from mfsim import report
-from mfsim.report.words import literal
+from mfsim.report.lettering import typeset
+from mfsim.report.reading import section_of
 from mfsim.results.numbers import duration, percent
 from mfsim.results.points import Record
 from mfsim.results.run import Arrays
-from tests.report.made import record, sweep
+from tests.report.made import record, sweep, timed
 from tests.support import mfsim_cli
 
 HOSTILE = '<script>"$\\nosuch{$" {{7*7}}'
@@ -43,7 +44,8 @@ def quick(queens):
     """A run of which only the solution can be drawn."""
     summary = queens.summary | {"success_rate": None}
     network = Arrays(queens.network | {"bytes_sent": 0 * queens.network.bytes_sent})
-    return replace(queens, summary=summary, trace=Arrays(), trials=Arrays(objective=np.array([])), network=network)
+    trials = Arrays(queens.trials | {"objective": np.array([])})
+    return replace(queens, summary=summary, trace=Arrays(), trials=trials, network=network)
 
 
 def test_the_command_makes_one_page_of_a_run_and_a_sweep(queens):
@@ -76,8 +78,8 @@ def test_users_text_stays_text(queens):
 @given(st.text("$\\_a{ \n"))
 @example(r"\$a$b$")
 def test_no_text_is_taken_for_a_formula_or_hidden(text):
-    assert not is_math_text(literal(text))
-    assert not literal(text).startswith("_")
+    assert not is_math_text(typeset(text))
+    assert not typeset(text).startswith("_")
 
 
 def test_a_run_in_which_every_trial_diverged_says_why():
@@ -94,6 +96,16 @@ def test_an_unfinished_run_says_so():
     page = Page(report.write("early.h5", "page.html"))
     assert "40 of 40 trials still to end" in page.text
     assert "Energy" in page.figures and "Best solution" not in page.figures
+
+
+def test_a_sweep_shows_the_versions_of_its_timed_runs(queens):
+    result = timed(queens)
+    origins = {1: ("none (one process)", "a"), 2: ("MPICH 9.9", "b"), 4: ("Untimed MPI", "c")}
+    for k, ranks in enumerate(result.table["ranks"]):
+        mpi, host = origins[ranks]
+        result.points[k] = replace(queens, provenance=queens.provenance | {"mpi_version": mpi, "hosts": [host]})
+    versions = section_of(result).settings["versions of the timed runs"]
+    assert (versions["MPI"], versions["hosts"]) == ("MPICH 9.9", "a, b")
 
 
 def test_a_sweep_with_no_result_yet_has_a_page(queens):

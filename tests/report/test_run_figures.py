@@ -14,8 +14,8 @@ from scipy.spatial.distance import pdist
 
 from mfsim import report
 from mfsim.problems.graphs import grid_graph, random_graph
-from mfsim.report.boards import borders
 from mfsim.report.embedding import embed
+from mfsim.report.grids import borders
 from mfsim.report.look import RED
 from mfsim.report.traces import thinned
 from mfsim.results.run import Arrays

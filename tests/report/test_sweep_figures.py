@@ -80,7 +80,7 @@ def test_a_prediction_for_another_network_shows_no_measurement(queens, ax):
 
 def test_the_map_names_the_best_measured_cell_apart_from_the_best_predicted(queens, ax):
     measured, predicted = report.time_to_solution_map(timed(queens), ax).get_title("left").splitlines()
-    assert measured == "best measured: $T_\\mathrm{com}$ = 0.3, 2 ranks, 6.25\N{NO-BREAK SPACE}ms"
+    assert measured == "best measured: $T_\\mathrm{com}$ = 0.3, 2 ranks, 6.25 ms"
     assert predicted.startswith("best predicted for shared memory")
     assert [patch.get_y() for patch in ax.patches if patch.get_hatch()] == [1.5, 1.5]
 
