@@ -1,5 +1,8 @@
 import re
 import runpy
+import shlex
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from mfsim.config import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 SOURCES = ".py", ".toml", ".html", ".sh", ".sbatch"
 
 
@@ -16,8 +20,8 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-def pages_with(language):
-    return pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, language)], ids=lambda p: p.name)
+def pages_with(language, pages=PAGES):
+    return pytest.mark.parametrize("page", [page for page in pages if blocks(page, language)], ids=lambda p: p.name)
 
 
 def test_the_config_page_is_that_of_the_settings():
@@ -25,13 +29,26 @@ def test_the_config_page_is_that_of_the_settings():
 
 
 @pytest.mark.alone
-@pages_with("python")
+@pages_with("python", [page for page in PAGES if page != TUTORIAL])
 def test_python_snippets_run(page):
     Path("configs").symlink_to(ROOT / "configs")
     names = {}
     for snippet in blocks(page, "python"):
         exec(snippet, names)
     assert len(names) > 1
+
+
+@pytest.mark.alone
+def test_the_tutorial_leads_to_its_verdict_and_a_figure():
+    Path("board.toml").write_text(*blocks(TUTORIAL, "toml"))
+    for line in "".join(blocks(TUTORIAL, "sh")).splitlines():
+        if "board." in line and "sweep.ranks" not in line:  # timings would make the test slow
+            subprocess.run([sys.executable, "-m", *shlex.split(line)], check=True)
+    names = {}
+    exec(*blocks(TUTORIAL, "python"), names)
+    (quoted,) = re.findall(r"^    (For .*)", TUTORIAL.read_text(), re.MULTILINE)
+    assert quoted in names["sweep"].verdict
+    assert Path("board.html").exists() and Path("success.pdf").exists()
 
 
 @pages_with("toml")
