@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
+from mfsim.progress import QUIET_START, counting
 from mfsim.streams import InputWarning, read_streams, spooled
 from mfsim.transport import Group, idle_tasks, launched_ranks
 from mfsim.transport.spawn import needs_launch, run_ranks, shared_folder
@@ -30,7 +31,6 @@ Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")
 Resume = Annotated[bool, typer.Option("--resume", help="Continue from the output file, if there is one.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 
-_QUIET_START = 1.0  # seconds before a progress bar appears
 _LOG_EVERY = 60.0  # seconds between lines of progress, where there is no terminal
 
 
@@ -100,7 +100,7 @@ def progress_bar(unit: str) -> Iterator[Callable[[tuple[float, int]], None]]:
     def update(progress: tuple[float, int]) -> None:
         nonlocal bar, shown
         done, total = progress
-        if bar is None and done < total and monotonic() > shown + _QUIET_START and launched_ranks()[0] == 0:
+        if bar is None and done < total and monotonic() > shown + QUIET_START and launched_ranks()[0] == 0:
             from rich import progress as rich
 
             columns = *rich.Progress.get_default_columns(), rich.TimeElapsedColumn()
@@ -113,7 +113,7 @@ def progress_bar(unit: str) -> Iterator[Callable[[tuple[float, int]], None]]:
         if bar and bar.console.is_terminal:
             bar.update(bar.task_ids[0], completed=done, refresh=True)
         elif bar and monotonic() > shown + _LOG_EVERY:
-            print(f"mfsim: {done / total:.0%} of {total:,} {unit}", file=sys.stderr, flush=True)
+            print(f"mfsim: {counting(unit)(progress)[1]}", file=sys.stderr, flush=True)
             shown = monotonic()
 
     try:

@@ -18,6 +18,7 @@ from mfsim.engine.summary import summarise
 from mfsim.engine.team import SavedBatch, Team
 from mfsim.engine.traffic import Traffic
 from mfsim.lanes import fuses_multiply_add, instruction_set
+from mfsim.results.dimensions import name_run_dimensions
 from mfsim.results.files import claim, reserved
 from mfsim.results.hdf5 import creating, write_arrays, write_run
 from mfsim.results.run import Arrays, Run
@@ -89,6 +90,7 @@ class RunWriter:
                 if run and collector and session.reservation:
                     with creating(session.reservation, "run") as file:
                         write_run(file, run)
+                        name_run_dimensions(file)
                         if not run.summary["complete"]:
                             write_arrays(file.create_group("checkpoint"), {"sampled": collector.sampled})
                             snapshot.write(file["checkpoint"])

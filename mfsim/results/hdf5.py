@@ -4,8 +4,9 @@ import io
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from traceback import walk_tb
 from typing import Any
@@ -16,20 +17,35 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.network.computed import Computed, slabs
 from mfsim.results.files import Reservation, atomically
-from mfsim.results.run import Arrays, Run
+from mfsim.results.run import GROUPS, Arrays, Run
 from mfsim.results.scratch import ScratchTable
 from mfsim.results.stored import StoredArray
 
 FORMAT_VERSION = 2
 
 _DOCUMENTS = "summary", "config", "provenance"  # JSON in datasets, since attributes stop at 64 kB
-_GROUPS = "trials", "trace", "network"
 _SLAB = 2**20  # values copied at a time
 _LOADED_UP_TO = 2**25  # bytes of an array, past which it is read only when it is used
 _REGULAR = ("module",)  # arrays that are worth compressing
 _LAYOUT = "v110", "v110"  # the oldest in which all headers and indices have checksums
 _COMPACT = 60_000  # bytes of data that fit in a dataset's header
 _CHUNK = 2**19  # bytes
+
+
+def _storage(layout: int) -> h5py.h5p.PropDCID:
+    storage = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    storage.set_obj_track_times(False)
+    storage.set_layout(layout)
+    return storage
+
+
+# Made once, since a sweep stores thirty small arrays for each point.
+_COMPACT_STORAGE = _storage(h5py.h5d.COMPACT)
+_LINKING = h5py.h5p.create(h5py.h5p.LINK_CREATE)
+_LINKING.set_create_intermediate_group(True)
+_LINKING.set_char_encoding(h5py.h5t.CSET_UTF8)
+_BARE_COPY = h5py.h5p.create(h5py.h5p.OBJECT_COPY)
+_BARE_COPY.set_copy_object(h5py.h5o.COPY_WITHOUT_ATTR_FLAG)  # attributes refer to the dimensions of their own file
 
 
 class Damaged(InputError):
@@ -113,7 +129,7 @@ def write_run(group: h5py.Group, run: Run) -> None:
     write_documents(group, {name: getattr(run, name) for name in _DOCUMENTS})
     group.attrs.update({key: run.provenance[key] for key in ("mfsim_version", "mpi_version")})
     write_arrays(group, {"hosts": run.provenance["hosts"]})
-    for name in _GROUPS:
+    for name in GROUPS:
         write_arrays(group.create_group(name), getattr(run, name).as_they_are())
     if ranks := run.provenance.get("ranks"):
         write_arrays(group.create_group("ranks"), ranks)
@@ -121,16 +137,23 @@ def write_run(group: h5py.Group, run: Run) -> None:
 
 def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
     """With `lazily`, the arrays are datasets that last only while the file is open."""
-    documents = {name: json.loads(group[name][()]) for name in _DOCUMENTS}
-    groups = {name: Arrays(group[name]) if lazily else _on_demand(group[name]) for name in _GROUPS}
+    documents = {name: json.loads(_read(text).item()) for name, text in _datasets(group, _DOCUMENTS).items()}
+    groups = {name: _datasets(group[name]) if lazily else _on_demand(group[name]) for name in GROUPS}
     return Run(**documents, **groups, path=Path(group.file.filename))
+
+
+def _datasets(group: h5py.Group, names: Iterable[str] | None = None) -> Arrays:
+    """By default all. It takes half the time of `group[name]`, which tells in a sweep of small points."""
+    return Arrays(
+        {name: h5py.Dataset(h5py.h5d.open(group.id, name.encode()), readonly=True) for name in names or group}
+    )
 
 
 def _on_demand(group: h5py.Group) -> Arrays:
     path, arrays = Path(group.file.filename), Arrays()
     for name, dataset in group.items():
         large = dataset.nbytes > _LOADED_UP_TO and dataset.dtype.kind != "S"
-        arrays[name] = StoredArray(path, dataset.name) if large else read_array(dataset)
+        arrays[name] = StoredArray(path, dataset.name, dataset.shape) if large else read_array(dataset)
     return arrays
 
 
@@ -142,14 +165,15 @@ def write_documents(group: h5py.Group, documents: dict[str, Any]) -> None:
 def write_arrays(group: h5py.Group, arrays: dict[str, Any]) -> None:
     for name, array in arrays.items():
         if isinstance(array, h5py.Dataset) and array.id.get_create_plist().get_layout() == h5py.h5d.COMPACT:
-            h5py.h5o.copy(array.id, b".", group.id, name.encode())  # opening it has verified it
+            h5py.h5o.copy(array.id, b".", group.id, name.encode(), _BARE_COPY)  # opening it has verified it
         elif isinstance(array, h5py.Dataset | ScratchTable | Computed) and math.prod(array.shape) > _SLAB:
             copy_rows(array, new_dataset(group, name, array.shape, array.dtype))
         else:
             array = np.asarray(array[:, :] if isinstance(array, ScratchTable) else array)
             array = np.char.encode(array, "utf-8") if array.dtype.kind == "U" else array
-            dataset = new_dataset(group, name, array.shape, array.dtype)
-            dataset.id.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(array))
+            _create(group, name, array.shape, array.dtype).write(
+                h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(array)
+            )
 
 
 def new_dataset(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
@@ -158,16 +182,24 @@ def new_dataset(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any
     HDF5's own Fletcher-32 would pass a chunk of which every byte has become zero. A long JSON text can have neither,
     but does not parse once a part of it is lost.
     """
-    dtype, storage = np.dtype(dtype), h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    storage.set_obj_track_times(False)
-    if math.prod(shape) * dtype.itemsize <= _COMPACT:
-        storage.set_layout(h5py.h5d.COMPACT)
-    elif shape:
-        storage.set_chunk(_chunk_shape(shape, dtype.itemsize))
-        storage.set_deflate(int(name in _REGULAR))  # for others, compressing would take ten times as long as writing
-    kind, space = h5py.h5t.py_create(dtype, logical=True), h5py.h5s.create_simple(shape)
-    group[name] = dataset = h5py.Dataset(h5py.h5d.create(group.id, None, kind, space, storage))
-    return dataset
+    return h5py.Dataset(_create(group, name, shape, np.dtype(dtype)))
+
+
+def _create(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: np.dtype) -> h5py.h5d.DatasetID:
+    storage = _COMPACT_STORAGE
+    if math.prod(shape) * dtype.itemsize > _COMPACT:
+        storage = _storage(h5py.h5d.CONTIGUOUS)
+        if shape:
+            storage.set_chunk(_chunk_shape(shape, dtype.itemsize))
+            storage.set_deflate(int(name in _REGULAR))  # others would take ten times as long to compress as to write
+    return h5py.h5d.create(
+        group.id, name.encode(), _stored_type(dtype), h5py.h5s.create_simple(shape), storage, _LINKING
+    )
+
+
+@cache
+def _stored_type(dtype: np.dtype) -> h5py.h5t.TypeID:
+    return h5py.h5t.py_create(dtype, logical=True)
 
 
 def _chunk_shape(shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
@@ -184,8 +216,14 @@ def read_arrays(group: h5py.Group) -> Arrays:
 
 
 def read_array(dataset: h5py.Dataset) -> np.ndarray:
-    array = np.asarray(dataset[()])
+    array = _read(dataset)
     return np.char.decode(array, "utf-8") if array.dtype.kind == "S" else array
+
+
+def _read(dataset: h5py.Dataset) -> np.ndarray:
+    array = np.empty(dataset.shape, dataset.dtype)
+    dataset.id.read(h5py.h5s.ALL, h5py.h5s.ALL, array)
+    return array
 
 
 def copy_rows(source: h5py.Dataset | ScratchTable | Computed, target: Any) -> None:

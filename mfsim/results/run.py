@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mfsim.network.computed import Computed
+from mfsim.results.display import Summarised, data_frame, run_html
 from mfsim.results.stored import StoredArray
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 STATUSES = "unfinished", "settled", "solved", "timeout", "diverged"
 UNFINISHED, SETTLED, SOLVED, TIMEOUT, DIVERGED = range(len(STATUSES))
+GROUPS = "trials", "trace", "network"  # of a run's arrays
 LONGEST_LISTED = 10**6  # values of a solution, past which a summary leaves it out
 
 
@@ -48,9 +53,12 @@ class Arrays(dict[str, Any]):
             raise AttributeError(f"there is no '{name}', only {', '.join(self)}")
         return self[name]
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self]
+
 
 @dataclass(repr=False)
-class Run:
+class Run(Summarised):
     """The summary's entries are attributes too, so `run.success_rate` works, as does `run["trace/energy"]`."""
 
     summary: dict[str, Any]
@@ -62,19 +70,30 @@ class Run:
     path: Path | None = None
 
     def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("summary", ()):
-            raise AttributeError(name)
-        if name == "best_solution" and self.summary[name] is None and self.summary["best_trial"] is not None:
+        value = super().__getattr__(name)
+        if name == "best_solution" and value is None and self.summary["best_trial"] is not None:
             return np.asarray(self.trials.as_they_are()["solution"][self.summary["best_trial"]])
-        return self.summary[name]
+        return value
 
     def __getitem__(self, dataset: str) -> Any:
         group, name = dataset.strip("/").split("/")
         return getattr(self, group)[name]
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return [f"{group}/{name}" for group in GROUPS for name in getattr(self, group)]
+
+    def to_dataframe(self) -> "DataFrame":
+        """A row for each trial, with the arrays of `trials` that hold one value for each. It needs pandas."""
+        names = (name for name, array in self.trials.as_they_are().items() if len(array.shape) == 1)
+        return data_frame({name: self.trials[name] for name in sorted(names)}, "trial")
 
     def without_arrays(self) -> "Run":
         return replace(self, trials=Arrays(), trace=Arrays(), network=Arrays())
 
     def __repr__(self) -> str:
         shown = "problem", "dynamics", "trials", "modules", "success_rate", "best_objective"
-        return f"Run({', '.join(f'{key}={self.summary[key]!r}' for key in shown)})"
+        mark = "" if self.summary["complete"] else "unfinished, "
+        return f"Run({mark}{', '.join(f'{key}={self.summary[key]!r}' for key in shown)})"
+
+    def _repr_html_(self) -> str:
+        return run_html(self.summary, self.config["exchange"]["t_com"])

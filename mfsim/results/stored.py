@@ -15,8 +15,8 @@ from mfsim.errors import InputError
 class StoredArray:
     """It keeps the file open, so that it can still be read if the file is replaced or deleted."""
 
-    def __init__(self, path: Path, name: str) -> None:
-        self._path, self._name, self._descriptor = path.absolute(), name, -1
+    def __init__(self, path: Path, name: str, shape: tuple[int, ...]) -> None:
+        self._path, self._name, self.shape, self._descriptor = path.absolute(), name, shape, -1
         with suppress(OSError):  # on a host that cannot see the file, only reading fails
             self._descriptor = os.open(path, os.O_RDONLY)
             weakref.finalize(self, os.close, self._descriptor)
@@ -32,4 +32,4 @@ class StoredArray:
         return np.asarray(self[()], dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._path, self._name)
+        return type(self), (self._path, self._name, self.shape)

@@ -13,15 +13,19 @@ from mfsim.errors import InputError
 from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
 from mfsim.formats.models import unpack_bqm
 from mfsim.lanes import compiling_seconds
+from mfsim.progress import shown_in_notebooks
+from mfsim.results.display import solution_html
 from mfsim.results.files import atomically, claim
+from mfsim.results.numbers import amount, counted
 from mfsim.results.statistics import wilson_interval
 from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally, best_distinct
 from mfsim.solver.starts import starting_answer
 from mfsim.solver.strategy import STRATEGIES, strategy_for
 from mfsim.streams import input_path, read_streams
 from mfsim.transport import Group, world
+from mfsim.transport.relay import reporting_on_ranks
 from mfsim.transport.signals import stop_requests
-from mfsim.transport.spawn import needs_launch, on_ranks
+from mfsim.transport.spawn import needs_launch
 
 _FILES = {"rhs", "bias"}  # the settings that may name a file
 _ENDINGS = "target", "signal", "time_limit", "finished"  # of all ranks' reasons to stop, the first is reported
@@ -65,7 +69,16 @@ class Solution:
         summary = self.summary
         return f"<Solution of {summary['problem']}: {summary['objective_name']} {self.objective}>"
 
+    def _repr_html_(self) -> str:
+        return solution_html(self.summary)
 
+
+def _in_words(progress: SearchProgress) -> tuple[float, str]:
+    best = f"{progress.objective_name} {amount(progress.best)} after {counted(progress.trials, 'trial')}"
+    return min(1.0, progress.seconds / progress.time_limit), best
+
+
+@shown_in_notebooks(_in_words)
 def solve(
     instance: Any,
     problem: str | None = None,
@@ -97,7 +110,7 @@ def solve(
         force: Replace `out` if it exists.
         ranks: Share the trials over this many new MPI ranks.
         comm: Or over this mpi4py communicator. Under a launcher, the default is all of its ranks.
-        progress: Called on rank 0 with the best value so far, many times a second.
+        progress: Called on rank 0 with the best value so far, many times a second; otherwise as in `mfsim.run`.
         since: The `time.time()` from which the summary's total time counts, if not now.
         settings: Of the problem, such as `maximize`, `colors`, `parts` or `imbalance`.
 
@@ -112,7 +125,7 @@ def solve(
     data, settings = _located(instance), settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
     if needs_launch(ranks, comm):
         options = dict(limits) | {"start": start, "out": out, "force": force, "since": since}
-        return on_ranks(ranks, solve, data, problem, **options, **settings)
+        return reporting_on_ranks(ranks, solve, data, problem, progress=progress, **options, **settings)
     group, compiled_before = world(comm), compiling_seconds()
     with group.together():
         paths = [value for value in (data, start, *settings.values()) if isinstance(value, Path)]

@@ -14,16 +14,19 @@ from mfsim.engine.resumption import as_begun, begun_with, check_resumable
 from mfsim.engine.session import Progress, Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
+from mfsim.progress import counting, shown_in_notebooks
 from mfsim.results.files import reserved
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.loading import load
 from mfsim.results.run import Run
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group, world
+from mfsim.transport.relay import reporting_on_ranks
 from mfsim.transport.signals import stop_requests
-from mfsim.transport.spawn import needs_launch, on_ranks
+from mfsim.transport.spawn import needs_launch
 
 
+@shown_in_notebooks(counting("trials"))
 def run(
     config: Source = None,
     overrides: Mapping[str, Any] | None = None,
@@ -46,7 +49,8 @@ def run(
         comm: Or use this mpi4py communicator. Under a launcher, the default is all of its ranks.
         resume: Continue the run in `out`, if there is one.
         force: Replace `out` if it exists.
-        progress: Called on rank 0 about twice a second.
+        progress: Called on rank 0 about twice a second, or with `ranks` here, from a thread. A notebook shows a bar
+            by default.
         sections: Settings by section, such as `problem={"kind": "queens", "n": 16}`.
 
     Raises:
@@ -57,7 +61,7 @@ def run(
     group = Group() if launch else world(comm)
     tables = read_together(group, config, overrides, **sections)
     if launch:
-        result = on_ranks(ranks, _whole_run, tables, None, out, resume, force)
+        result = reporting_on_ranks(ranks, _whole_run, tables, None, out, resume, force, progress=progress)
     else:
         result = _whole_run(tables, group, out, resume, force, progress)
     return replace(result, config=repeatable(result.config, tables))
