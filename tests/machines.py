@@ -4,7 +4,7 @@ trial, and a rule takes the parameters p, a function `field` of outputs, the sta
 import numpy as np
 from scipy.special import expit
 
-from mfsim.lanes import Rows, aligned_rows, kernel, trial_keys, uniform
+from mfsim.lanes import Rows, aligned_rows, fraction, kernel, neuron_keys, step_bits, trial_keys
 from tests.oracle import value_at
 
 
@@ -62,15 +62,15 @@ STEPS["id"] = inverse_delayed
 
 
 @kernel
-def _draw(keys, step, numbers):
+def _draw(keys, neurons, step, numbers):
     for neuron in range(len(numbers)):
-        numbers[neuron] = uniform((keys[0], keys[1]), step, neuron, numbers[neuron])
+        numbers[neuron] = fraction(step_bits((keys[0], keys[1]), step, neurons[neuron]), numbers[neuron])
 
 
 def uniforms(seed, trials, size, step):
     """The one thing that comes from mfsim, since no equation fixes it."""
     numbers = aligned_rows((size, trials), float)
-    _draw(trial_keys(seed, np.arange(trials)).view(Rows), step, numbers)
+    _draw(trial_keys(seed, np.arange(trials)).view(Rows), neuron_keys(np.arange(size, dtype=np.uint32)), step, numbers)
     return np.asarray(numbers).T
 
 

@@ -109,6 +109,10 @@ class Dynamics(Section):
         )
         return f"The outputs never left the middle of their range, so their rounding means little. {remedy}."
 
+    def only_signs(self) -> bool:
+        """Whether every output is exactly ±1, so that dense weights of one size can be counted instead of summed."""
+        return False
+
     def traversal(self) -> Update:
         return "synchronous"
 

@@ -106,6 +106,9 @@ class Bifurcation(Dynamics):
     def traversal(self) -> Update:
         return self.update
 
+    def only_signs(self) -> bool:
+        return self.form == "discrete"
+
     def derive(self, scales: Scales) -> Defaults:
         """c₀ as Goto and others have it, unless the spins would then begin to part only near the end of the run."""
         if {"c0", "stiffness"} <= self.model_fields_set:

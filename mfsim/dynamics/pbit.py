@@ -52,5 +52,8 @@ class PBit(Dynamics):
     def traversal(self) -> Update:
         return self.update
 
+    def only_signs(self) -> bool:
+        return True
+
     def derive(self, scales: Scales) -> Defaults:
         return {"dynamics": {"beta": {"from": _HOT / scales.margin, "to": _COLD / scales.margin}}}

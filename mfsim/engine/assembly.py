@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mfsim.engine import kernels, loop, measure
+from mfsim.engine import kernels, loop, measure, wavefront
 from mfsim.engine.answers import Answers
 from mfsim.engine.draws import draws
 from mfsim.engine.figures import Figures
@@ -54,7 +54,7 @@ class Assembly:
         window = config.exchange.transport == "shared"
         self.connections = Connections(self._routes, team, tiles, cleanup, window=window, oversubscribed=crowded)
         self.observing = np.zeros(1, np.int64)  # nanoseconds
-        self._unsplit = None
+        self._wavefront, self._unsplit = wavefront.Wavefront.of(local), None
         if config.output.distance:
             self._unsplit = Assembly(_unsplit(job), local, ranks, team, tiles, cleanup, crowded)
 
@@ -105,12 +105,13 @@ class Assembly:
 
     def modules(self, job: Job, rules: Rules, halting: bool) -> loop.Modules:
         local, dynamics = self._local, job.config.dynamics
-        random = draws(dynamics, local.outputs, local.numbers, job.clock.origin)
+        random = draws(dynamics, local, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
         watch = watching if job.config.run.stop == "settled" else Unwatched()
         traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, random, watch)
         runs = RunsOfSites(job.clock.ticks, local.site) if job.clock.ticks > 1 else WholeSweeps()
-        integrate = kernels.integrate.bind(traversal, runs, rules, self.state)
+        integration, schedule = (wavefront.integrate, self._wavefront) if self._wavefront else (kernels.integrate, runs)
+        integrate = integration.bind(traversal, schedule, rules, self.state)
         if not self.connections.on_one_host:
             steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
             integrate = self.connections.in_transit.beside(integrate, steps * job.clock.ticks)

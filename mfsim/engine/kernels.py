@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import PATH, State
-from mfsim.engine.traversal import ModuleRows, Moment, Motion, Traversal, started
+from mfsim.engine.traversal import ModuleRows, Motion, Traversal, moment_at, started
 from mfsim.lanes import Table, assign, clip, each, kernel, times, uniform
 from mfsim.network.term import Operator
 
@@ -24,16 +24,13 @@ def integrate(
 ) -> None:
     """The ticks from `begin` to `end`, with the θ^ex in `slot` held fixed."""
     tile = state.tile(t)
-    theta_ex, keys = tile.theta_ex[slot], (tile.keys[0], tile.keys[1])
     for module in range(first_module, end_module):
         rows, own = (traversal.rows.bounds[module], traversal.rows.bounds[module + 1]), traversal.rows.own(module)
         for tick in range(begin, end):
             step, beginning, some = runs.of(tick, rows)
-            latest, target = tile.frames_at(step)
-            now = step % len(tile.frames)
-            moment = Moment(step, now, tile.frames, latest, target, theta_ex, tile.variables, keys, rules.at(step))
+            moment = moment_at(tile, rules, module, step, slot)
             if beginning:
-                traversal.inner.prepare(latest, target, theta_ex, module)
+                traversal.inner.prepare(moment.latest, moment.target, moment.theta_ex, module)
             still = 0 * tile.motion[PATH][own]
             motion = traversal.sites.sweep(traversal, moment, some, Motion(still, still))
             traversal.watch.note_step(motion, tile.motion, own)

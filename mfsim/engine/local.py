@@ -8,7 +8,7 @@ import numpy as np
 
 from mfsim.engine.state import State
 from mfsim.engine.tiling import Tiling
-from mfsim.engine.traversal import Competing, ModuleRows, Several, Single, output_rows
+from mfsim.engine.traversal import STRETCH, Competing, InStretches, ModuleRows, Several, Single, output_rows
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.placement import place
@@ -16,6 +16,7 @@ from mfsim.lanes import Rows, Span, aligned_rows
 from mfsim.network import Network, Outputs, Share
 from mfsim.network.layouts import Layout
 from mfsim.network.outputs import ForEachOutput, OneOutput, split_for_each, with_rows_for_each
+from mfsim.network.stretches import Stretches
 from mfsim.network.term import Operator, summed
 from mfsim.transport import Group
 
@@ -35,6 +36,7 @@ class LocalNetwork:
     numbers: np.ndarray  # each row's neuron, by which its random numbers are keyed
     live: np.ndarray | None  # where rows are padded, 1 for each neuron and 0 for the rest
     halo: HaloPlan
+    only_lists: bool  # whether each neuron reads a few others, and no sums
 
     @classmethod
     def of(
@@ -46,6 +48,7 @@ class LocalNetwork:
         tiling: Tiling,
         in_turn: bool,
         output_count: int = 1,
+        only_signs: bool = False,
     ) -> Self:
         """Collective. With `in_turn`, neurons see the updates made earlier in the same step."""
         modules = ranks.modules_of(team.rank)
@@ -53,9 +56,9 @@ class LocalNetwork:
         if output_count > 1:
             neurons, owners = with_rows_for_each(neurons, owners, output_count)
             module_of = cast(Any, ForEachOutput(module_of, output_count))
-        share = Share(
-            module_of, modules, ranks.modules, neurons, owners, tiling.dtype, tiling.width, tiling.span, in_turn
-        )
+        stretches = None if in_turn or output_count > 1 else _stretches(network, neurons, owners, tiling.span, team)
+        shape = tiling.dtype, tiling.width, tiling.span
+        share = Share(module_of, modules, ranks.modules, neurons, owners, *shape, in_turn, only_signs, stretches)
         views: list[Share] = [OneOutput(share, k, output_count) for k in range(output_count) if output_count > 1] or [
             share
         ]
@@ -76,6 +79,7 @@ class LocalNetwork:
             (neurons // output_count).astype(np.uint32) if output_count > 1 else neurons.view(np.uint32),
             share.mask,
             HaloPlan.of(heard, ranks.member_of(module_of[heard]), share.address, team),
+            all(term.is_local for term in network.terms) and output_count == network.site == 1,
         )
 
     @cached_property
@@ -87,6 +91,10 @@ class LocalNetwork:
         if self.outputs is Outputs.POTTS:
             return Competing(self.site)
         threshold = np.nan if self.outputs is Outputs.REAL else self.outputs.middle
+        if stretches := self.share.stretches:
+            span, bounds = self.tiling.span, self.share.bounds(self.share.owners[stretches.rows])
+            live = np.repeat(np.array([1, 0], self.tiling.dtype), span) if span > 1 else None
+            return InStretches(Single(threshold), bounds, stretches.rows, stretches.rows + stretches.lengths, live)
         return Single(threshold) if self.output_count == 1 else Several(threshold, self.output_rows)
 
     @property
@@ -120,3 +128,11 @@ class LocalNetwork:
             self.table(tiles, 3, self.figure_rows),
             self.table(tiles, 2, dtype=np.uint32),
         )
+
+
+def _stretches(network: Network, neurons: np.ndarray, owners: np.ndarray, span: int, team: Group) -> Stretches | None:
+    """They change the order of sums, so all modules have them or none, whatever their ranks."""
+    if not (network.board and network.has_lines):
+        return None
+    stretches = Stretches.of(neurons, owners, network.board[1])
+    return None if team.total([not stretches.suit(owners, span)])[0] else stretches.cut(STRETCH * span)

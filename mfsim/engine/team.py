@@ -71,6 +71,7 @@ class Team:
             tiling,
             config.dynamics.traversal() != "synchronous",
             config.dynamics.output_count,
+            config.dynamics.only_signs() and tiling.depth == 2,
         )
         self._crowded = world.size > 1 and Site.of(world).oversubscribed
         self.assembly = Assembly(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)

@@ -9,6 +9,7 @@ import numpy as np
 from mfsim.engine.job import Job
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.lanes import register_bytes
+from mfsim.lanes.types import CACHE_LINE
 from mfsim.memory import require_memory
 from mfsim.network import Outputs
 from mfsim.transport import Group
@@ -17,6 +18,7 @@ _BATCH_VALUES = 2**21  # neurons × trials in a batch: enough to hide the cost o
 _BATCH_TRIALS = 2**12
 _SPAN_BYTES = 64  # on every processor, since the span fixes the order of a lone trial's sums
 _WIDE_UP_TO = 2**17  # rows, past which narrow lanes halve the memory at no cost in speed
+_SINGLY = range(2**17, 5 * 2**18)  # squares of a board, of which the last cache holds one trial but no tile
 _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it only spaces out pauses
 
 
@@ -40,10 +42,12 @@ class Tiling:
         sites = network.site if network.outputs is Outputs.POTTS else 1
         depth = 1 + (int(job.module_of.sizes.max()) // sites if update == "delayed" else 1)
         rows = network.size * depth // 2
-        across_neurons = trials == 1 and update == "synchronous" and network.outputs is not Outputs.POTTS
+        singly = trials == 1 or (network.has_lines and network.size in _SINGLY)
+        across_neurons = singly and update == "synchronous" and network.outputs is not Outputs.POTTS
         alike = job.config.dynamics.output_count == 1 and not job.config.dynamics.varied()
         span = span or (_SPAN_BYTES // dtype.itemsize if across_neurons and alike else 1)
-        width = 1 if trials == 1 or span > 1 else register if trials <= register or rows > _WIDE_UP_TO else 2 * register
+        widest = max(register, CACHE_LINE // dtype.itemsize) if rows > _WIDE_UP_TO else 2 * register
+        width = 1 if trials == 1 or span > 1 else register if trials <= register else widest
         most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))
         batches = teams * -(-trials // (most * teams))
         numbers = 8 * network.size + sum(term.footprint() for term in network.terms)

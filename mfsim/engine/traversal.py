@@ -7,7 +7,7 @@ frame a site reads, and in whether it leaves its new output there for the sites 
 from functools import reduce
 from typing import Any, NamedTuple, cast
 
-from mfsim.engine.state import FLIP, PATH
+from mfsim.engine.state import FLIP, PATH, State
 from mfsim.lanes import (
     Index,
     Lanes,
@@ -16,16 +16,22 @@ from mfsim.lanes import (
     count,
     each,
     exp,
+    foreseen,
     inline,
     like,
     maximum,
     minimum,
     record,
     returned_by,
+    times,
+    total_of,
     where,
 )
 from mfsim.network.term import Operator
 
+STRETCH = 64  # the most vectors in one, so that they stay in the nearest cache from one pass to the next
+
+_FORESIGHT = 8  # sites
 _AND_STATE = "the output and a tuple of the variables {0.variables}"
 started, stepped = returned_by("start", _AND_STATE), returned_by("step", _AND_STATE)
 own_energy = returned_by("potential", "the neuron's own energy")
@@ -64,6 +70,7 @@ class Traversal(NamedTuple):
 class Moment(NamedTuple):
     """What one step of one tile works on."""
 
+    module: int
     step: int
     now: int  # the latest frame's place in the ring
     frames: Table
@@ -73,6 +80,14 @@ class Moment(NamedTuple):
     variables: tuple[Table, ...]
     keys: tuple[Lanes, Lanes]
     conditions: Any  # the rule's parameters, and the input
+
+
+@inline
+def moment_at(tile: State, rules: Any, module: int, step: int, slot: int) -> Moment:
+    """With the θ^ex in `slot`."""
+    (latest, target), now = tile.frames_at(step), step % len(tile.frames)
+    tables = tile.frames, latest, target, tile.theta_ex[slot], tile.variables
+    return Moment(module, step, now, *tables, (tile.keys[0], tile.keys[1]), rules.at(step))
 
 
 @inline
@@ -86,6 +101,9 @@ class AllAtOnce(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
         return moment.latest
 
+    def foresee(self, inner: Operator, moment: Moment, position: int, i: Index, end: int) -> None:
+        pass
+
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         pass
 
@@ -94,6 +112,9 @@ class AllAtOnce(NamedTuple):
 class OneByOne(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
         return moment.latest
+
+    def foresee(self, inner: Operator, moment: Moment, position: int, i: Index, end: int) -> None:
+        pass
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         overwrite(inner, seen, i, x)
@@ -110,6 +131,12 @@ class Delayed(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
         place = moment.now - position
         return moment.frames[place if place >= 0 else place + len(moment.frames)]
+
+    def foresee(self, inner: Operator, moment: Moment, position: int, i: int, end: int) -> None:
+        """Each site has a frame of its own, which no cache holds."""
+        if i + _FORESIGHT < end:
+            frame = foreseen(self.seen(moment, position + _FORESIGHT))
+            inner.field(frame, i + _FORESIGHT, frame[i + _FORESIGHT])
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         overwrite(inner, seen, i, x)
@@ -171,15 +198,20 @@ class WatchedForFlips(NamedTuple):
 
 
 @inline
-def field_of(traversal: Traversal, moment: Moment, seen: Table, i: Index) -> Lanes:
-    return traversal.inner.field(seen, i, moment.conditions.input.added(i, moment.theta_ex[i]))
+def field_of(inner: Operator, moment: Moment, seen: Table, i: Index) -> Lanes:
+    return inner.field(seen, i, moment.conditions.input.added(i, moment.theta_ex[i]))
 
 
 @inline
 def respond(traversal: Traversal, moment: Moment, i: Index, field: Any, x: Any) -> tuple[Any, Lanes]:
-    """Apply the rule to neuron i. Returns its result, and the change in u."""
+    traversal.random.draw(moment.keys, moment.step, i, like(i, 0))
+    return apply_rule(moment, i, field, x, traversal.random.drawn(like(i, 0)))
+
+
+@inline
+def apply_rule(moment: Moment, i: Index, field: Any, x: Any, xi: Any) -> tuple[Any, Lanes]:
+    """Returns its result, and the change in u."""
     rule, state = moment.conditions.rule(i), each(moment.variables, i)
-    xi = traversal.random.draw(moment.keys, moment.step, i, state[0])
     result, new_state = stepped(rule, rule.step(field, x, state, xi), (x, state))
     assign(moment.variables, i, new_state)
     return result, new_state[0] - state[0]
@@ -204,7 +236,8 @@ class Single(NamedTuple):
     def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
         for row in range(rows[0], rows[1], count(traversal.rows.index)):
             i, seen = like(traversal.rows.index, row), traversal.order.seen(moment, row - rows[0])
-            x, change = respond(traversal, moment, i, field_of(traversal, moment, seen, i), moment.latest[i])
+            traversal.order.foresee(traversal.inner, moment, row - rows[0], i, rows[1])
+            x, change = respond(traversal, moment, i, field_of(traversal.inner, moment, seen, i), moment.latest[i])
             motion = commit(traversal, moment, seen, i, x, traversal.watch.note_state(motion, change))
         return motion
 
@@ -212,6 +245,46 @@ class Single(NamedTuple):
         for row in range(rows[0], rows[1], count(index)):
             x = frame[like(index, row)]
             answers[like(index, row)] = where(x > self.threshold, 0 * x + 1, 0) if self.threshold < 2 else x
+
+
+@record
+class InStretches(NamedTuple):
+    """Sites of one neuron, all at once. Three short passes keep the processor fuller than one long one."""
+
+    single: Single
+    bounds: Table  # each module's stretches
+    firsts: Table
+    ends: Table
+    live: Table | None  # ones and then zeros, from which a span that passes its stretch's end takes its mask
+
+    def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
+        index, latest, target = traversal.rows.index, moment.latest, moment.target
+        for stretch in range(self.bounds[moment.module], self.bounds[moment.module + 1]):
+            inner, end = traversal.inner.along(latest, stretch), self.ends[stretch]
+            along = range(self.firsts[stretch], end, count(index))
+            for row in along:
+                i = like(index, row)
+                target[i] = self.masked(i, end - row, field_of(inner, moment, latest, i))
+                traversal.random.draw(moment.keys, moment.step, i, like(index, row - along.start))
+            for row in along:
+                i, xi = like(index, row), traversal.random.drawn(like(index, row - along.start))
+                x, change = apply_rule(moment, i, target[i], latest[i], xi)
+                motion = traversal.watch.note_output(traversal.watch.note_state(motion, change), latest[i], x)
+                target[i] = x
+            total = where(motion.furthest < 0, 0, 0)
+            for row in along:
+                i = like(index, row)
+                x = self.masked(i, end - row, target[i])
+                inner.add(target, i, x)
+                total += x
+            inner.add_total(target, total_of(total, index))
+        return motion
+
+    def masked(self, i: Index, left: int, x: Lanes) -> Lanes:
+        return times(self.live, like(i, max(count(i) - left, 0)), x)
+
+    def read(self, index: Index, frame: Table, answers: Table, rows: tuple[int, int]) -> None:
+        self.single.read(index, frame, answers, rows)
 
 
 @record
@@ -226,7 +299,9 @@ class Competing(NamedTuple):
             seen, neurons = traversal.order.seen(moment, position), range(site, site + self.size)
             peak, total = 0 * moment.latest[site] - 1e37, 0 * moment.latest[site]
             for i in neurons:
-                logit, change = respond(traversal, moment, i, field_of(traversal, moment, seen, i), moment.latest[i])
+                logit, change = respond(
+                    traversal, moment, i, field_of(traversal.inner, moment, seen, i), moment.latest[i]
+                )
                 work[i], peak, motion = logit, maximum(logit, peak), traversal.watch.note_state(motion, change)
             for i in neurons:
                 work[i] = exp(work[i] - peak)
@@ -307,7 +382,7 @@ class OneMoreOutput(NamedTuple):
         return (frame[i],) + self.rest.of(frame, i + 1)  # noqa: RUF005
 
     def fields(self, traversal: Traversal, moment: Moment, seen: Table, i: int) -> tuple[Lanes, ...]:
-        return (field_of(traversal, moment, seen, i),) + self.rest.fields(traversal, moment, seen, i + 1)  # noqa: RUF005
+        return (field_of(traversal.inner, moment, seen, i),) + self.rest.fields(traversal, moment, seen, i + 1)  # noqa: RUF005
 
     def in_row(self, outputs: tuple[Lanes, ...], i: int) -> Lanes:
         return outputs[i % len(outputs)]

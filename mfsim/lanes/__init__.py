@@ -5,7 +5,8 @@ several neurons. Compiled code treats it as a number: operators work lane by lan
 plain numbers.
 """
 
-from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, rint, sqrt, where, widen
+from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, reinterpret, rint, sqrt, where, widen
+from mfsim.lanes.bits import one_of_eight, ones_by_byte
 from mfsim.lanes.cache import cache_folder
 from mfsim.lanes.compiler import compiling_seconds, inline, is_record, record, refill, rescale
 from mfsim.lanes.functions import arccos, clip, cos, entropy, exp, log, logit, sigmoid, sign, sin, tanh
@@ -18,6 +19,7 @@ from mfsim.lanes.memory import (
     each,
     fetch,
     first,
+    foreseen,
     like,
     repeated,
     times,
@@ -34,7 +36,7 @@ from mfsim.lanes.processor import (
     register_width,
     restore_denormals,
 )
-from mfsim.lanes.random import fixed_normal, normal, split_mix, trial_keys, uniform
+from mfsim.lanes.random import fixed_normal, fraction, neuron_keys, normal, split_mix, step_bits, trial_keys, uniform
 from mfsim.lanes.system import load_acquire, nanoseconds, store_release, yield_core
 from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
@@ -64,7 +66,9 @@ __all__ = [
     "first",
     "fixed_normal",
     "flush_denormals",
+    "foreseen",
     "form_of",
+    "fraction",
     "fuses_multiply_add",
     "in_lanes",
     "in_order",
@@ -82,12 +86,16 @@ __all__ = [
     "mistake",
     "multiply_panel",
     "nanoseconds",
+    "neuron_keys",
     "normal",
+    "one_of_eight",
+    "ones_by_byte",
     "panel_height",
     "record",
     "refill",
     "register_bytes",
     "register_width",
+    "reinterpret",
     "repeated",
     "rescale",
     "restore_denormals",
@@ -98,6 +106,7 @@ __all__ = [
     "sin",
     "split_mix",
     "sqrt",
+    "step_bits",
     "store_release",
     "tanh",
     "times",

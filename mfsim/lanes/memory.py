@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from mfsim.lanes.arithmetic import coerce, splat
-from mfsim.lanes.types import LanesType, SpanType, TableType
+from mfsim.lanes.types import CACHE_LINE, ForeseenType, LanesType, SpanType, TableType
 
 Table: TypeAlias = Any
 Index: TypeAlias = Any
@@ -49,6 +49,14 @@ def store(builder: Any, pointer: Any, value: Any) -> None:
     builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
 
 
+def prefetch(builder: Any, pointer: Any, size: int, ahead: int = 0) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+    for offset in range(ahead, ahead + size, CACHE_LINE):
+        line = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [cgutils.intp_t(offset)])
+        builder.call(function, [line, *map(cgutils.int32_t, (0, 3, 1))])  # for reading, into every cache, as data
+
+
 def _position(context: Any, builder: Any, value: Any, index: Any) -> Any:
     return value if isinstance(index, SpanType) else context.cast(builder, value, index, types.intp)
 
@@ -66,6 +74,9 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             result = builder.insert_element(result, builder.load(pointer), cgutils.int32_t(lane))
         return result
     pointer = address(context, builder, table, args[0], _position(context, builder, args[1], index))
+    if isinstance(table, ForeseenType):
+        prefetch(builder, pointer, table.width * table.dtype.bitwidth // 8)
+        return context.get_constant_null(item)
     if not isinstance(item, TableType):
         return load(context, builder, pointer, item)
     shape = cgutils.unpack_tuple(builder, builder.extract_value(args[0], 1))[1:]
@@ -93,6 +104,12 @@ for _index in types.Integer, SpanType:
     lower_builtin(operator.setitem, TableType, _index, types.Any)(_set)
 lower_builtin(len, TableType)(lambda _, builder, __, args: builder.extract_value(args[0], [1, 0]))
 lower_builtin(operator.add, SpanType, types.intp)(lambda _, builder, __, args: builder.add(*args))
+
+
+@intrinsic
+def foreseen(_: Any, table: Any) -> Any:
+    """Whatever reads this instead of the table fetches the same rows into the cache, and waits for none."""
+    return ForeseenType(table)(table), lambda _, __, ___, args: args[0]
 
 
 @intrinsic
@@ -200,8 +217,11 @@ def _total(builder: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def total_of(_: Any, x: Any) -> Any:
-    return x.dtype(x), lambda _, builder, __, args: _total(builder, args[0])
+def total_of(_: Any, x: Any, index: Any) -> Any:
+    """Of each trial, over the rows that the index covers."""
+    if not isinstance(index, SpanType):
+        return x(x, index), lambda _, __, ___, args: args[0]
+    return x.dtype(x, index), lambda _, builder, __, args: _total(builder, args[0])
 
 
 @intrinsic

@@ -12,12 +12,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
-from mfsim.lanes.arithmetic import call_llvm, splat
-from mfsim.lanes.memory import address, load, store
+from mfsim.lanes.arithmetic import call_llvm, coerce, splat
+from mfsim.lanes.memory import address, load, prefetch, store
 from mfsim.lanes.processor import instruction_set, register_width
-from mfsim.lanes.types import CACHE_LINE, LanesType
+from mfsim.lanes.types import LanesType
 
-_AHEAD = 2048  # bytes
+_AHEAD = 2048  # bytes of weights, which are too many to stay in the nearer caches
 
 
 def panel_height(width: int, dtype: DTypeLike) -> int:
@@ -49,10 +49,11 @@ def multiply_panel(_: Any, frame: Any, weights: Any, sources: Any, targets: Any,
         totals = [cgutils.alloca_once_value(builder, zero) for _ in range(1 if width == 1 else height)]
         with cgutils.for_range(builder, depth) as loop:
             column, source = entry(1, w, loop.index), frame_row(2, s, loop.index)
-            _prefetch(builder, column, height * frame.dtype.bitwidth // 8)
+            prefetch(builder, column, height * weights.dtype.bitwidth // 8, _AHEAD)
             if width == 1:
                 x = splat(builder, builder.load(source), height)
-                factors = [load(context, builder, column, total_type)]
+                stored = LanesType(weights.dtype, height)
+                factors = [coerce(context, builder, load(context, builder, column, stored), stored, total_type)]
             else:
                 x = load(context, builder, source, total_type)
                 factors = [splat(builder, builder.load(builder.gep(column, [r])), width) for r in _constants(height)]
@@ -66,15 +67,6 @@ def multiply_panel(_: Any, frame: Any, weights: Any, sources: Any, targets: Any,
         return context.get_dummy_value()
 
     return types.none(frame, weights, sources, targets, job), lower
-
-
-def _prefetch(builder: Any, weights: Any, size: int) -> None:
-    """Ask for the weights that come later, which are too many to stay in the nearer caches."""
-    signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-    prefetch = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-    for offset in range(_AHEAD, _AHEAD + size, CACHE_LINE):
-        line = builder.gep(builder.bitcast(weights, cgutils.voidptr_t), [cgutils.intp_t(offset)])
-        builder.call(prefetch, [line, *map(cgutils.int32_t, (0, 3, 1))])  # for reading, into every cache, as data
 
 
 def _constants(count: int) -> list[Any]:

@@ -5,11 +5,13 @@ import zlib
 
 import numpy as np
 
-from mfsim.lanes.arithmetic import Lanes, as_float, sqrt
+from mfsim.lanes.arithmetic import Lanes, as_float, by_precision, polynomial, reinterpret, sqrt
 from mfsim.lanes.compiler import inline
-from mfsim.lanes.functions import log, small_sin
 
 _GOLDEN = 0x9E3779B9
+# Good to one part in 10⁵, which 10⁹ draws could not tell from exact.
+_LOG = 5.4992462, -10.6012862, 16.1023881, -15.0551586, 7.7136147, -1.6588153  # −2 ln m / (1 − m), for m in [½, 1]
+_SIN = 3.14159026, -5.16740577, 2.54400022, -0.55943500  # sin πa / a, in a² up to ¼
 
 
 def split_mix(seed: int | list[int], places: np.ndarray) -> np.ndarray:
@@ -21,6 +23,10 @@ def trial_keys(seed: int, trials: np.ndarray) -> np.ndarray:
     """Two 32-bit words for each trial, shape (2, trials)."""
     z = split_mix(seed, trials)
     return np.array([z >> 32, z & 0xFFFFFFFF], np.uint32)
+
+
+def neuron_keys(neurons: np.ndarray) -> np.ndarray:
+    return _mix(neurons * np.uint32(_GOLDEN))
 
 
 def fixed_normal(seed: int, name: str, *place: np.ndarray) -> np.ndarray:
@@ -48,25 +54,30 @@ def _mix(h: Lanes) -> Lanes:
 
 
 @inline
-def _bits(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes) -> Lanes:
-    moment = _mix(keys[0] + step * _GOLDEN)
-    return _mix(_mix(keys[1] + neuron * _GOLDEN) ^ moment)
+def step_bits(keys: tuple[Lanes, Lanes], step: int, neuron_key: Lanes) -> Lanes:
+    """For the numbers that every step draws. Only the last of the three mixes is made for each neuron."""
+    return _mix((_mix(keys[0] + step * _GOLDEN) ^ neuron_key) + _mix(keys[1] + step * _GOLDEN))
 
 
 @inline
-def _fraction(bits: Lanes, model: Lanes) -> Lanes:
+def fraction(bits: Lanes, model: Lanes) -> Lanes:
+    """Uniform strictly inside (0, 1), in the precision of `model`."""
     return as_float(bits >> 8 | 1, model) * 2.0**-24
 
 
 @inline
 def uniform(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes, model: Lanes) -> Lanes:
-    """Uniform strictly inside (0, 1), in the precision of `model`."""
-    return _fraction(_bits(keys, step, neuron), model)
+    """For what is drawn now and then."""
+    return fraction(_mix(_mix(keys[1] + neuron * _GOLDEN) ^ _mix(keys[0] + step * _GOLDEN)), model)
 
 
 @inline
-def normal(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes, model: Lanes) -> Lanes:
-    """Standard normal, by the method of Box and Muller."""
-    bits = _bits(keys, step, neuron)
-    angle = math.pi * (_fraction(bits * _GOLDEN, model) - 0.5)
-    return sqrt(-2 * log(_fraction(bits, model))) * small_sin(angle)
+def normal(bits: Lanes, model: Lanes) -> Lanes:
+    """Standard normal, by the method of Box and Muller. The radius comes from a uniform m · 2⁻ⁿ."""
+    digits, half = by_precision(model, (23, 126), (52, 1022))
+    uniform = reinterpret(as_float(bits >> 1 | 1, model))  # times 2³¹
+    n = half + 31 - (uniform >> digits)
+    m = reinterpret(uniform & (1 << digits) - 1 | half << digits)
+    radius = sqrt(abs(as_float(n, model) * (2 * math.log(2)) + (1 - m) * polynomial(m, _LOG)))
+    angle = fraction(bits * _GOLDEN, model) - 0.5
+    return radius * angle * polynomial(angle * angle, _SIN)

@@ -77,6 +77,14 @@ class TableType(types.Type):
         super().__init__(f"Table({dtype}, {width}, {ndim})")
 
 
+class ForeseenType(TableType):
+    """Reading it gives zeros, and asks the processor to have that row at hand."""
+
+    def __init__(self, table: TableType) -> None:
+        super().__init__(table.dtype, table.width, table.ndim)
+        self.name = f"Foreseen({table})"
+
+
 class ProcedureType(types.Type):
     def __init__(self) -> None:
         super().__init__("Procedure")
@@ -143,6 +151,7 @@ class SpanModel(models.PrimitiveModel):
         super().__init__(manager, span, cgutils.intp_t)
 
 
+@register_model(ForeseenType)
 @register_model(TableType)
 class TableModel(models.StructModel):
     def __init__(self, manager: Any, table: TableType) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from mfsim.network.packed import packed
 from mfsim.network.panels import PanelPlan
 from mfsim.network.rows import PADDING
 from mfsim.network.share import Share
@@ -81,17 +82,20 @@ def _plain(matrix: Matrix) -> np.ndarray:
 
 
 def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:
-    if share.in_turn:  # each field must be summed when its turn comes
+    as_bits = packed(term, share)
+    if share.in_turn and as_bits is None:  # each field must be summed when its turn comes
         return split_rows(term, share)
-    inner, outer = PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
+    inner, outer = None if share.in_turn else PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
     module_of = np.asarray(share.module_of)
-    for module, index in enumerate(share.modules):
+    for module, index in enumerate(share.modules if as_bits is None or share.module_count > 1 else ()):
         rows = np.flatnonzero((share.owners == module) & (share.neurons != PADDING))
         own, others = share.neurons[rows], np.flatnonzero(module_of != index)
         ghost_rows = share.listen(module, others)
         for start in range(0, len(rows), _SLAB_ROWS):
             slab = rows[start : start + _SLAB_ROWS]
             weights = term.rows(share.neurons[slab]).astype(share.dtype)
-            inner.multiply(module, inner.store(weights.take(own, axis=1)), rows, inner.fields + slab)
+            if inner and as_bits is None:
+                inner.multiply(module, inner.store(weights.take(own, axis=1)), rows, inner.fields + slab)
             outer.multiply(module, outer.store(weights.take(others, axis=1)), ghost_rows, outer.fields + slab)
-    return inner.operator(), outer.operator() if share.module_count > 1 else Nothing()
+    own_part = inner.operator() if inner and as_bits is None else as_bits
+    return own_part, outer.operator() if share.module_count > 1 else Nothing()

@@ -38,7 +38,8 @@ class Diagonal(Term):
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         values = self.diagonal()
-        if isinstance(values, Computed) and values.constant is not None and share.mask is None:
+        masked = share.mask is None or share.stretches is not None
+        if isinstance(values, Computed) and values.constant is not None and masked:
             return EvenSelfCoupling(float(share.dtype.type(values.constant))), Nothing()
         return SelfCoupling(share.spread(values)), Nothing()
 

@@ -13,8 +13,8 @@ from mfsim.network.layouts import Layout
 from mfsim.network.members import members_of
 from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import PartialSums, Share
-from mfsim.network.sparse import WeightList
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+from mfsim.network.weight_lists import Entries, WeightList
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +119,7 @@ class Groups(Term):
         entries = self._members[labels].tocoo()
         far = share.module_of[entries.col] != owners[entries.row] + share.modules.start
         parts, sizes = entries.row[far], entries.data[far].astype(share.dtype)
-        sums = WeightList.pack(parts, share.listen(owners[parts], entries.col[far]), sizes, len(owners), 1)
+        sums = WeightList.pack(Entries(parts, share.listen(owners[parts], entries.col[far]), sizes), len(owners), 1)
         return Relay(share.bounds(owners), heard, sums, outer)
 
 

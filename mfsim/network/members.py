@@ -32,6 +32,11 @@ def members_of(sums: np.ndarray, share: Share) -> Any:
     return next((kind(spans[:, 0].copy()) for kind in (Repeating, Rising) if kind in patterns), Scattered(sums))
 
 
+def sums_of(members: Any, rows: np.ndarray, span: int) -> np.ndarray:
+    """Of rows that begin a span."""
+    return members[0][rows if isinstance(members, Scattered) else rows // span].astype(int)
+
+
 @record
 class Scattered(NamedTuple):
     sums: Table
@@ -66,4 +71,4 @@ class Repeating(NamedTuple):
         return repeated(frame[first_row + self.sums[first(i) // count(i)]], i)
 
     def add(self, frame: Table, first_row: int, i: Index, x: Lanes) -> None:
-        frame[first_row + self.sums[first(i) // count(i)]] += total_of(x)
+        frame[first_row + self.sums[first(i) // count(i)]] += total_of(x, i)

@@ -12,6 +12,7 @@ from mfsim.network.dense import Dense, Explicit
 from mfsim.network.diagonal import Diagonal
 from mfsim.network.groups import Groups, outputs_are_smaller
 from mfsim.network.layouts import Layout
+from mfsim.network.lines import Lines
 from mfsim.network.multipliers import Multipliers
 from mfsim.network.term import Influence, Matrix, Term
 
@@ -47,6 +48,11 @@ class Network:
     @property
     def summands(self) -> tuple[Term, ...]:
         return tuple(term for term in self.terms if isinstance(term, Term))
+
+    @property
+    def has_lines(self) -> bool:
+        """Whether the neurons are a board's squares, and coupled along its lines."""
+        return any(isinstance(term, Lines) for term in self.terms)
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         """W x."""

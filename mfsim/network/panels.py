@@ -8,6 +8,7 @@ from mfsim.lanes import Index, Lanes, Rows, Table, aligned_rows, multiply_panel,
 from mfsim.network.rows import ROW
 from mfsim.network.share import Pool, Share
 from mfsim.network.term import Operator, operator
+from mfsim.network.weight_lists import narrowed
 
 
 @operator
@@ -67,7 +68,12 @@ class PanelPlan:
 
     def operator(self) -> Operator:
         jobs = np.array(self._jobs, int).reshape(-1, 5)
-        tables = self._weights.joined().view(Rows), self._sources.joined(), self._targets.joined()
+        weights = self._weights.joined()
+        tables = (
+            (narrowed(weights) if self._share.width == 1 else weights).view(Rows),
+            self._sources.joined(),
+            self._targets.joined(),
+        )
         return Panels(self._share.bounds(jobs[:, 0]), jobs[:, 1:].copy(), *tables, self.fields)
 
 

@@ -11,8 +11,8 @@ from mfsim.lanes import Index, Lanes, Table
 from mfsim.network.panels import Packed, PanelPlan
 from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import Pool, Share
-from mfsim.network.sparse import WeightList
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+from mfsim.network.weight_lists import WeightList
 
 
 @dataclass(frozen=True, eq=False)

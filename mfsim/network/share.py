@@ -11,6 +11,7 @@ from scipy import sparse
 from mfsim.network.computed import SLAB, ByNeuron, Computed, slabs
 from mfsim.network.layouts import Layout
 from mfsim.network.rows import PADDING, ROW, Ghosts, RowIndex, distinct
+from mfsim.network.stretches import Stretches
 
 
 class Pool:
@@ -72,6 +73,8 @@ class Share:
     width: int  # trials in a row
     span: int  # rows that a traversal takes at once
     in_turn: bool  # whether neurons see updates made earlier in the same step
+    only_signs: bool = False  # whether every output is ±1
+    stretches: Stretches | None = None  # where modules are swept along them
     pooled: list[PartialSums] = field(default_factory=list)
 
     def __post_init__(self) -> None:

@@ -1,16 +1,15 @@
 """Couplings listed one by one."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from mfsim.lanes import Index, Lanes, Table, count, first, like
-from mfsim.network.computed import ByNeuron, Computed
-from mfsim.network.rows import ROW
+from mfsim.network.computed import ByNeuron, Computed, slabs
+from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import Share
-from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
+from mfsim.network.term import Matrix, Nothing, Operator, Term, summed
+from mfsim.network.weight_lists import Diagonals, Entries, WeightList, on_diagonals
 
 _SLAB = 2**19  # weights handled at a time, so that splitting takes little more memory than its result
 
@@ -69,58 +68,28 @@ class Sparse(Term):
 
 def split_rows(term: Term, share: Share) -> tuple[Operator, Operator]:
     """Split any term weight by weight."""
-    inner, outer = [], []
-    for live in share.slabs(max(1, _SLAB * len(share.module_of) // max(1, term.footprint()))):
+    inner, outer, diagonals = [], [], []
+    bounds = share.bounds(share.owners)
+    length = share.span * max(1, _SLAB * len(share.module_of) // max(1, term.footprint()) // share.span)
+    for slab in slabs(len(share.neurons), length):
+        live = (slab.start + np.flatnonzero(share.neurons[slab] != PADDING)).astype(ROW)
         block = term.rows(share.neurons[live])
         block = block if sparse.issparse(block) else sparse.csr_array(block)
-        rows = np.repeat(live.astype(ROW), np.diff(block.indptr))
-        sources, weights = block.indices, block.data.astype(share.dtype)
+        own = Entries(np.repeat(live, np.diff(block.indptr)), block.indices, block.data.astype(share.dtype))
         if share.module_count > 1:
-            far = share.module_of[sources] != share.owners[rows] + share.modules.start
-            outer.append((rows[far], share.listen(share.owners[rows[far]], sources[far]), weights[far]))
-            rows, sources, weights = rows[~far], sources[~far], weights[~far]
-        inner.append((rows, share.row_of[sources].astype(ROW), weights))
-    return _joined(inner, share), _joined(outer, share) if outer else Nothing()
+            far = share.module_of[own.sources] != share.owners[own.rows] + share.modules.start
+            own, heard = own.take(~far), own.take(far)
+            outer.append(heard._replace(sources=share.listen(share.owners[heard.rows], heard.sources)))
+        own = own._replace(sources=share.row_of[own.sources].astype(ROW))
+        if share.span > 1:
+            regular, own = on_diagonals(own, share.span, bounds)
+            diagonals.append(regular)
+        inner.append(own)
+    return summed([Diagonals.pack(diagonals, len(share.neurons), share.span), _joined(inner, share)]), _joined(
+        outer, share
+    )
 
 
-def _joined(slabs: list[tuple[np.ndarray, np.ndarray, np.ndarray]], share: Share) -> Operator:
-    rows, sources, weights = map(np.concatenate, zip(*slabs, strict=True))
-    slabs.clear()
-    return WeightList.pack(rows, sources, weights, len(share.neurons), share.span)
-
-
-@operator
-class WeightList(NamedTuple):
-    """Compressed rows. Rows that are taken together have their entries interleaved, and padded to one length."""
-
-    starts: Table
-    sources: Table
-    weights: Table
-
-    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
-        entry, end, n = self.starts[first(i)], self.starts[first(i) + count(i)], count(i)
-        while entry + 3 * n < end:  # in fours, so that a long row does not wait for each addition in turn
-            four = self.product(source, i, entry) + self.product(source, i, entry + n)
-            total += four + self.product(source, i, entry + 2 * n) + self.product(source, i, entry + 3 * n)
-            entry += 4 * n
-        while entry < end:
-            total += self.product(source, i, entry)
-            entry += n
-        return total
-
-    def product(self, source: Table, i: Index, entry: int) -> Lanes:
-        return self.weights[like(i, entry)] * source[self.sources[like(i, entry)]]
-
-    @classmethod
-    def pack(cls, rows: np.ndarray, sources: np.ndarray, weights: np.ndarray, height: int, span: int) -> Operator:
-        """From entries sorted by row."""
-        starts = np.searchsorted(rows, np.arange(height + 1, dtype=rows.dtype))
-        if span == 1:
-            return cls(starts, sources, weights)
-        padded = np.zeros(height + 1, int)
-        padded[span::span] = span * np.diff(starts).reshape(-1, span).max(axis=1)
-        padded = padded.cumsum()
-        place = padded[rows] + (np.arange(len(rows)) - starts[rows]) * span + rows % span
-        packed = cls(padded, np.zeros(padded[-1], ROW), np.zeros(padded[-1], weights.dtype))
-        packed.sources[place], packed.weights[place] = sources, weights
-        return packed
+def _joined(pieces: list[Entries], share: Share) -> Operator:
+    entries = Entries.joined(pieces)
+    return WeightList.pack(entries, len(share.neurons), share.span) if len(entries.rows) else Nothing()

@@ -1,6 +1,6 @@
 """What a coupling term offers: to NumPy as a matrix, and to the kernel as an operator.
 
-An operator is a record with up to four methods. A *frame* is a table whose first rows are
+An operator is a record with some of these methods. A *frame* is a table whose first rows are
 outputs, followed by rows that operators have claimed for their own sums.
 
 - `prepare(source, target, theta_ex, module)` runs before a module steps from one frame to the next.
@@ -8,6 +8,8 @@ outputs, followed by rows that operators have claimed for their own sums.
 - `add(frame, i, x)` is told that output i of the frame has grown by x.
 - `surplus(source, i, total)` adds neuron i's share of the term's energy beyond −x · field / 2, which is none
   for a quadratic term.
+- `along(source, stretch)` returns an operator that serves one stretch alone, and needs no table of indices for it.
+  Once that has been told of each output, `add_total(frame, total)` gives it their sum.
 """
 
 from abc import ABC, abstractmethod
@@ -32,6 +34,7 @@ class Influence(ABC):
 
     weight: float = field(default=1.0, kw_only=True)  # multiplies all of it
     has_energy: ClassVar[bool] = True
+    is_local: ClassVar[bool] = False  # whether it is a few listed weights for each neuron
 
     @abstractmethod
     def footprint(self) -> int:
@@ -45,8 +48,6 @@ class Influence(ABC):
 @dataclass(frozen=True, eq=False)
 class Term(Influence):
     """One summand of W, where W[i, j] is the weight from j to i."""
-
-    is_local: ClassVar[bool] = False  # whether `rows` gives a few weights for each neuron, at little cost
 
     @abstractmethod
     def rows(self, neurons: np.ndarray) -> Matrix:
@@ -87,10 +88,16 @@ class Nothing(NamedTuple):
     def surplus(self, source: Table, i: Index, total: Lanes) -> Lanes:
         return total
 
+    def along(self, source: Table, stretch: int) -> Operator:
+        return self
+
+    def add_total(self, frame: Table, total: Lanes) -> None:
+        pass
+
 
 def operator(cls: type[T]) -> type[T]:
     """Make a NamedTuple an operator; the methods that it leaves out do nothing."""
-    for name in {"prepare", "field", "add", "surplus"} - vars(cls).keys():
+    for name in {"prepare", "field", "add", "surplus", "along", "add_total"} - vars(cls).keys():
         setattr(cls, name, getattr(Nothing, name))
     return record(cls)
 
@@ -113,6 +120,13 @@ class Sum(NamedTuple):
 
     def surplus(self, source: Table, i: Index, total: Lanes) -> Lanes:
         return self.right.surplus(source, i, self.left.surplus(source, i, total))
+
+    def along(self, source: Table, stretch: int) -> Operator:
+        return Sum(self.left.along(source, stretch), self.right.along(source, stretch))
+
+    def add_total(self, frame: Table, total: Lanes) -> None:
+        self.left.add_total(frame, total)
+        self.right.add_total(frame, total)
 
 
 def summed(operators: Sequence[Operator]) -> Operator:

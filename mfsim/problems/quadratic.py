@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mfsim.lanes import Lanes, Table, aligned_rows, record, widen
+from mfsim.lanes import Index, Lanes, Span, Table, aligned_rows, count, like, record, total_of, where, widen
+from mfsim.network.computed import SLAB, slabs
 from mfsim.network.term import Matrix
 from mfsim.problems.scoring import Scoring, Sites, always_valid
 
@@ -52,6 +53,7 @@ class DenseRows(NamedTuple):
     own: Table  # the rows of this rank
     sources: Table
     values: Table  # scratch space
+    index: Index  # a span, for one trial
 
     def begin(self, answers: Table, coding: Coding) -> None:
         for j in range(len(self.sources)):
@@ -59,18 +61,15 @@ class DenseRows(NamedTuple):
 
     def product(self, answers: Table, k: int, coding: Coding, total: Lanes) -> Lanes:
         """In four sums, which do not wait on each other."""
-        row, x = self.matrix[self.own[k]], self.values
-        a = b = c = total
-        for j in range(0, len(x) - 3, 4):
-            a, b, c, total = (
-                a + row[j] * x[j],
-                b + row[j + 1] * x[j + 1],
-                c + row[j + 2] * x[j + 2],
-                total + row[j + 3] * x[j + 3],
-            )
-        for j in range(len(x) // 4 * 4, len(x)):
+        row, x, n = self.matrix[self.own[k]], self.values, count(self.index)
+        a = b = c = d = where(x[like(self.index, 0)] > 0, 0, 0)
+        for j in range(0, len(row) - 4 * n + 1, 4 * n):
+            i = like(self.index, j)
+            a, b = a + x[i] * row[i], b + x[i + n] * row[i + n]
+            c, d = c + x[i + 2 * n] * row[i + 2 * n], d + x[i + 3 * n] * row[i + 3 * n]
+        for j in range(len(row) - len(row) % (4 * n), len(row)):
             total += row[j] * x[j]
-        return a + b + c + total
+        return total + total_of(a + b + c + d, self.index)
 
 
 @record
@@ -95,17 +94,25 @@ class QuadraticForm(NamedTuple):
         return always_valid(score + self.offset)
 
 
+def _sums_are_exact(matrix: np.ndarray) -> bool:
+    """In float32, of any row with any signs."""
+    some_rows = (matrix[slab] for slab in slabs(len(matrix), 1 + SLAB // len(matrix)))
+    return all(
+        (rows == np.rint(rows)).all() and np.abs(rows, dtype=float).sum(axis=1).max() < 2**24 for rows in some_rows
+    )
+
+
 def quadratic_form(
     sites: Sites, coding: Coding, scale: float, matrix: Matrix, linear: np.ndarray, offset: float = 0
 ) -> Scoring:
-    """scale · vᵀ matrix v + linear · v + offset. `linear` has an entry for each of the rank's own sites."""
+    """scale · vᵀ matrix v + linear · v + offset, for binary v. `linear` covers the rank's own sites."""
     if sparse.issparse(matrix):
         rows: Any = SparseRows.of(matrix, sites)
     else:
         stored = np.asarray(
             matrix.T if matrix.flags.f_contiguous else np.ascontiguousarray(matrix)
         )  # the form is the same
-        rows = DenseRows(
-            stored, sites.own, sites.rows(np.arange(len(matrix))), aligned_rows((len(matrix), sites.width), float)
-        )
+        values = aligned_rows((len(matrix) + 8, sites.width), np.float32 if _sums_are_exact(stored) else float)
+        index = Span(8) if sites.width == 1 else 0
+        rows = DenseRows(stored, sites.own, sites.rows(np.arange(len(matrix))), values, index)
     return Scoring(QuadraticForm(sites.bounds, sites.live, rows, coding, float(scale), linear, float(offset)))

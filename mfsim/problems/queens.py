@@ -9,9 +9,10 @@ from pydantic import Field
 
 from mfsim.lanes import Lanes, Table, maximum, record, widen
 from mfsim.network import Diagonal, Network, Outputs
-from mfsim.network.computed import Computed, slabs
+from mfsim.network.computed import Computed
 from mfsim.network.lines import Lines
 from mfsim.network.scales import Scales
+from mfsim.network.stretches import Stretches
 from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, check_limit
 from mfsim.problems.scoring import Scoring, Sites, with_validity
 from mfsim.problems.tuning import in_unit, unit_of
@@ -120,14 +121,8 @@ class Board(ScoredByParts):
     objective_name: str = "conflicts"
 
     def scoring(self, sites: Sites) -> Scoring:
-        squares, rows, found = sites.own, sites.live, [np.zeros(1, int)]
-        for slab in slabs(len(rows)):
-            here, at = (numbers[slab.start : slab.stop + 1] for numbers in (squares, rows))
-            found.append(
-                slab.start + 1 + np.flatnonzero((np.diff(here) != 1) | (np.diff(at) != 1) | (here[1:] % self.n == 0))
-            )
-        firsts = np.concatenate(found)
-        stretches = rows[firsts], *np.divmod(squares[firsts], self.n), np.diff(firsts, append=len(rows))
+        rows, lengths = Stretches.of(sites.numbers, sites.owners, self.n)
+        stretches = rows, *np.divmod(sites.numbers[rows], self.n), lengths
         return Scoring(Conflicts(self.n, np.column_stack(stretches)), 6 * self.n, np.min_scalar_type(self.n))
 
     def solutions(self, answers: np.ndarray) -> np.ndarray:
