@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import Any
 
 from mfsim.errors import InputError, Interrupted
+from mfsim.garbage import rare_collections
 from mfsim.streams import InputWarning
 from mfsim.version import __version__
 
@@ -25,7 +26,8 @@ __all__ = ["InputError", "InputWarning", "Interrupted", "__version__", *_HOMES]
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'mfsim' has no attribute '{name}'")
-    return getattr(import_module(f"mfsim.{_HOMES[name]}"), name)
+    with rare_collections():
+        return getattr(import_module(f"mfsim.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

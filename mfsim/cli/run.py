@@ -8,6 +8,7 @@ import typer
 
 from mfsim.cli.common import Force, Json, Output, Ranks, Resume, Settings, become_ranks, output_or_fresh, progress_bar
 from mfsim.errors import Interrupted
+from mfsim.garbage import rare_collections
 from mfsim.streams import input_path
 
 
@@ -25,10 +26,11 @@ def run(
 
     config, overrides = config and input_path(config), parse_assignments(settings or [])
     become_ranks(ranks, lambda: [config, read_tables(config, overrides)])
-    from mfsim.cli.summary import print_summary
-    from mfsim.config.collective import read_together
-    from mfsim.studies.single import execute
-    from mfsim.transport import world
+    with rare_collections():
+        from mfsim.cli.summary import print_summary
+        from mfsim.config.collective import read_together
+        from mfsim.studies.single import execute
+        from mfsim.transport import world
 
     group = world()
     tables = read_together(group, config, overrides)

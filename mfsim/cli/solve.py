@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mfsim.cli.common import Force, Json, Ranks, become_ranks, console, live_stream
+from mfsim.garbage import rare_collections
 from mfsim.results.numbers import counted
 from mfsim.streams import input_path
 from mfsim.transport import launched_ranks
 
 if TYPE_CHECKING:
-    from mfsim.solver import SearchProgress
+    with rare_collections():
+        from mfsim.solver import SearchProgress
 
 _SHOW_EVERY = 0.1  # seconds on a terminal; a log gets a tenth as many lines at most
 _ENDINGS = {

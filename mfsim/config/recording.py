@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.formats import Graph
 from mfsim.problems.inputs import Numbers
@@ -61,7 +61,7 @@ def _data_digest(value: Any) -> str:
         arrays = value.pieces()
     elif hasattr(value, "provenance"):  # a run
         arrays = [np.asarray(value.trials[name][:]) for name in sorted(value.trials)]
-    elif sparse.issparse(value):
+    elif scipy.sparse.issparse(value):
         value = value.tocsr()
         arrays = [value.indptr, value.indices, value.data]
     else:

@@ -6,7 +6,7 @@ from mfsim.engine.clock import Clock
 from mfsim.engine.observe import Observer, observe
 from mfsim.engine.trials import Trials
 from mfsim.exchange.link import Link
-from mfsim.lanes import Procedure, call, flush_denormals, inline, kernel, nanoseconds, restore_denormals
+from mfsim.lanes import Procedure, call, directs, flush_denormals, inline, kernel, nanoseconds, restore_denormals
 
 
 class Modules(NamedTuple):
@@ -22,6 +22,7 @@ class Engine(NamedTuple):
 
 
 @kernel
+@directs
 def run(
     engine: Engine,
     clock: Clock,

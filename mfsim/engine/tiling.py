@@ -8,8 +8,7 @@ import numpy as np
 
 from mfsim.engine.job import Job
 from mfsim.exchange.decomposition import Decomposition
-from mfsim.lanes import register_bytes
-from mfsim.lanes.types import CACHE_LINE
+from mfsim.lanes import CACHE_LINE, register_bytes
 from mfsim.memory import require_memory
 from mfsim.network import Outputs
 from mfsim.transport import Group

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.engine.clock import Clock
 from mfsim.engine.job import Job
@@ -26,14 +26,19 @@ class Traffic(NamedTuple):
     def of(cls, job: Job, local: LocalNetwork, team: Group) -> "Traffic":
         """Collective. Only the team's first rank learns the levels."""
         share, clock, count, per_rack = local.share, job.clock, job.modules, job.config.modules.per_rack
+        if count == 1:
+            return cls(clock, [np.zeros((1, 1))] if team.rank == 0 else [])
         schedules, parts = (clock.exchange, clock.far), PooledParts.of(share)
         out_of_phase = any(len(schedule.events) > 1 for schedule in schedules)
         pooled = np.array([parts.module + share.modules.start, parts.total])[:, : None if out_of_phase else 0]
         if not (ranks := team.gather((share.outputs_heard(), pooled))):
             return cls(clock, [])
         counts, *pairs = np.hstack([[heard.data, *heard.coords] for heard, _ in ranks]).astype(np.int64)
-        outputs, pooled = sparse.csr_array((counts, pairs), (count, count)), np.hstack([some for _, some in ranks])
-        members = sparse.csr_array((np.ones(pooled.shape[1]), tuple(pooled)), (count, max(share.totals, 1)))
+        outputs, pooled = (
+            scipy.sparse.csr_array((counts, pairs), (count, count)),
+            np.hstack([some for _, some in ranks]),
+        )
+        members = scipy.sparse.csr_array((np.ones(pooled.shape[1]), tuple(pooled)), (count, max(share.totals, 1)))
         rack_of, levels = np.arange(count) // (per_rack or count), []
         for far, (link, schedule) in enumerate(
             zip(job.config.exchange.levels(count, per_rack), schedules, strict=False)
@@ -66,7 +71,7 @@ def publications(schedule: ExchangeSchedule, ticks: Sequence[int] | np.ndarray) 
 def _on_level(pairs: Matrix, rack_of: np.ndarray, far: int) -> Matrix:
     pairs = pairs.tocoo()
     kept = ((rack_of[pairs.row] != rack_of[pairs.col]) == far) & (pairs.row != pairs.col)
-    return sparse.csr_array((pairs.data * kept, (pairs.row, pairs.col)), pairs.shape)
+    return scipy.sparse.csr_array((pairs.data * kept, (pairs.row, pairs.col)), pairs.shape)
 
 
 def _reductions(rack_of: np.ndarray, far: int) -> Matrix:
@@ -80,4 +85,4 @@ def _reductions(rack_of: np.ndarray, far: int) -> Matrix:
         shares = 2 * (racks - 1) / racks / sizes
     else:
         receivers, shares = firsts + (modules - firsts + 1) % sizes, 2 * (sizes - 1) / sizes
-    return sparse.csr_array((shares, (receivers, modules)), (len(modules), len(modules)))
+    return scipy.sparse.csr_array((shares, (receivers, modules)), (len(modules), len(modules)))

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.engine.local import LocalNetwork
 from mfsim.engine.parameters import Rules
@@ -53,17 +53,17 @@ class Wavefront(NamedTuple):
         return cls(counts * depth, np.concatenate(turns), depth, local.table(2, depth * tiling.span))
 
 
-def _neighbours(local: LocalNetwork, edges: np.ndarray) -> sparse.csr_array:
+def _neighbours(local: LocalNetwork, edges: np.ndarray) -> "scipy.sparse.csr_array":
     """Which blocks read each other, either way."""
-    graph = sparse.eye_array(len(edges) - 1, dtype=bool, format="csr")
+    graph = scipy.sparse.eye_array(len(edges) - 1, dtype=bool, format="csr")
     block_of = np.repeat(np.arange(len(edges) - 1, dtype=np.int32), np.diff(edges) // local.tiling.span)
     for rows in reads(local.inner, local.tiling.span):
         pairs = tuple(block_of[some // local.tiling.span] for some in rows)
-        graph += sparse.csr_array((np.ones(len(rows[0]), bool), pairs), graph.shape)
+        graph += scipy.sparse.csr_array((np.ones(len(rows[0]), bool), pairs), graph.shape)
     return graph + graph.T
 
 
-def _front(graph: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def _front(graph: "scipy.sparse.csr_array") -> tuple[np.ndarray, np.ndarray]:
     """An order of the blocks that keeps neighbours close, as across a torus, and the place that each must wait for."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 

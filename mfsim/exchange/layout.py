@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.errors import InputError, nearest
 from mfsim.formats.checks import slabs as stored_slabs
@@ -39,11 +39,11 @@ def site_graph(network: Network, layout: str) -> Any:
     """Which sites are coupled to which, as a symmetric matrix of ones."""
     links = network.links()
     if links is None and network.site == 1:
-        links = next((sparse.csr_array(term.matrix) for term in network.terms if isinstance(term, Dense)), None)
+        links = next((scipy.sparse.csr_array(term.matrix) for term in network.terms if isinstance(term, Dense)), None)
     if links is None:
         raise InputError(f"modules.layout = '{layout}' needs a network with sparse couplings; use 'blocks'")
-    upper = sparse.triu(abs(links) + abs(links.T), 1, "csr") != 0
-    return sparse.csr_array(upper + upper.T, dtype=np.int64)
+    upper = scipy.sparse.triu(abs(links) + abs(links.T), 1, "csr") != 0
+    return scipy.sparse.csr_array(upper + upper.T, dtype=np.int64)
 
 
 def check_count(network: Network, count: int) -> None:

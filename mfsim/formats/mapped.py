@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.formats.checks import SLAB
 
 
-class MappedCsr(sparse.csr_array):
+class MappedCsr(scipy.sparse.csr_array):
     """The members of an .npz are seldom aligned, so SciPy would copy all of them to read one row.
 
     These methods copy a slab at a time, and give back the pages that they have read.
@@ -53,7 +53,7 @@ class MappedCsr(sparse.csr_array):
         parts = np.array(self.data[entries]), np.array(self.indices[entries]), starts.astype(index)
         for pages in self._maps():
             pages.madvise(mmap.MADV_DONTNEED)
-        return sparse.csr_array(parts, shape=(len(starts) - 1, self.shape[1]))
+        return scipy.sparse.csr_array(parts, shape=(len(starts) - 1, self.shape[1]))
 
     def _maps(self) -> list[mmap.mmap]:
         """None for the matrices that SciPy derives from this one, which share its class but lie in memory."""

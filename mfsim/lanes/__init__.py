@@ -5,42 +5,49 @@ several neurons. Compiled code treats it as a number: operators work lane by lan
 plain numbers.
 """
 
-from mfsim.lanes.arithmetic import Lanes, as_float, maximum, minimum, reinterpret, rint, sqrt, where, widen
-from mfsim.lanes.bits import one_of_eight, ones_by_byte
+from mfsim.lanes.arguments import CACHE_LINE, Index, Lanes, Rows, Span, Table, aligned_rows, form_of, in_lanes
 from mfsim.lanes.cache import cache_folder
-from mfsim.lanes.compiler import compiling_seconds, inline, is_record, record, refill, rescale
 from mfsim.lanes.functions import arccos, clip, cos, entropy, exp, log, logit, sigmoid, sign, sin, tanh
-from mfsim.lanes.memory import (
-    Index,
-    Table,
+from mfsim.lanes.marks import directs, inline, is_record, mistake, record, returned_by
+from mfsim.lanes.primitives import (
     accumulate,
+    as_float,
     assign,
+    call,
     count,
     each,
     fetch,
     first,
+    flush_denormals,
     foreseen,
     like,
+    load_acquire,
+    maximum,
+    minimum,
+    multiply_panel,
+    nanoseconds,
+    one_of_eight,
+    ones_by_byte,
+    refill,
+    reinterpret,
     repeated,
+    rescale,
+    restore_denormals,
+    rint,
+    sqrt,
+    store_release,
     times,
     total_of,
+    where,
+    widen,
+    yield_core,
 )
-from mfsim.lanes.mistakes import mistake, returned_by
-from mfsim.lanes.panel import multiply_panel, panel_height
-from mfsim.lanes.procedures import NOTHING, Procedure, call, in_order, in_python, kernel
-from mfsim.lanes.processor import (
-    flush_denormals,
-    fuses_multiply_add,
-    instruction_set,
-    register_bytes,
-    register_width,
-    restore_denormals,
-)
+from mfsim.lanes.procedures import NOTHING, Procedure, compiler_lock, compiling_seconds, in_order, in_python, kernel
+from mfsim.lanes.processor import fuses_multiply_add, instruction_set, panel_height, register_bytes, register_width
 from mfsim.lanes.random import fixed_normal, fraction, neuron_keys, normal, split_mix, step_bits, trial_keys, uniform
-from mfsim.lanes.system import load_acquire, nanoseconds, store_release, yield_core
-from mfsim.lanes.types import Rows, Span, aligned_rows, form_of, in_lanes
 
 __all__ = [
+    "CACHE_LINE",
     "NOTHING",
     "Index",
     "Lanes",
@@ -56,9 +63,11 @@ __all__ = [
     "cache_folder",
     "call",
     "clip",
+    "compiler_lock",
     "compiling_seconds",
     "cos",
     "count",
+    "directs",
     "each",
     "entropy",
     "exp",

@@ -7,54 +7,53 @@ whatever bytes it finds. Here each kernel is one file, named for all that went i
 import hashlib
 import inspect
 import os
-import pickle
 import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite
-import numba
 import platformdirs
-from numba import types
-from numba.core import serialize
 
 from mfsim.lanes.processor import processor_model
 
-_PACKAGE = Path(__file__).parent.parent
+_LANES, _PACKAGE = Path(__file__).parents[:2]
 _SUFFIX = ".kernel"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _LARGE_KERNEL = 2**20  # bytes
 
 
+class MachineCode(NamedTuple):
+    object_file: bytes
+    needs_numba: bool  # whether it calls any of Numba's own C functions
+
+
 class CacheEntry:
-    """The place of one function's machine code, for one signature on this model of processor."""
+    """The place of one function's machine code, for one form of arguments on this model of processor."""
 
-    def __init__(self, function: Any, signature: tuple[Any, ...]) -> None:
-        code, folder = function.__code__, cache_folder()
-        files = sorted({Path(code.co_filename), *_source_files(signature)})
-        sources = [(str(file), file.read_bytes()) for file in files if file.is_file()]
-        tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
-        inputs = _package_digest(), tools, processor_model(), function.__qualname__, signature, sources
+    def __init__(self, function: Any, form: tuple[Any, ...]) -> None:
+        code, folder, records = function.__code__, cache_folder(), set(_records(form))
+        files = sorted({code.co_filename, *(file for kind in records for file in _source_files(kind))})
+        sources = [(file, hashlib.sha256(Path(file).read_bytes()).digest()) for file in files if Path(file).is_file()]
+        inputs = _package_digest(), processor_model(), function.__qualname__, form, sources
         self.name = f"{code.co_name}_{hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]}"
-        self._path = folder / (self.name + _SUFFIX) if folder and len(sources) == len(files) else None
-        self._signature = signature
+        lasting = len(sources) == len(files) and all(map(_is_importable, records))
+        self._path = folder / (self.name + _SUFFIX) if folder and lasting else None
 
-    def load(self) -> bytes | None:
-        if self._path is None or (content := _checked_content(self._path)) is None:
-            return None
-        signature, code = pickle.loads(content)
-        # Classes made at run time can differ in more than their names and sources.
-        return code if signature == self._signature else None
+    def load(self) -> MachineCode | None:
+        content = self._path and _checked_content(self._path)
+        return MachineCode(content[1:], bool(content[0])) if content else None
 
-    def save(self, code: bytes) -> None:
+    def save(self, code: MachineCode) -> None:
         if self._path is None:
             return
-        content = serialize.dumps((self._signature, code))
+        content = bytes([code.needs_numba]) + code.object_file
         draft = self._path.with_suffix(f".{uuid.uuid4().hex}")
         with suppress(OSError):
             try:
@@ -73,21 +72,31 @@ def _checked_content(path: Path) -> bytes | None:
     return None
 
 
-def _source_files(kinds: Any) -> Iterator[Path]:
-    """Where the records among these types are defined, plugins included."""
-    for kind in kinds:
-        if isinstance(kind, types.BaseNamedTuple):
-            methods = [member for name, member in vars(kind.instance_class).items() if not name.startswith("_")]
-            yield from (Path(method.__code__.co_filename) for method in methods if inspect.isfunction(method))
-        if isinstance(kind, types.BaseTuple):
-            yield from _source_files(kind)
+def _records(form: Any) -> Iterator[type]:
+    if isinstance(form, tuple):
+        yield from chain.from_iterable(map(_records, form))
+    elif hasattr(form, "_fields"):
+        yield form
+
+
+def _source_files(record: type) -> set[str]:
+    methods = [member for name, member in vars(record).items() if not name.startswith("_")]
+    return {method.__code__.co_filename for method in methods if inspect.isfunction(method)}
+
+
+def _is_importable(record: type) -> bool:
+    """Classes made at run time can differ in more than their names and sources."""
+    return record.__module__ != "__main__" and getattr(sys.modules.get(record.__module__), record.__name__, 0) is record
 
 
 @cache
 def _package_digest() -> str:
-    sources = ((file.parent.name, file.read_bytes()) for file in sorted(_PACKAGE.rglob("*.py")))
-    compiled = (source for package, source in sources if package == "lanes" or b"@inline" in source)
-    return hashlib.sha256(b"".join(compiled)).hexdigest()
+    """Of all that any kernel may call, and of the tools. Numba's version is read, since importing it is slow."""
+    sources = (file.read_bytes() for file in sorted(_PACKAGE.rglob("*.py")) if _LANES not in file.parents)
+    compiled = [*map(Path.read_bytes, sorted(_LANES.rglob("*.py"))), *(text for text in sources if b"@inline" in text)]
+    numba = Path(find_spec("numba").origin).with_name("_version.py").read_bytes()  # type: ignore[union-attr,arg-type]
+    tools = f"{sys.implementation.cache_tag} {llvmlite.__version__}".encode()
+    return hashlib.sha256(b"".join([*compiled, numba, tools])).hexdigest()
 
 
 @cache
@@ -104,7 +113,7 @@ def cache_folder() -> Path | None:
 
 
 def _usual_folders() -> list[Path]:
-    return [Path(name) for name in (numba.config.CACHE_DIR, platformdirs.user_cache_dir("mfsim")) if name]
+    return [Path(name) for name in (os.environ.get("NUMBA_CACHE_DIR"), platformdirs.user_cache_dir("mfsim")) if name]
 
 
 def _writable(folder: Path) -> Path:

@@ -1,24 +1,10 @@
 """Elementary functions on lanes, good to a few units in the last place of either precision."""
 
 import math
-import operator
 
-from numba import types
-
-from mfsim.lanes.arithmetic import (
-    Lanes,
-    as_float,
-    by_precision,
-    common,
-    maximum,
-    minimum,
-    polynomial,
-    reinterpret,
-    rint,
-    sqrt,
-    where,
-)
-from mfsim.lanes.compiler import implements, inline
+from mfsim.lanes.arguments import Lanes
+from mfsim.lanes.marks import inline
+from mfsim.lanes.primitives import as_float, by_precision, maximum, minimum, polynomial, reinterpret, rint, sqrt, where
 
 _LN2 = math.log(2)
 # π as the nearest number of each precision, and what that leaves.
@@ -132,7 +118,7 @@ def arccos(x: Lanes) -> Lanes:
 
 
 @inline
-def _whole_power(x: Lanes, n: int) -> Lanes:
+def whole_power(x: Lanes, n: int) -> Lanes:
     result, square, left = where(x < 0, 1, 1), x, abs(n)
     while left:
         result, square, left = result * square if left & 1 else result, square * square, left >> 1
@@ -140,22 +126,11 @@ def _whole_power(x: Lanes, n: int) -> Lanes:
 
 
 @inline
-def _real_power(x: Lanes, y: Lanes) -> Lanes:
+def real_power(x: Lanes, y: Lanes) -> Lanes:
     ones = where(x + y < 0, 1, 1)
     x, y = x * ones, y * ones
     size = where(x == 0, where(y > 0, 0, where(y < 0, math.inf, 1)), exp(y * log(abs(x))))
     return where(x >= 0, size, where(y == rint(y), size * (1 - 4 * abs(y / 2 - rint(y / 2))), math.nan))
-
-
-@implements(operator.pow, operator.ipow)
-def _power(x, y):  # type: ignore[no-untyped-def]
-    if not common(x, y):
-        return None
-    if isinstance(y, types.Integer):
-        return lambda x, y: _whole_power(x, y)
-    if isinstance(y, types.Float):
-        return lambda x, y: _whole_power(x, int(y)) if y == int(y) else _real_power(x, y)
-    return lambda x, y: _real_power(x, y)
 
 
 @inline

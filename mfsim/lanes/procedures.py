@@ -5,24 +5,23 @@ a step of any dynamics, a transfer through shared memory, or a Python function t
 """
 
 import ctypes
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import count
+from time import perf_counter
 from typing import Any, NamedTuple
 
 from llvmlite import binding as llvm
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic
 
-from mfsim.lanes.cache import CacheEntry
-from mfsim.lanes.compiler import machine_code
-from mfsim.lanes.processor import keep_denormals, restore_denormals, target_machine
-from mfsim.lanes.types import Code, form_of, type_of
-from mfsim.lanes.words import ENTRY, INTEGERS, RESULT, as_words
+from mfsim.garbage import rare_collections
+from mfsim.lanes.arguments import INTEGERS, RESULT, Code, as_words, form_of
+from mfsim.lanes.cache import CacheEntry, MachineCode
+from mfsim.lanes.primitives import call, call_object, keep_denormals, restore_denormals
+from mfsim.lanes.processor import target_machine
+
+compiler_lock = threading.RLock()
+_compile_times: list[float] = []
 
 # Such a function raises whatever a Python procedure has raised within it.
 _FOR_PYTHON = ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.c_ssize_t] * (1 + INTEGERS))
@@ -66,18 +65,36 @@ class kernel:
         """Compile for these first arguments, unless that has been done or is in the cache."""
         form = form_of(args)
         if form not in self._loaded:
-            with global_compiler_lock:
+            with compiler_lock:
                 if form not in self._loaded:  # another thread may have compiled it meanwhile
-                    self._loaded[form] = _compiled(self._function, tuple(map(type_of, args)))
+                    self._loaded[form] = _compiled(self._function, args)
         return Procedure(self._loaded[form], args)
 
 
-def _compiled(function: Any, signature: tuple[Any, ...]) -> _Loaded:
-    entry = CacheEntry(function, signature)
-    if (code := entry.load()) is None:
-        code, portable = machine_code(function, signature, entry.name)
-        if portable:
-            entry.save(code)
+def compiling_seconds() -> float:
+    """What this process has spent on kernels that were not in the cache."""
+    return sum(_compile_times)
+
+
+def _machine_code(function: Any, arguments: tuple[Any, ...], entry: CacheEntry) -> MachineCode:
+    code, began = entry.load(), perf_counter()
+    if code and not code.needs_numba:
+        return code
+    with rare_collections():
+        from mfsim.lanes import compiler
+
+        compiler.offer_numba_functions()
+        if not code:
+            code, portable = compiler.machine_code(function, arguments, entry.name)
+            if portable:
+                entry.save(code)
+            _compile_times.append(perf_counter() - began)
+    return code
+
+
+def _compiled(function: Any, arguments: tuple[Any, ...]) -> _Loaded:
+    entry = CacheEntry(function, form_of(arguments))
+    code = _machine_code(function, arguments, entry).object_file
     engine = _engine(next(turn for turn in count() if not _engine(turn).get_function_address(entry.name)))
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -88,26 +105,7 @@ def _compiled(function: Any, signature: tuple[Any, ...]) -> _Loaded:
 @cache
 def _engine(turn: int) -> Any:
     """What loads machine code. A name that is defined again, as in a notebook, goes to the next one."""
-    _ = cpu_target.target_context  # which tells LLVM where Numba's own C functions are
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine.__wrapped__())
-
-
-@intrinsic
-def call(_: Any, procedure: Any, *integers: Any) -> Any:
-    """How compiled code calls a procedure."""
-    given = types.StarArgTuple.from_types([types.intp] * len(integers))
-
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.if_then(cgutils.is_not_null(builder, args[0])):
-            words = builder.inttoptr(args[0], ENTRY.args[0])
-            code = builder.inttoptr(builder.load(words), ENTRY.as_pointer())
-            unused = [cgutils.intp_t(0)] * (INTEGERS - len(integers))
-            failed = builder.call(code, [words, *cgutils.unpack_tuple(builder, args[1], len(integers)), *unused])
-            with builder.if_then(failed, likely=False):
-                context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return types.none(procedure, given), lower
 
 
 def in_order(procedures: Sequence[Procedure]) -> Procedure:
@@ -134,25 +132,5 @@ def in_python(function: Callable[[int, int, int], object]) -> Procedure:
 @kernel
 def _in_python(function: int, a: int, b: int, c: int) -> None:
     mode = keep_denormals()
-    _call_object(function, a, b, c)
+    call_object(function, a, b, c)
     restore_denormals(mode)
-
-
-@intrinsic
-def _call_object(_: Any, *integers: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        python, (function, *values) = context.get_python_api(builder), cgutils.unpack_tuple(builder, args[0])
-        kind = ir.FunctionType(python.pyobj, [python.pyobj, python.cstring], var_arg=True)
-        forms = context.insert_const_string(builder.module, "L" * len(values))
-        lock = python.gil_ensure()
-        result = builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "PyObject_CallFunction"),
-            [builder.inttoptr(function, python.pyobj), forms, *values],
-        )
-        python.decref(result)
-        python.gil_release(lock)
-        with builder.if_then(cgutils.is_null(builder, result), likely=False):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return types.none(types.StarArgTuple.from_types([types.intp] * len(integers))), lower

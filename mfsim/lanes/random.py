@@ -5,8 +5,9 @@ import zlib
 
 import numpy as np
 
-from mfsim.lanes.arithmetic import Lanes, as_float, by_precision, polynomial, reinterpret, sqrt
-from mfsim.lanes.compiler import inline
+from mfsim.lanes.arguments import Lanes
+from mfsim.lanes.marks import inline
+from mfsim.lanes.primitives import as_float, by_precision, polynomial, reinterpret, sqrt
 
 _GOLDEN = 0x9E3779B9
 # Good to one part in 10⁵, which 10⁹ draws could not tell from exact.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.network.packed import packed
 from mfsim.network.panels import PanelPlan
@@ -26,7 +26,7 @@ class Dense(Term):
         return np.float64(self.weight) * _plain(self.matrix[neurons])
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
-        product = self.matrix @ x if sparse.issparse(self.matrix) else np.einsum("ij,j", self.matrix, x)
+        product = self.matrix @ x if scipy.sparse.issparse(self.matrix) else np.einsum("ij,j", self.matrix, x)
         return self.weight * product
 
     def diagonal(self) -> np.ndarray:
@@ -36,7 +36,7 @@ class Dense(Term):
         return self.matrix.shape[0] ** 2
 
     def links(self) -> Matrix | None:
-        return self.matrix if sparse.issparse(self.matrix) else None
+        return self.matrix if scipy.sparse.issparse(self.matrix) else None
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         return _split_plain(self, share)
@@ -69,16 +69,16 @@ class Explicit(Term):
 def matrix_term(matrix: Matrix, weight: float = 1.0) -> Dense | Sparse:
     """The faster of `Dense` and `Sparse` for this matrix, however it is stored."""
     size = matrix.shape[0]
-    if sparse.issparse(matrix):
+    if scipy.sparse.issparse(matrix):
         return (Dense if matrix.nnz > _DENSE_FROM * size**2 else Sparse)(matrix, weight=weight)
     sample = matrix[:: 1 + size // 64]
     if np.count_nonzero(sample) > _DENSE_FROM * sample.size:
         return Dense(matrix, weight=weight)
-    return Sparse(sparse.csr_array(matrix), weight=weight)
+    return Sparse(scipy.sparse.csr_array(matrix), weight=weight)
 
 
 def _plain(matrix: Matrix) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else np.asarray(matrix)
+    return matrix.toarray() if scipy.sparse.issparse(matrix) else np.asarray(matrix)
 
 
 def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.lanes import Index, Lanes, Table
 from mfsim.network.computed import ByNeuron, Computed
@@ -22,7 +22,7 @@ class Diagonal(Term):
 
     def rows(self, neurons: np.ndarray) -> Matrix:
         entries = self.weight * self.values[neurons], neurons, np.arange(len(neurons) + 1)
-        return sparse.csr_array(entries, shape=(len(neurons), len(self.values)))
+        return scipy.sparse.csr_array(entries, shape=(len(neurons), len(self.values)))
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         return self.diagonal() * x

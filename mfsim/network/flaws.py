@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.errors import InputError
 from mfsim.lanes import fixed_normal
@@ -98,7 +98,9 @@ def flawed(network: Network, weights: Flaws, biases: Flaws) -> Network:
 
 def _written_out(terms: tuple[Term, ...], neurons: np.ndarray, size: int) -> Matrix:
     """A new matrix, with one entry for each weight."""
-    rows = sum((sparse.csr_array(term.rows(neurons)) for term in terms), sparse.csr_array((len(neurons), size)))
+    rows = sum(
+        (scipy.sparse.csr_array(term.rows(neurons)) for term in terms), scipy.sparse.csr_array((len(neurons), size))
+    )
     rows.sum_duplicates()
     return rows
 

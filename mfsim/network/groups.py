@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.lanes import Index, Lanes, Table, times
 from mfsim.network.computed import ByNeuron, Computed, slabs
@@ -37,14 +37,14 @@ class Groups(Term):
     def _members(self) -> Matrix:
         """Group by neuron."""
         sizes = np.ones(len(self.labels)) if self.sizes is None else self.sizes.astype(float)
-        return sparse.csr_array((sizes, (np.asarray(self.labels), np.arange(len(sizes)))))
+        return scipy.sparse.csr_array((sizes, (np.asarray(self.labels), np.arange(len(sizes)))))
 
     def _sized(self, values: ByNeuron) -> ByNeuron:
         return values if self.sizes is None else self.sizes * values
 
     def rows(self, neurons: np.ndarray) -> Matrix:
         scale = self.weight * (np.ones(len(neurons)) if self.sizes is None else self.sizes[neurons])
-        return sparse.diags_array(scale, dtype=float) @ self._members[self.labels[neurons]]
+        return scipy.sparse.diags_array(scale, dtype=float) @ self._members[self.labels[neurons]]
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         return self.weight * self._sized(np.bincount(labels := np.asarray(self.labels), self._sized(x))[labels])

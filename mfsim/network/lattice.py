@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import sparse, special
+import scipy
 
 from mfsim.lanes import split_mix
 from mfsim.network.computed import ByNeuron, Computed
@@ -41,12 +41,12 @@ class Lattice(Term):
         bits = split_mix([self.seed, _BONDS], (here if direction > 0 else there) * len(axes) + np.arange(len(axes)))
         if self.distribution == "pm1":
             return there, 1.0 - 2.0 * (bits >> 63)
-        return there, special.ndtri(((bits >> 12) + 0.5) * 2.0**-52)
+        return there, scipy.special.ndtri(((bits >> 12) + 0.5) * 2.0**-52)
 
     def rows(self, neurons: np.ndarray) -> Matrix:
         sources, weights = (np.hstack(both) for both in zip(self.bonds(neurons, -1), self.bonds(neurons), strict=True))
         entries = self.weight * weights.ravel(), sources.ravel(), sources.shape[1] * np.arange(len(neurons) + 1)
-        return sparse.csr_array(entries, shape=(len(neurons), self.size))
+        return scipy.sparse.csr_array(entries, shape=(len(neurons), self.size))
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         return self.links() @ x

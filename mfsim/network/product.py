@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.lanes import Index, Lanes, Table
 from mfsim.network.panels import Packed, PanelPlan
@@ -78,8 +78,8 @@ class Product(Term):
         owners, rows = np.divmod(keys, n)
         pairs_last, length = np.moveaxis(left, 0, -1), len(left) * n
         by_module = np.split(rows, share.bounds(owners)[1:-1])
-        blocks = [sparse.coo_array(pairs_last[np.ix_(mine, mine)].reshape(len(mine), -1)) for mine in by_module]
-        couplings = sparse.block_diag(blocks, "csr", share.dtype)
+        blocks = [scipy.sparse.coo_array(pairs_last[np.ix_(mine, mine)].reshape(len(mine), -1)) for mine in by_module]
+        couplings = scipy.sparse.block_diag(blocks, "csr", share.dtype)
         start = share.frame.claim(np.repeat(owners, length))
         return RunningProduct(
             start + length * share.bounds(owners),

@@ -7,7 +7,7 @@ from functools import cached_property, reduce
 from typing import Self
 
 import numpy as np
-from scipy import linalg, sparse
+import scipy
 
 from mfsim.network.network import Network, Outputs
 from mfsim.network.rows import PADDING, RowIndex
@@ -31,17 +31,17 @@ class Spectrum:
     def of(cls, multiply: Callable[[np.ndarray], np.ndarray], size: int) -> Self:
         """By a fixed number of Lanczos steps, which cannot fail to converge and are good to a few percent."""
         vector, previous = np.random.default_rng(0).normal(size=size), np.zeros(size)
-        vector /= linalg.norm(vector)
+        vector /= _norm(vector)
         diagonal, beside = [], [0.0]
         for _ in range(min(size, _LANCZOS_STEPS)):
             image = multiply(vector)
             diagonal.append((vector * image).sum())  # not BLAS, whose sum follows its thread count
             rest = image - diagonal[-1] * vector - beside[-1] * previous
-            beside.append(linalg.norm(rest))
-            if beside[-1] <= 1e-9 * linalg.norm(image):
+            beside.append(_norm(rest))
+            if beside[-1] <= 1e-9 * _norm(image):
                 break
             vector, previous = rest / beside[-1], vector
-        values = linalg.eigvalsh_tridiagonal(diagonal, beside[1:-1])
+        values = np.linalg.eigvalsh(np.diag(diagonal) + np.diag(beside[1:-1], -1))
         return cls(*map(_rounded, (values[0], values[-1], np.hypot(diagonal[0], beside[1]))))
 
     @classmethod
@@ -49,7 +49,7 @@ class Spectrum:
         """From these rows of W, and from the couplings among the neurons around the first few of them."""
 
         def rows(neurons: np.ndarray) -> Matrix:
-            return reduce(operator.add, (sparse.csr_array(term.rows(neurons)) for term in network.summands))
+            return reduce(operator.add, (scipy.sparse.csr_array(term.rows(neurons)) for term in network.summands))
 
         ball = rim = neurons[:: len(neurons) // 4]
         for _ in range(_RADIUS):
@@ -59,12 +59,18 @@ class Spectrum:
         entries, some = rows(ball).tocoo(), rows(neurons)
         columns = RowIndex(ball, np.arange(len(ball)))[entries.col]
         inside = columns != PADDING
-        couplings = sparse.csr_array(
+        couplings = scipy.sparse.csr_array(
             (entries.data[inside], (entries.row[inside], columns[inside])), shape=(len(ball),) * 2
         )
         local, alike = cls.of(couplings.dot, len(ball)), some.data.sum() / len(neurons)  # all neurons moving alike
-        spread = linalg.norm(some.data) / np.sqrt(len(neurons))
+        spread = _norm(some.data) / np.sqrt(len(neurons))
         return cls(*map(_rounded, (min(local.lowest, alike, -spread), max(local.highest, alike), spread)))
+
+
+def _norm(vector: np.ndarray) -> float:
+    """Safe for numbers whose squares are not."""
+    largest = float(np.abs(vector).max(initial=0)) or 1.0
+    return largest * float(np.sqrt(np.square(vector / largest).sum()))
 
 
 def _rounded(estimate: float) -> float:
@@ -101,7 +107,7 @@ class Scales:
     @cached_property
     def field(self) -> float:
         """The root mean square of the field while the outputs are random, or 1 if there is none."""
-        steady = _rounded(linalg.norm(self._undecided_field) / np.sqrt(len(self._sample)))
+        steady = _rounded(_norm(self._undecided_field) / np.sqrt(len(self._sample)))
         return float(np.hypot(self._swing * self.spectrum.spread, steady)) or 1.0
 
     @property

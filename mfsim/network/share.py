@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.network.computed import SLAB, ByNeuron, Computed, slabs
 from mfsim.network.layouts import Layout
@@ -144,12 +144,12 @@ class Share:
         self._copies.add(new, self.ghosts.claim(np.zeros(len(new), int)))
         return self.ghost_row_of[neurons].astype(ROW)
 
-    def outputs_heard(self) -> sparse.coo_array:
+    def outputs_heard(self) -> "scipy.sparse.coo_array":
         """How many outputs each of this rank's modules (a row) hears from each module of the network."""
         pairs = distinct(np.concatenate(self._heard)) if self._heard else np.zeros(0, int)
         listeners, neurons = np.divmod(pairs, len(self.module_of))
         entries = np.ones(len(pairs)), (listeners + self.modules.start, self.module_of[neurons])
-        counts = sparse.coo_array(entries, (self.module_count, self.module_count))
+        counts = scipy.sparse.coo_array(entries, (self.module_count, self.module_count))
         counts.sum_duplicates()
         return counts
 

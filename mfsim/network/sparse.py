@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.network.computed import ByNeuron, Computed, slabs
 from mfsim.network.rows import PADDING, ROW
@@ -33,7 +33,7 @@ class Sparse(Term):
         if self.copies > 1:
             columns = columns * np.int64(self.copies) + np.repeat(copy, np.diff(block.indptr))
         entries = block.data * np.float64(self.weight), columns, block.indptr
-        return sparse.csr_array(entries, shape=(len(neurons), self.matrix.shape[1] * self.copies))
+        return scipy.sparse.csr_array(entries, shape=(len(neurons), self.matrix.shape[1] * self.copies))
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
         return self.weight * (self.matrix @ x.reshape(-1, self.copies)).ravel()
@@ -74,7 +74,7 @@ def split_rows(term: Term, share: Share) -> tuple[Operator, Operator]:
     for slab in slabs(len(share.neurons), length):
         live = (slab.start + np.flatnonzero(share.neurons[slab] != PADDING)).astype(ROW)
         block = term.rows(share.neurons[live])
-        block = block if sparse.issparse(block) else sparse.csr_array(block)
+        block = block if scipy.sparse.issparse(block) else scipy.sparse.csr_array(block)
         own = Entries(np.repeat(live, np.diff(block.indptr)), block.indices, block.data.astype(share.dtype))
         if share.module_count > 1:
             far = share.module_of[own.sources] != share.owners[own.rows] + share.modules.start

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import sparse
 
 from mfsim.errors import InputError
 from mfsim.lanes import Lanes, Table, record, where
@@ -89,7 +89,7 @@ def _one_hot_network(
 
 
 def pattern(adjacency: Matrix) -> Matrix:
-    return sparse.csr_array((np.ones(adjacency.nnz), adjacency.indices, adjacency.indptr), adjacency.shape)
+    return scipy.sparse.csr_array((np.ones(adjacency.nnz), adjacency.indices, adjacency.indptr), adjacency.shape)
 
 
 def critical_temperature(links: Matrix, colors: int) -> float:

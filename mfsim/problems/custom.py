@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy import sparse
 
 from mfsim.formats.checks import slabs as stored_slabs
 from mfsim.network import Dense, Diagonal, Network, Outputs, Term, matrix_term
@@ -52,7 +52,7 @@ class GivenNetwork(ScoredByParts):
         return 2 * bits - 1 if self.network.outputs is Outputs.SPIN else bits
 
     def defaults(self) -> Defaults:
-        weights = self.matrix.data if sparse.issparse(self.matrix) else self.matrix
+        weights = self.matrix.data if scipy.sparse.issparse(self.matrix) else self.matrix
         biases = (self.network.bias[slab] for slab in slabs(self.network.size))
         largest = max(np.abs(values).max() for values in chain(stored_slabs(weights), biases))
         return {"run": {"precision": "float64"}} if largest and not 1e-15 < largest < 1e15 else {}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.lanes import Lanes, Table, record, where, widen
 from mfsim.network.term import Matrix
@@ -23,7 +23,7 @@ class Edges:
 
     @classmethod
     def of(cls, adjacency: Matrix) -> Self:
-        upper = sparse.triu(adjacency, 1)
+        upper = scipy.sparse.triu(adjacency, 1)
         return cls(upper.row.astype(np.uint32), upper.col.astype(np.uint32), upper.data.astype(float))
 
     def scorer(self, sites: Sites, one_hot: int = 0) -> "Cut":

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+import scipy
 from pydantic import AfterValidator, Field, model_validator
-from scipy import sparse
 
 from mfsim.formats import Graph, read_graph
 from mfsim.memory import require_memory
@@ -49,7 +49,7 @@ def _path_or_graph(data: Any) -> Path | Graph | None:
         return data
     if hasattr(data, "edges"):
         return Graph.from_networkx(data)
-    return Graph.from_matrix(data if sparse.issparse(data) else array_from(data, "the graph"))
+    return Graph.from_matrix(data if scipy.sparse.issparse(data) else array_from(data, "the graph"))
 
 
 class GraphProblem(Problem):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.errors import InputError
 from mfsim.formats import check_finite, read_array, read_matrix
@@ -69,8 +69,8 @@ def square_matrix_from(data: Any, setting: str) -> Matrix:
     """Of float32 or float64, and still mapped from its file where the format allows."""
     if isinstance(data, Path):
         matrix = read_matrix(data)
-    elif sparse.issparse(data):
-        matrix = sparse.csr_array(data)
+    elif scipy.sparse.issparse(data):
+        matrix = scipy.sparse.csr_array(data)
         check_finite(matrix, setting)
     else:
         matrix = array_from(data, setting)

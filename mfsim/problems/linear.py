@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+import scipy
 from pydantic import Field, model_validator
-from scipy import linalg, sparse
 
 from mfsim.errors import InputError
 from mfsim.lanes import Lanes, Table, record, sqrt, where
@@ -62,7 +62,7 @@ class Linear(Problem):
     def system(self) -> tuple[Matrix, np.ndarray]:
         """A and b."""
         key = "file" if self.weights is None else "weights"
-        matrix = sparse.csr_array(square_matrix_from(getattr(self, key), f"problem.{key}"), dtype=float)
+        matrix = scipy.sparse.csr_array(square_matrix_from(getattr(self, key), f"problem.{key}"), dtype=float)
         size = matrix.shape[0]
         check_size(size, f"problem.{key}")
         constant = "rhs" if self.bias is None else "bias"
@@ -72,7 +72,7 @@ class Linear(Problem):
 
 
 def _complement(matrix: Matrix) -> Matrix:
-    return sparse.eye_array(matrix.shape[0], format="csr") - matrix
+    return scipy.sparse.eye_array(matrix.shape[0], format="csr") - matrix
 
 
 def _solved_for_diagonal(matrix: Matrix, rhs: np.ndarray) -> Network:
@@ -82,8 +82,8 @@ def _solved_for_diagonal(matrix: Matrix, rhs: np.ndarray) -> Network:
             f"problem.file has a 0 on the diagonal in row {np.argmin(diagonal != 0) + 1}, so that row cannot be "
             "solved for its own unknown. Set problem.equations = 'normal'."
         )
-    others = matrix - sparse.diags_array(diagonal)
-    return Network((Sparse(sparse.diags_array(-1 / diagonal) @ others),), rhs / diagonal, Outputs.REAL)
+    others = matrix - scipy.sparse.diags_array(diagonal)
+    return Network((Sparse(scipy.sparse.diags_array(-1 / diagonal) @ others),), rhs / diagonal, Outputs.REAL)
 
 
 def normal_network(matrix: Matrix, rhs: np.ndarray) -> Network:
@@ -92,7 +92,7 @@ def normal_network(matrix: Matrix, rhs: np.ndarray) -> Network:
     for name, largest in ("row", by_row), ("column", by_column):
         if not largest.all():
             raise InputError(f"the system is singular: {name} {np.argmin(largest) + 1} of its matrix is all zeros")
-    scaled = sparse.diags_array(1 / by_row) @ matrix
+    scaled = scipy.sparse.diags_array(1 / by_row) @ matrix
     return _solved_for_diagonal((scaled.T @ scaled).tocsr(), scaled.T @ (rhs / by_row))
 
 
@@ -111,9 +111,9 @@ class System(ScoredByParts):
 
     def __post_init__(self) -> None:
         largest_entry, pull = np.abs(self.matrix.data).max(initial=0) or 1.0, np.abs(self.network.bias).max()
-        self._unit = linalg.norm(self.rhs) or largest_entry
+        self._unit = scipy.linalg.norm(self.rhs) or largest_entry
         self._start = float(pull) if pull and not 1e-3 < pull < 1e3 else 1.0
-        reach = max(self._start, pull) * linalg.norm(self.matrix.data)
+        reach = max(self._start, pull) * scipy.linalg.norm(self.matrix.data)
         self._runaway = _RUNAWAY * (1 + reach / self._unit)
 
     def scoring(self, sites: Sites) -> Scoring:

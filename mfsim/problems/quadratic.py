@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from mfsim.lanes import Index, Lanes, Span, Table, aligned_rows, count, like, record, total_of, where, widen
 from mfsim.network.computed import SLAB, slabs
@@ -106,7 +106,7 @@ def quadratic_form(
     sites: Sites, coding: Coding, scale: float, matrix: Matrix, linear: np.ndarray, offset: float = 0
 ) -> Scoring:
     """scale · vᵀ matrix v + linear · v + offset, for binary v. `linear` covers the rank's own sites."""
-    if sparse.issparse(matrix):
+    if scipy.sparse.issparse(matrix):
         rows: Any = SparseRows.of(matrix, sites)
     else:
         stored = np.asarray(

@@ -7,8 +7,8 @@ from math import frexp, ldexp, prod
 from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+import scipy
 from pydantic import Field, PositiveInt, model_validator
-from scipy import sparse
 
 from mfsim.errors import InputError
 from mfsim.formats.graph import DenseGraph
@@ -95,7 +95,7 @@ class Model:
         if self.bits:
             bias = bias + np.bincount(ends, weights, self.size)
         others = np.concatenate([self.tails, self.heads])
-        couplings = sparse.csr_array((weights, (ends, others)), shape=(self.size, self.size))
+        couplings = scipy.sparse.csr_array((weights, (ends, others)), shape=(self.size, self.size))
         couplings.eliminate_zeros()
         return couplings, bias
 

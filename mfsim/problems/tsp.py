@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+import scipy
 from pydantic import Field, model_validator
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 from mfsim.errors import InputError
 from mfsim.formats import Cities, read_tsp
@@ -145,7 +145,8 @@ def _in_legs(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if n < 3:
         return np.zeros((n, n)), np.zeros(n)
     distances = _without_tolls(in_units(distances, np.abs(distances).max()))
-    ranked, tree = _ranked(distances), minimum_spanning_tree(distances + 3).sum() - 3 * (n - 1)  # 0 is no edge
+    tree = scipy.sparse.csgraph.minimum_spanning_tree(distances + 3).sum() - 3 * (n - 1)  # 0 is no edge
+    ranked = _ranked(distances)
     # On a map no way is longer than the spanning tree. A huge one stands for a closed road, and long will do.
     distances = np.minimum(distances, max(tree, 8 * np.quantile(ranked, 0.25)) or 1.0)
     reach = np.maximum(_ranked(distances)[:, :_NEIGHBOURS].mean(axis=1), 0)

@@ -8,7 +8,6 @@ from typing import cast
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from mfsim.problems.spins import Model
 from mfsim.solver.annealer import Annealer, Tuning
@@ -44,7 +43,7 @@ def _blocks(model: Model, parents: np.ndarray) -> np.ndarray:
     while True:
         agreed = disputes % (1 << used) == 0
         links = np.ones(np.count_nonzero(agreed)), (model.heads[agreed], model.tails[agreed])
-        count, blocks = connected_components(sparse.csr_array(links, (model.size,) * 2), directed=False)
+        count, blocks = sparse.csgraph.connected_components(sparse.csr_array(links, (model.size,) * 2), directed=False)
         if count <= _SHRINKING * model.size or used <= 2:
             return blocks
         used = (used + 1) // 2

@@ -18,7 +18,7 @@ from mfsim.studies.diagnosis import examine_machine
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
     cache.cache_folder.cache_clear()
     yield tmp_path / "kernels"
     cache.cache_folder.cache_clear()
@@ -100,7 +100,7 @@ def test_classes_made_at_run_time_do_not_share_machine_code():
 
 def test_threads_that_call_at_once_get_one_compilation(monkeypatch):
     compilations = []
-    monkeypatch.setattr("mfsim.lanes.compiler._compile_times", compilations)
+    monkeypatch.setattr("mfsim.lanes.procedures._compile_times", compilations)
     shared, together = kernel(triple), threading.Barrier(4)
 
     def entry(_):

@@ -14,10 +14,12 @@ def evaluate(x, results):
 
 
 @kernel
-def draw(keys, steps):
+def draw(keys, neurons, steps):
     for step in range(len(steps)):
         for neuron in range(len(steps[step])):
-            steps[step][neuron] = lanes.normal((keys[0], keys[1]), step, neuron, steps[step][neuron])
+            steps[step][neuron] = lanes.normal(
+                lanes.step_bits((keys[0], keys[1]), step, neurons[neuron]), steps[step][neuron]
+            )
 
 
 def results_for(values, dtype):
@@ -42,13 +44,17 @@ def test_outputs_saturate_without_overflow(dtype):
     np.testing.assert_allclose(sigmoid, x > 0, atol=1e-30, rtol=0)
 
 
-def test_noise_is_standard_normal_and_independent_across_steps_neurons_and_trials():
-    noise = aligned_rows((100, 100, 16), np.float32)
-    draw(trial_keys(0, np.arange(16)).view(Rows), noise)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_noise_is_standard_normal_and_independent_across_steps_neurons_and_trials(dtype):
+    noise = aligned_rows((400, 400, 16), dtype)
+    draw(trial_keys(0, np.arange(16)).view(Rows), lanes.neuron_keys(np.arange(400, dtype=np.uint32)), noise)
     noise = np.asarray(noise, float)
     assert stats.kstest(noise.ravel(), "norm").pvalue > 0.01
-    for axis in range(3):
-        assert abs((noise * np.roll(noise, 1, axis)).mean()) < 4 / np.sqrt(noise.size)
+    for beyond in 1, 2, 3, 4:
+        assert stats.binomtest(int((abs(noise) > beyond).sum()), noise.size, 2 * stats.norm.sf(beyond)).pvalue > 0.001
+    pairs = noise * np.roll(noise, 1, 0)
+    for values, axis in *((noise, axis) for axis in range(3)), (pairs, 1), (pairs, 2), ((noise**2 - 1) / 2**0.5, 1):
+        assert abs((values * np.roll(values, 1, axis)).mean()) < 4 / np.sqrt(noise.size)
 
 
 @kernel

@@ -7,18 +7,16 @@
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
-from mfsim.lanes.arithmetic import coerce, splat
-from mfsim.lanes.types import CACHE_LINE, ForeseenType, LanesType, SpanType, TableType
-
-Table: TypeAlias = Any
-Index: TypeAlias = Any
+from mfsim.lanes.arguments import CACHE_LINE, Index, Table
+from mfsim.lanes.compiler.arithmetic import coerce, splat
+from mfsim.lanes.compiler.types import ForeseenType, LanesType, SpanType, TableType
 
 _INDICES = types.Integer, SpanType, LanesType
 

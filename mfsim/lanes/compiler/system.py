@@ -9,9 +9,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 
-def _c_function(builder: Any, name: str, *args: Any) -> None:
+def c_function(builder: Any, name: str, *args: Any) -> Any:
     kind = ir.FunctionType(cgutils.int32_t, [arg.type for arg in args])
-    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 @intrinsic
@@ -39,7 +39,7 @@ def nanoseconds(_: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = cgutils.alloca_once(builder, cgutils.intp_t, 2)
-        _c_function(builder, "clock_gettime", cgutils.int32_t(time.CLOCK_MONOTONIC), parts)
+        c_function(builder, "clock_gettime", cgutils.int32_t(time.CLOCK_MONOTONIC), parts)
         seconds, rest = (builder.load(cgutils.gep(builder, parts, k)) for k in range(2))
         return builder.add(builder.mul(seconds, seconds.type(10**9)), rest)
 
@@ -51,7 +51,7 @@ def yield_core(_: Any) -> Any:
     """Let another process run, if one is waiting for this core."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        _c_function(builder, "sched_yield")
+        c_function(builder, "sched_yield")
         return context.get_dummy_value()
 
     return types.none(), lower

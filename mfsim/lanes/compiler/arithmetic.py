@@ -9,9 +9,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from mfsim.lanes.types import LanesType, MaskType
+from mfsim.lanes.compiler.types import LanesType, MaskType
 
-Lanes: TypeAlias = Any
 Emit: TypeAlias = Callable[..., Any]  # (builder, dtype, *vectors) -> vector
 
 

@@ -10,23 +10,12 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numpy.typing import DTypeLike
 
-from mfsim.lanes.arithmetic import call_llvm, coerce, splat
-from mfsim.lanes.memory import address, load, prefetch, store
-from mfsim.lanes.processor import instruction_set, register_width
-from mfsim.lanes.types import LanesType
+from mfsim.lanes.compiler.arithmetic import call_llvm, coerce, splat
+from mfsim.lanes.compiler.memory import address, load, prefetch, store
+from mfsim.lanes.compiler.types import LanesType
 
 _AHEAD = 2048  # bytes of weights, which are too many to stay in the nearer caches
-
-
-def panel_height(width: int, dtype: DTypeLike) -> int:
-    """How many rows to sum at once, for lanes of this width."""
-    register = register_width(dtype)
-    if width == 1:
-        return 4 * register
-    free_registers = 24 if instruction_set() == "avx512f" else 12
-    return min(16, free_registers * register // max(width, register))
 
 
 @intrinsic

@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import linecache
 import re
 import textwrap
 from collections.abc import Iterator
@@ -16,19 +15,16 @@ from numba.core.errors import NumbaError
 from numba.extending import intrinsic
 
 from mfsim.errors import InputError, nearest
-from mfsim.lanes.types import LanesType, MaskType
+from mfsim.lanes.compiler.types import LanesType, MaskType
+from mfsim.lanes.marks import mistake
 
-_LIBRARIES = Path(__file__).parents[1], Path(numba.__file__).parent
+_LIBRARIES = Path(__file__).parents[2], Path(numba.__file__).parent
 _OF_A_VECTOR = "sqrt", "exp", "log", "tanh", "sigmoid", "logit", "sin", "cos", "arccos", "sign", "rint"
 _FUNCTIONS = *_OF_A_VECTOR, "clip", "where", "minimum", "maximum"
 _OTHER_NAMES = {"min": "minimum", "max": "maximum", "round": "rint", "acos": "arccos", "expit": "sigmoid"}
 _BUILT_IN = {"abs": "abs(x)", "fabs": "abs(x)", "absolute": "abs(x)", "pow": "x ** y", "power": "x ** y"}
 
 _failures: list[InputError] = []
-
-
-def mistake(file: str, line: int, advice: str) -> InputError:
-    return InputError(f"{file}, line {line}:\n    {linecache.getline(file, line).strip()}\n{advice}")
 
 
 def note_failure(function: Any, error: NumbaError) -> None:

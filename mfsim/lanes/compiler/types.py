@@ -1,8 +1,5 @@
-"""How vectors, tables of vectors, runs of neurons and procedures look to Python, to Numba and to LLVM."""
+"""How vectors, tables of vectors, runs of neurons and procedures look to Numba and to LLVM."""
 
-import ctypes
-import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,43 +7,8 @@ from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import models, register_model
-from numpy.typing import DTypeLike
 
-CACHE_LINE = 64
-
-
-class Rows(np.ndarray):
-    """An array whose last axis is the lanes: compiled code indexes it to get whole vectors."""
-
-
-@dataclass(frozen=True)
-class Span:
-    """Marks a traversal that takes `width` consecutive neurons at a time."""
-
-    width: int
-
-
-class Code:
-    """What compiled code can call. It receives the address of the words that say how."""
-
-    address = 0
-
-
-def aligned_rows(shape: tuple[int, ...], dtype: DTypeLike) -> Rows:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    buffer = np.zeros(size + CACHE_LINE, np.uint8)
-    address = ctypes.addressof(ctypes.c_char.from_buffer(buffer))  # type: ignore[arg-type,unused-ignore]
-    return Rows(shape, dtype, buffer, -address % CACHE_LINE)
-
-
-def in_lanes(columns: np.ndarray, width: int = 16) -> Rows:
-    """An array with a column for each trial as (rows, tiles, lanes), padded with zeros."""
-    rows, trials = columns.shape
-    width = 1 if trials == 1 else width
-    if trials % width:
-        columns = np.hstack([columns, np.zeros((rows, -trials % width), columns.dtype)])
-    return np.ascontiguousarray(columns).reshape(rows, columns.shape[1] // width, width).view(Rows)
+from mfsim.lanes.arguments import Code, Rows, Span
 
 
 class LanesType(types.Type):
@@ -98,15 +60,6 @@ class EmptyRecordType(types.NamedTuple):
 
 
 register_model(EmptyRecordType)(models.TupleModel)
-
-
-def form_of(value: Any) -> Any:
-    """A key that tells apart whatever `type_of` does, and is twenty times cheaper to make."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.ndim, type(value) is Rows and value.shape[-1], value.flags.c_contiguous
-    if isinstance(value, tuple):
-        return type(value), *map(form_of, value)
-    return value if type(value) is Span else Code if isinstance(value, Code) else type(value)
 
 
 def type_of(value: Any) -> Any:

@@ -6,9 +6,9 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mfsim.lanes.arithmetic import call_llvm
+from mfsim.lanes.compiler.arithmetic import call_llvm
+from mfsim.lanes.compiler.types import LanesType
 from mfsim.lanes.processor import processor_model
-from mfsim.lanes.types import LanesType
 
 
 @intrinsic

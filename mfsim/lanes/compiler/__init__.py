@@ -1,0 +1,45 @@
+"""From Python to machine code. Nothing else in mfsim imports Numba, and a warm cache spares a run this import."""
+
+import ctypes
+from typing import Any
+
+from llvmlite import binding as llvm
+from numba import intp
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+
+from mfsim.lanes.cache import MachineCode
+from mfsim.lanes.compiler import memory, records  # noqa: F401  # which teach Numba to index tables and to call methods
+from mfsim.lanes.compiler.calls import entry_points
+from mfsim.lanes.compiler.translation import translated
+from mfsim.lanes.compiler.types import type_of
+from mfsim.lanes.marks import directing
+from mfsim.lanes.processor import target_machine
+
+
+@global_compiler_lock
+def machine_code(function: Any, arguments: tuple[Any, ...], name: str) -> tuple[MachineCode, bool]:
+    """That of the procedure `name`, and whether it can serve other processes.
+
+    The first parameters of the function are like these arguments, and the rest are integers.
+    """
+    integers = [intp] * (function.__code__.co_argcount - len(arguments))
+    compiled = translated(function, (*map(type_of, arguments), *integers))
+    module = llvm.parse_assembly(str(entry_points(compiled, len(arguments), name)))
+    module.link_in(compiled.library._get_module_for_linking(), preserve=True)
+    for symbol in *module.functions, *module.global_variables:
+        if not symbol.is_declaration and not symbol.name.startswith(name):
+            symbol.linkage = "internal"
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    if function in directing:
+        options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
+    builder = llvm.create_pass_builder(target_machine(), options)
+    builder.getModulePassManager().run(module, builder)
+    wanted = [symbol.name for symbol in (*module.functions, *module.global_variables) if symbol.is_declaration]
+    alone = all(symbol.startswith("llvm.") or hasattr(ctypes.pythonapi, symbol) for symbol in wanted)
+    return MachineCode(target_machine().emit_object(module), not alone), not compiled.library.has_dynamic_globals
+
+
+def offer_numba_functions() -> None:
+    """Tell LLVM where Numba's own C functions are."""
+    _ = cpu_target.target_context

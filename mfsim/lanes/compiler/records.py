@@ -1,0 +1,66 @@
+"""Records: named tuples whose methods compiled code can call."""
+
+import inspect
+from functools import cache
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_builtin
+
+from mfsim.lanes.marks import methods
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, kind: Any, name: str) -> Any:
+        method = vars(kind.instance_class).get(name)
+        return (
+            types.BoundFunction(_MethodCall.of(method), kind)
+            if inspect.isfunction(method) and method in methods
+            else None
+        )
+
+
+class _MethodCall(AbstractTemplate):
+    """As a call of the plain function, with the record for its first argument."""
+
+    @classmethod
+    @cache
+    def of(cls, method: Any) -> type:
+        @lower_builtin(method, types.VarArg(types.Any))
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return context.get_function(context.typing_context.resolve_value_type(method), signature)(builder, args)
+
+        return type(method.__qualname__, (cls,), {"key": staticmethod(method)})
+
+    def generic(self, args: Any, keywords: Any) -> Any:
+        function = self.context.resolve_value_type(self.key)
+        return function.get_call_type(self.context, (self.this, *args), keywords).as_method()
+
+
+@intrinsic
+def refill(_: Any, model: Any, values: Any) -> Any:
+    """A record of the same class as `model`, with its numbers read from a table."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = builder.extract_value(args[1], 0)
+        fields = [builder.load(builder.gep(data, [context.get_constant(types.intp, k)])) for k in range(len(model))]
+        return context.make_tuple(builder, model, fields)
+
+    return model(model, values), lower
+
+
+@intrinsic
+def rescale(_: Any, numbers: Any, factors: Any) -> Any:
+    """A record of numbers, each times its entry of a table."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data, fields = builder.extract_value(args[1], 0), cgutils.unpack_tuple(builder, args[0], len(numbers))
+        entries = (builder.load(builder.gep(data, [context.get_constant(types.intp, k)])) for k in range(len(fields)))
+        return context.make_tuple(builder, numbers, list(map(builder.fmul, fields, entries)))
+
+    return numbers(numbers, factors), lower
