@@ -127,3 +127,22 @@ def test_other_threads_run_while_a_kernel_does():
     while thread.is_alive():
         seen.add(np.count_nonzero(cells))
     assert len(seen) > 3
+
+
+def test_a_run_with_a_warm_cache_imports_no_compiler(monkeypatch):
+    monkeypatch.undo()
+    script = (
+        "import sys, mfsim; mfsim.run(problem={'kind': 'queens'}); print({'numba', 'scipy.sparse'} & {*sys.modules})"
+    )
+    printed = [subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout for _ in range(2)]
+    assert printed[1] == b"set()\n"
+
+
+def test_cached_code_finds_the_functions_of_numbas_own_that_it_calls(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import math\nfrom mfsim.lanes import compiling_seconds, kernel\n"
+        "print(kernel(lambda x: int(math.gamma(x) + 0.5))(5.0), compiling_seconds() > 0)\n"
+    )
+    printed = [subprocess.run([sys.executable, script], capture_output=True, check=True).stdout for _ in range(2)]
+    assert printed == [b"24 True\n", b"24 False\n"]

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.mpi(min_size=2)
 BOARD = {"kind": "queens", "n": 7}
 SPARSE = random_network(53, 0.08)
 DENSE = random_network(53, 1.0)
+SIGNS = DENSE | {"weights": np.sign(DENSE["weights"])}
 HOPFIELD = {"kind": "hopfield"}
 FLAWS = {"phases": "even", "damping": 0.3, "loss": 0.1}
 FAR = {"far": {"t_com": 0.3, "delay": 1, "bits": 11}}
@@ -26,6 +27,10 @@ CASES = {
     "sparse": {"problem": SPARSE},
     "dense": {"problem": DENSE},
     "one trial": {"problem": BOARD, "dynamics": HOPFIELD, "run": {"trials": 1}},
+    "stretches": {"problem": {"kind": "queens", "n": 21}, "run": {"trials": 1}},
+    "diagonals": {"problem": {"kind": "maxcut", "generator": "grid", "n": 700}, "run": {"trials": 1, "t_max": 9}},
+    "subset sums": {"problem": SIGNS, "dynamics": HOPFIELD, "run": {"trials": 1}},
+    "counted signs": {"problem": SIGNS, "dynamics": {"kind": "pbit"}, "run": {"t_max": 9}},
     "teams": {"problem": BOARD, "modules": {"count": 1}},
     "stopping": {"problem": BOARD, "run": {"t_max": 4, "stop": "solved"}, "exchange": {"t_com": 0.3}},
     "noise": {"problem": SPARSE, "dynamics": {"noise": 0.1}},

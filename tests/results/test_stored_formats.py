@@ -11,8 +11,14 @@ import pytest
 import mfsim
 from mfsim import report
 from tests.oracle import is_solved_board
+from tests.results import first_noise
 
 FORMAT_1 = Path(__file__).parent / "format_1"
+
+
+@pytest.fixture
+def noise_of_then(monkeypatch):
+    monkeypatch.setattr("mfsim.engine.assembly.draws", first_noise.draws)
 
 
 def assert_whole(run, group):
@@ -83,7 +89,7 @@ STARTED_WITH = {
 
 
 @pytest.mark.parametrize("name", STARTED_WITH)
-def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have_had(name):
+def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have_had(name, noise_of_then):
     shutil.copy(FORMAT_1 / "interrupted" / f"{name}.h5", "run.h5")
     expected = mfsim.load(FORMAT_1 / "uninterrupted" / f"{name}.h5")
     for _ in range(2):  # as a requeued job would
@@ -95,7 +101,7 @@ def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have
                 np.testing.assert_allclose(run[f"{group}/{key}"], expected[f"{group}/{key}"], atol=1e-4, err_msg=key)
 
 
-def test_in_an_old_run_a_t_com_below_one_sweep_is_one_sweep():
+def test_in_an_old_run_a_t_com_below_one_sweep_is_one_sweep(noise_of_then):
     shutil.copy(FORMAT_1 / "interrupted" / "mean_field.h5", "run.h5")
     with h5py.File("run.h5", "r+") as file:  # the release ran 0.25 as it ran 0, and recorded what it was given
         config = json.loads(file.pop("config")[()])
