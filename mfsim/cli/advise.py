@@ -67,12 +67,13 @@ def advise(
 
 
 def _print_advice(advice: dict[str, Any], command: str) -> None:
-    from mfsim.cli.sweep_table import print_table, print_verdict, success
+    from mfsim.cli.sweep_table import print_table, print_verdict
     from mfsim.results.costs import network_text
+    from mfsim.results.display import success_text
     from mfsim.results.numbers import counted, duration, percent, with_link
 
     def rate(option: dict[str, Any]) -> str:
-        return success(option["success_rate"], *option["success_ci"])
+        return success_text(option["success_rate"], *option["success_ci"])
 
     def time(option: dict[str, Any]) -> str:
         seconds, low, high = (duration(value or float("inf")) for value in (option["tts_seconds"], *option["tts_ci"]))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mfsim.cli.common import console
+from mfsim.results.display import success_text
 from mfsim.results.numbers import NONE, duration, percent, rounded
 from mfsim.results.points import DONE
 from mfsim.results.sweep import Sweep
@@ -29,10 +30,6 @@ def show_sweep(sweep: Sweep, as_json: bool) -> None:
         print(f"mfsim: no result at {describe(values)}: {record.reason}", file=sys.stderr)
     if len(troubles) > _MOST_TROUBLES:
         print(f"mfsim: and {len(troubles) - _MOST_TROUBLES} more, with their reasons in the table", file=sys.stderr)
-
-
-def success(rate: float, low: float, high: float) -> str:
-    return NONE if math.isnan(rate) else f"{percent(rate)} ({100 * low:.0f}–{100 * high:.0f})"
 
 
 def print_verdict(verdict: str) -> None:
@@ -74,7 +71,7 @@ def _print_points(sweep: Sweep) -> None:
     unit = _common({record.time_unit for record in finished}, "τ")
     columns: dict[str, Callable[[Any], str]] = {
         "instances": lambda row: str(row["instances"]) if sweep.average else "",
-        "success (95%)": lambda row: success(row["success_rate"], row["success_low"], row["success_high"]),
+        "success (95%)": lambda row: success_text(row["success_rate"], row["success_low"], row["success_high"]),
         f"mean {objective} (95%)": lambda row: _mean(*(row[f"mean_objective{end}"] for end in ("", "_low", "_high"))),
         **(_SPEED if timed else {"a step": _SPEED["a step"]}),
         f"TTS in {unit}": lambda row: rounded(row["tts_tau"]),

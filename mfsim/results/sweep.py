@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
@@ -17,6 +17,8 @@ from mfsim.errors import InputError
 from mfsim.results.added import AddedColumn
 from mfsim.results.candidates import Comparison
 from mfsim.results.costs import PRESETS, Wire, preset
+from mfsim.results.dimensions import name_sweep_dimensions
+from mfsim.results.display import data_frame, sweep_html
 from mfsim.results.ensemble import pooled_outline, pooled_record
 from mfsim.results.files import claim
 from mfsim.results.hdf5 import (
@@ -29,7 +31,7 @@ from mfsim.results.hdf5 import (
     write_documents,
     write_run,
 )
-from mfsim.results.points import Outline, Record
+from mfsim.results.points import MISSING, Outline, Record
 from mfsim.results.run import Arrays, Run
 from mfsim.results.spool import PointSpool
 from mfsim.results.table import (
@@ -47,6 +49,9 @@ from mfsim.results.unsplit import with_targets
 from mfsim.results.verdict import Recommendation
 from mfsim.version import __version__
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 
 @dataclass(repr=False)
 class Sweep:
@@ -54,7 +59,7 @@ class Sweep:
 
     `sweep.verdict` says what to run. With `average`, `sweep.pooled` has a point for each setting of the other axes.
 
-    `pandas.DataFrame(sweep.table)` reads the table, as does `pandas.DataFrame(h5py.File(path)["table"][()])`.
+    `sweep.to_dataframe()` gives the table, as does `pandas.DataFrame(h5py.File(path)["table"][()])`.
     A number that does not apply is NaN. Columns that end in `_low` and `_high` bound the one before them.
 
     point: the index.
@@ -245,6 +250,10 @@ class Sweep:
         claim(Path(path), replace=force)
         write_csv(self.pooled.table_with_predictions, Path(path))
 
+    def to_dataframe(self) -> "DataFrame":
+        """A row for each point; `sweep.pooled.to_dataframe()` pools an ensemble. It needs pandas."""
+        return data_frame(self.table_with_predictions, "point")
+
     def __len__(self) -> int:
         return len(self.records)
 
@@ -252,7 +261,11 @@ class Sweep:
         return self.points[point]
 
     def __repr__(self) -> str:
-        return f"Sweep({len(self)} points over {', '.join(self.axes) or 'no axis'})"
+        mark = "unfinished, " if any(record.status == MISSING for record in self.records) else ""
+        return f"Sweep({mark}{len(self)} points over {', '.join(self.axes) or 'no axis'})"
+
+    def _repr_html_(self) -> str:
+        return sweep_html(self)
 
 
 def finite(value: Any) -> Any:
@@ -317,6 +330,7 @@ def write_sweep(path: Path, sweep: Sweep) -> None:
         problems = [one.summary() for one in sweep.recommendations]
         write_documents(file, {"verdict": {"text": sweep.verdict, "problems": problems}})
         _copy_points(sweep, file.create_group("points"))
+        name_sweep_dimensions(file)
 
 
 def _copy_points(sweep: Sweep, points: h5py.Group) -> None:

@@ -43,6 +43,8 @@ class Wording:
     def name(self, one: Candidate) -> str:
         if not one.ranks:
             return self._cut(one, at=True)
+        if one.modules > 1 and not one.is_split and one.ranks > 1:  # one run would spread the modules over its ranks
+            return f"{self._cut(one, at=True)} in {one.ranks} separate one-rank runs that share out the trials"
         teams = one.ranks // one.modules if one.is_split else one.ranks
         sharing = f" in {teams} teams" if one.is_split else " that share out the trials"
         return f"{self._cut(one, at=True)} on {counted(one.ranks, 'rank')}{sharing * (teams > 1)}"
@@ -79,9 +81,10 @@ class Wording:
             f"For {cut}, the longest {self.t_com} that keeps {quality} is {longest.t_com:g}"
             f"{'' if beyond else ', and no longer one was tried'}: {self._figures(longest, reference)}."
         ]
-        if (gain := longest.gain_over(reference, "success")) and gain[1] < -_HIDDEN_LOSS:
+        gain = longest.gain_over(reference, "success")
+        if gain and (hidden := min(-gain[1], reference.quality.success[0])) > _HIDDEN_LOSS:
             few = "instances" if len(longest.instances) > 1 else "trials"
-            words.append(f"So few {few} could hide a loss of {-100 * gain[1]:.0f} points of success.")
+            words.append(f"So few {few} could hide a loss of {100 * hidden:.0f} points of success.")
         if beyond:
             words.append(f"At {beyond.t_com:g}, {self._figures(beyond, reference, against=False)}.")
         if dips := [f"{one.t_com:g}" for one in limit.worse if one.t_com < longest.t_com]:

@@ -103,7 +103,9 @@ def test_equal_candidates_are_told_apart_no_more_often_than_their_intervals_allo
 
 
 def test_with_fixed_modules_the_trials_are_shared_out_from_one_rank():
-    (found,) = board(lambda *figures: replace(record(*figures), tile_width=10), modules=4).recommendations
+    result = board(lambda *figures: replace(record(*figures), tile_width=10), modules=4)
+    (found,) = result.recommendations
+    assert "in 4 separate one-rank runs" in result.verdict
     assert (found.choice.is_split, found.choice.time[0], found.longest_t_com) == (False, pytest.approx(0.25), 0.5)
     assert "add 1 to the ranks" in board(ranks=(2, 4)).verdict
 

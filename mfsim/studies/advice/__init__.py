@@ -9,6 +9,7 @@ from typing import Any
 from mfsim.config import Config, Source, Tables, read_tables
 from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
+from mfsim.progress import counting, shown_in_notebooks
 from mfsim.results.costs import Wire, preset
 from mfsim.results.verdict_text import Wording
 from mfsim.studies.advice.options import CONFIDENCE, Option
@@ -25,6 +26,7 @@ __all__ = ["Advice", "advise"]
 MOST_RANKS = 10**6
 
 
+@shown_in_notebooks(counting("seconds of pilot runs"))
 def advise(
     config: Source = None,
     overrides: Mapping[str, Any] | None = None,
@@ -114,6 +116,7 @@ def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bo
     summary = winner.summary(given) | {
         "confidence": CONFIDENCE,
         "predicted": True,
+        "complete": not stopped,
         "network": {"name": wire.name, "latency": wire.latency, "bandwidth": wire.bandwidth},
         "target": search.target,
         "longest_t_com": found.longest_t_com,

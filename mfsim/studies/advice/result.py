@@ -5,11 +5,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from mfsim.config import Config, Tables
+from mfsim.results.display import Summarised, advice_html
 from mfsim.settings import Section
 
 
 @dataclass(repr=False)
-class Advice:
+class Advice(Summarised):
     """The summary's entries are attributes too: `mfsim.run(advice.config, ranks=advice.ranks)` follows it.
 
     t_com, phases, damping, modules, layout, ranks: what to run. The ranks form `teams`, which share the trials.
@@ -24,13 +25,11 @@ class Advice:
     summary: dict[str, Any]
     config: Tables
 
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("summary", ()):
-            raise AttributeError(name)
-        return self.summary[name]
-
     def __repr__(self) -> str:
         return f"Advice({self.verdict!r})"
+
+    def _repr_html_(self) -> str:
+        return advice_html(self.summary)
 
     def as_toml(self) -> str:
         """The config, with absolute paths. Arrays that stood in for files are only described."""

@@ -8,6 +8,7 @@ from typing import Any
 from mfsim.config import Source
 from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
+from mfsim.progress import counting, shown_in_notebooks
 from mfsim.results.files import reserved
 from mfsim.results.loading import load
 from mfsim.results.points import MISSING
@@ -36,6 +37,7 @@ __all__ = [
 Reporter = Callable[[tuple[int, int]], None]
 
 
+@shown_in_notebooks(counting("points"))
 def sweep(
     config: Source = None,
     overrides: Mapping[str, Any] | None = None,
