@@ -4,7 +4,7 @@ Each figure is a function of a run or a sweep and, optionally, the matplotlib ax
 It raises `NothingToDraw` if the result lacks what it shows. `where={"problem.n": 16}` picks points of a sweep.
 """
 
-from mfsim.report.curves import objective, step_time, success, time_to_solution
+from mfsim.report.curves import objective, quantity, step_time, success, time_to_solution
 from mfsim.report.look import NothingToDraw, style
 from mfsim.report.page import write
 from mfsim.report.ranks import imbalance
@@ -37,6 +37,7 @@ __all__ = [
     "objective",
     "objective_histogram",
     "objective_over_time",
+    "quantity",
     "settling",
     "solution",
     "speedup",

@@ -1,6 +1,7 @@
 """Scales and ticks that suit the values, and bars of any number."""
 
 from collections.abc import Callable
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mfsim.report.words import shortened
 
 _MOST_TICKS = 9
 _MOST_NAMES = 24
+_NAME_LINE = 22  # letters, beside an axis
 _MOST_GAPS = 64  # bars, past which gaps between them would be finer than the pixels
 _ROUND_STEPS = [1, 2, 5, 10]
 
@@ -27,7 +29,8 @@ def name_ticks(axis: Any, names: list[str], most: int = _MOST_NAMES) -> None:
     shown = [shortened(name) for name in names[::stride]]
     crowded = axis.axis_name == "x" and len(shown) * max(map(len, shown)) > 56
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(range(0, len(names), stride), list(map(typeset, shown)), **slant)
+    lines = [wrap(name, _NAME_LINE) if axis.axis_name == "y" else [name] for name in shown]
+    axis.set_ticks(range(0, len(names), stride), ["\n".join(map(typeset, some)) for some in lines], **slant)
 
 
 def crowd_towards_least(values: np.ndarray) -> bool:

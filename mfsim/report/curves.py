@@ -6,16 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from mfsim.errors import InputError
 from mfsim.report.axes import name_ticks, percent_scale, ratio_scale, setting_scale
 from mfsim.report.keys import MOST_CURVES, Key, set_apart
 from mfsim.report.lettering import lettered, typeset
 from mfsim.report.look import COLOURS, GREY, NothingToDraw, canvas
-from mfsim.report.series import Where, abscissa, chosen, column, free_axes, is_numeric, levels, split
+from mfsim.report.series import Where, abscissa, as_drawn, chosen, column, free_axes, is_numeric, levels, split
 from mfsim.report.titles import sweep_title
 from mfsim.report.words import CASE, FAR_T_COM, RANKS, T_COM, name_of, shortened, with_unit
-from mfsim.results.numbers import duration, rounded
+from mfsim.results.numbers import counted, duration, rounded
 from mfsim.results.sweep import Sweep
 
+_TIMES = "speedup", "tts_seconds"
 _NEVER: dict[str, Any] = {"marker": "$↑$", "markersize": 7, "markeredgewidth": 0.3, "linestyle": ""}
 
 
@@ -23,7 +25,8 @@ _NEVER: dict[str, Any] = {"marker": "$↑$", "markersize": 7, "markeredgewidth":
 def success(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The success rate with its 95% interval, against T_com or the setting `x`."""
     ax = _curves(sweep, "success_rate", ax, x, where)
-    ax.set_ylabel("success rate")
+    taken = np.isfinite(sweep.table["target"]).any()
+    ax.set_ylabel("success (target from unsplit runs)" if taken else "success rate")
     percent_scale(ax)
     return ax
 
@@ -52,15 +55,28 @@ def step_time(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, whe
     ax = _curves(sweep, "step_seconds", ax, x, where)
     ax.set(ylabel="wall time of a step")
     ratio_scale(ax, duration)
+    drawn = as_drawn(sweep, where, x)
+    if disturbed := np.count_nonzero(chosen(drawn, drawn.table, where)["timing"] == "disturbed"):
+        ax.set_xlabel(f"{ax.get_xlabel()}; {counted(int(disturbed), 'disturbed timing')} left out")
+    return ax
+
+
+@lettered
+def quantity(sweep: Sweep, ax: Axes | None = None, *, y: str, x: str | None = None, where: Where = None) -> Axes:
+    """Any numeric column `y` of the table, such as one from `sweep.add_column`, with its interval if it has one."""
+    if column(sweep.table, y).dtype.kind not in "iuf":
+        raise InputError(f"the column '{y}' does not hold numbers")
+    ax = _curves(sweep, y, ax, x, where)
+    ax.set_ylabel(typeset(shortened(y)))
     return ax
 
 
 def rows_with(sweep: Sweep, figure: str) -> np.ndarray:
     """Those that have this column, each result once."""
-    table = sweep.table[~np.isnan(sweep.table[figure])]
-    if figure == "step_seconds":
-        return table[~table["oversubscribed"]]
-    if sweep.modules_follow_ranks is False:  # the ranks then change no result
+    table = sweep.table[~np.isnan(column(sweep.table, figure))]
+    if figure.startswith("step_seconds") or figure == "exchange_share":
+        return table[np.isin(table["timing"], ("alone", "shared"))]
+    if sweep.modules_follow_ranks is False and not figure.startswith(_TIMES):  # the ranks then change no result
         settings = [axis for axis in sweep.axes if axis not in (RANKS, CASE)]
         return table[np.isin(table["point"], [rows["point"][0] for _, rows in split(table, settings)])]
     return table
@@ -92,12 +108,14 @@ def error_bars(count: int) -> dict[str, Any]:
     return {"elinewidth": 0.9, "capsize": 1.5, "capthick": 0.9} if count <= len(COLOURS) else {"elinewidth": 0.45}
 
 
-def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Where) -> Axes:
+def _curves(whole: Sweep, figure: str, ax: Axes | None, x: str | None, where: Where) -> Axes:
+    sweep = as_drawn(whole, where, x)
     table = chosen(sweep, rows_with(sweep, figure), where)
     if not np.isfinite(table[figure]).any():
         raise NothingToDraw(f"no point of the sweep has a finite {figure}")
     x = x or abscissa(sweep, table)
-    numeric, ax = is_numeric(column(table, x)) and x != CASE, canvas(ax, sweep_title(sweep, table, where))
+    numeric = is_numeric(column(table, x)) and (x != CASE or table[x].dtype.kind == "f")  # not a case's mere number
+    ax = canvas(ax, sweep_title(whole, sweep, table, where))
     names, index = levels(table, x)
     place = dict(zip(table["point"], table[x] if numeric else index, strict=True))
     curves = curves_of(sweep, table, x, ax)
@@ -119,10 +137,9 @@ def _curves(sweep: Sweep, figure: str, ax: Axes | None, x: str | None, where: Wh
 
 def _curve(ax: Axes, at: np.ndarray, rows: np.ndarray, figure: str, look: dict[str, Any]) -> list[Any]:
     """Returns its artists. An infinite value leaves a gap, and an arrow at the top."""
-    stem, never = figure.removesuffix("_rate"), np.isinf(rows[figure])
-    y, low, high = (
-        np.where(np.isinf(rows[name]), np.nan, rows[name]) for name in (figure, f"{stem}_low", f"{stem}_high")
-    )
+    stem, never = "success" if figure == "success_rate" else figure, np.isinf(rows[figure])
+    ends = [name if name in (rows.dtype.names or ()) else figure for name in (f"{stem}_low", f"{stem}_high")]
+    y, low, high = (np.where(np.isinf(rows[name]), np.nan, rows[name]) for name in (figure, *ends))
     artists = ax.errorbar(at, y, np.abs([y - low, high - y]), **look).get_children()
     if never.any():
         top = np.full(never.sum(), 0.98)

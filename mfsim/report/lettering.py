@@ -94,7 +94,7 @@ def _installed() -> list[FontEntry]:
 @cache
 def _tell_once(letters: str) -> None:
     logging.getLogger("mfsim").warning(
-        "mfsim: no installed font can draw '%s', so figures show boxes. Install one, such as Noto. "
+        "mfsim: no installed font can draw '%s', so figures show boxes. Install a Noto font that can. "
         "The page and its SVG files need none, since they use the browser's.",
         letters,
     )

@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
+from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
 
 from mfsim.errors import InputError
 from mfsim.report.lettering import give_fonts, has_placeholders, typeset
@@ -57,8 +58,9 @@ _STYLE: dict[Any, Any] = {
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _FIXED_LAYOUT: dict[Any, Any] = {"figure.constrained_layout.use": False}
 _TITLE_LINE = 72  # letters
+_MARGIN, _LINE = 0.05, 0.16  # inches: around the title, and of each of its lines
 _LEGEND: dict[str, Any] = {"fontsize": "small", "edgecolor": "none", "framealpha": 0.85, "columnspacing": 1.2}
-_LEGEND_WIDTH = 0.82  # of the figure
+_LEGEND_WIDTH = 0.97  # of its room
 _LEGEND_ENTRY = 34  # points that a handle and its gaps take
 _LEGEND_ROWS = 16  # beside the axes
 
@@ -68,10 +70,25 @@ class NothingToDraw(InputError):
 
 
 class ReportFigure(Figure):
-    """A figure that is ours to give a title and to make taller, unlike one that the caller has laid out."""
+    """A figure that is ours to give a head of title and legend, unlike one that the caller has laid out."""
 
-    def heighten(self, inches: float) -> None:
-        self.set_figheight(self.get_figheight() + inches)
+    _head = 0.0  # inches
+
+    def from_top(self, inches: float) -> Transform:
+        """Places (0, 0) at the left margin, this far from the top."""
+        top_left = ScaledTranslation(0, 1, self.transFigure)
+        return Affine2D().translate(_MARGIN, -inches) + self.dpi_scale_trans + top_left
+
+    def set_head(self, inches: float) -> None:
+        """The figure grows by as much, so that the axes keep their room however long the legend is."""
+        self.set_figheight(height := self.get_figheight() + inches - self._head)
+        self._head = inches
+        layout: Any = self.get_layout_engine()
+        layout.set(rect=(0, 0, 1, 1 - inches / height))
+
+    @property
+    def title_height(self) -> float:
+        return _MARGIN + _LINE * (self.get_suptitle().count("\n") + 1)
 
 
 class PlainTicks(ScalarFormatter):
@@ -89,9 +106,9 @@ def style() -> AbstractContextManager[Any]:
     return matplotlib.style.context(_STYLE, after_reset=True)
 
 
-def blank() -> Axes:
+def blank(layout: str = "constrained") -> Axes:
     """Those of a new figure, of which pyplot knows nothing."""
-    figure = ReportFigure(dpi=_STYLE["savefig.dpi"])
+    figure = ReportFigure(dpi=_STYLE["savefig.dpi"], layout=layout)
     FigureCanvasAgg(figure)
     return figure.subplots()
 
@@ -103,10 +120,10 @@ def canvas(ax: Axes | None, title: Sequence[str]) -> Axes:
 
         with matplotlib.rc_context(_STYLE):
             ax = pyplot.subplots(FigureClass=ReportFigure)[1]
-    if isinstance(ax.figure, ReportFigure):
-        lines = in_lines(title, _TITLE_LINE)
-        ax.figure.suptitle("\n".join(map(typeset, lines)), x=0.01, ha="left", fontsize=9, color=INK)
-        ax.figure.heighten(0.16 * len(lines))
+    if isinstance(figure := ax.figure, ReportFigure):
+        text, place = "\n".join(map(typeset, in_lines(title, _TITLE_LINE))), figure.from_top(_MARGIN)
+        figure.suptitle(text, x=0, y=0, transform=place, ha="left", va="top", fontsize=9, color=INK)
+        figure.set_head(figure.title_height)
         for axis in ax.xaxis, ax.yaxis:
             axis.set_major_formatter(PlainTicks())
     return ax
@@ -146,16 +163,20 @@ def legend(ax: Axes, *entries: Any, above: bool = False) -> None:
 
 def _legend_above(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
     """In as few rows as the width allows."""
-    place: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.3, "borderpad": 0.2}
-    figure, trial = ax.figure, ax.legend(handles, labels, **place, **_LEGEND)
+    figure, place = ax.figure, dict[str, Any](loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.3, borderpad=0.2)
+    if isinstance(figure, ReportFigure):
+        place |= {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": figure.from_top(figure.title_height)}
+    trial = ax.legend(handles, labels, **place, **_LEGEND)
     give_fonts(trial)
     widths = np.array([text.get_window_extent().width + _LEGEND_ENTRY * figure.dpi / 72 for text in trial.get_texts()])
-    room = _LEGEND_WIDTH * figure.bbox.width
+    room = _LEGEND_WIDTH * (figure.bbox if isinstance(figure, ReportFigure) else ax.bbox).width
     fitting = (k for k in range(len(widths), 1, -1) if sum(map(max, np.array_split(widths, k))) <= room)
     rows = -(-len(widths) // next(fitting, 1))
-    ax.legend(handles, labels, ncols=-(-len(widths) // rows), **place, **_LEGEND)
+    box = ax.legend(handles, labels, ncols=-(-len(widths) // rows), **place, **_LEGEND)
     if isinstance(figure, ReportFigure):
-        figure.heighten(0.175 * (rows - 1))
+        give_fonts(box)
+        box.set_in_layout(False)  # or one that is wider than the axes would squeeze them
+        figure.set_head(figure.title_height + _MARGIN + box.get_window_extent().height / figure.dpi)
 
 
 def palette(count: int) -> np.ndarray:

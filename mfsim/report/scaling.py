@@ -12,7 +12,7 @@ from mfsim.report.curves import axis_label, curves_of, error_bars
 from mfsim.report.keys import Key, set_apart
 from mfsim.report.lettering import lettered, typeset
 from mfsim.report.look import GREY, INK, NothingToDraw, canvas
-from mfsim.report.series import Where, chosen, predictions_for
+from mfsim.report.series import Where, as_drawn, chosen, predictions_for
 from mfsim.report.titles import sweep_title
 from mfsim.report.words import RANKS, T_COM, network_name
 from mfsim.results.sweep import Sweep
@@ -26,13 +26,14 @@ def speedup(sweep: Sweep, ax: Axes | None = None, *, network: str | None = None,
 
     With a `network`, such as "gigabit", every point is predicted for it.
     """
+    whole, sweep = sweep, as_drawn(sweep, where)
     table = chosen(sweep, sweep.table, where)
     measured = table["speedup"] if network is None else np.full(len(table), np.nan)
-    network = network or next(iter(sweep.wires))
+    network = network or sweep.wire.name
     predicted, several = predictions_for(sweep, table, "speedup", network), table[RANKS] > 1
     if not np.isfinite(np.fmax(measured, predicted))[several].any():
         raise NothingToDraw("a speed-up needs a sweep over ranks that has one rank and more")
-    ax, counts = canvas(ax, sweep_title(sweep, table, where)), np.unique(table[RANKS])
+    ax, counts = canvas(ax, sweep_title(whole, sweep, table, where)), np.unique(table[RANKS])
     ideal = ax.plot(counts, counts, color=GREY, linestyle=":", linewidth=1.2, label="ideal")
     curves = curves_of(sweep, table[several], RANKS, ax)
     key, drawn = Key([values for values, _ in curves]), []

@@ -49,6 +49,7 @@ class ReportSection:
     settings: dict[str, dict[str, str]]
     notes: list[str] = field(default_factory=list)
     points: TextTable | None = None
+    verdict: list[str] = field(default_factory=list)
 
 
 def settings_of(config: Mapping[str, Any]) -> dict[str, dict[str, str]]:

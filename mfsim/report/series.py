@@ -13,6 +13,11 @@ from mfsim.results.sweep import Sweep
 Where: TypeAlias = Mapping[str, Any] | None  # the one value to keep of some axes
 
 
+def as_drawn(sweep: Sweep, where: Where, x: str | None = None) -> Sweep:
+    """With its ensemble pooled, unless the caller names one of the averaged axes."""
+    return sweep if {x, *(where or ())} & {*sweep.average} else sweep.pooled
+
+
 def column(table: np.ndarray, name: str) -> np.ndarray:
     if name not in (names := table.dtype.names or ()):
         raise InputError(f"the sweep has no axis or column '{name}'. {nearest(name, names)}")
@@ -52,7 +57,7 @@ def split(table: np.ndarray, axes: Sequence[str]) -> list[tuple[dict[str, Any], 
 
 def free_axes(sweep: Sweep, table: np.ndarray, given: Sequence[str] = ()) -> list[str]:
     """Those that tell rows apart which agree in the given ones. Of a paired case, its name or first setting does."""
-    named = CASE in sweep.axes and sweep.table[CASE].dtype.kind == "U"
+    named = CASE in sweep.axes and sweep.table[CASE].dtype.kind in "Uf"
     kept = list(given)
     for axis in sorted(sweep.axes, key=lambda axis: (axis == CASE) * (-1 if named else 1) - (axis == RANKS) / 2):
         if len(set(keys_of(table, [*kept, axis]))) > len(set(keys_of(table, kept))):

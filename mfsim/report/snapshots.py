@@ -100,11 +100,11 @@ def animation(run: Run, *, trial: int | None = None, shape: Sequence[int] | None
     samples = np.union1d(course.samples[::stride], course.samples[-1])
     outputs = _outputs(run, course.trial, samples)
     with style():
-        ax = canvas(blank(), [*run_title(run), f"trial {course.trial}"])
+        ax = canvas(blank("compressed"), [*run_title(run), f"trial {course.trial}"])
         figure: Any = ax.figure
         figure.set_dpi(_DPI)
         image = _draw(ax, run, grid, outputs[0], output_colours(outputs))
-        clock = figure.supxlabel(_moment(run, samples[-1]), x=0.01, ha="left", fontsize="medium")
+        clock = figure.supxlabel(_moment(run, samples[-1]), fontsize="medium")
         give_fonts(figure)
         fix_layout(figure)
         # Only what changes is drawn again, over a copy of the rest, and with it what lies on top.
@@ -124,7 +124,17 @@ def animation(run: Run, *, trial: int | None = None, shape: Sequence[int] | None
             # The colour bar has every shade, so the first frame's palette serves all, and nothing flickers.
             palette = pictures[0] if pictures else picture.quantize(method=Image.Quantize.MAXCOVERAGE)
             pictures.append(picture.quantize(palette=palette, dither=Image.Dither.NONE))
+    colours = _with_white_paper(pictures[0])
+    for picture in pictures:
+        picture.putpalette(colours)
     return Animation(pictures, run.trace.t[samples])
+
+
+def _with_white_paper(picture: Image.Image) -> list[int]:
+    """Its palette. Pillow matches colours by six bits, and so may take a light grey for the corner's white."""
+    colours = np.reshape(picture.getpalette() or [], (-1, 3))
+    colours[np.asarray(picture)[0, 0]] = 255
+    return colours.ravel().tolist()
 
 
 def _course(run: Run, trial: int | None, shape: Sequence[int] | None) -> Course:

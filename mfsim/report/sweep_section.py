@@ -1,8 +1,9 @@
 """What a report says of a sweep."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,35 +11,35 @@ import numpy as np
 
 from mfsim.report import curves, scaling, time_map
 from mfsim.report.look import NothingToDraw
+from mfsim.report.points_table import points_table
 from mfsim.report.run_section import solution_plot
-from mfsim.report.sections import Fact, Plot, ReportSection, TextTable, inputs_of, settings_of
+from mfsim.report.sections import Fact, Plot, ReportSection, inputs_of, settings_of
 from mfsim.report.series import abscissa, free_axes, panels
 from mfsim.report.titles import sweep_title
-from mfsim.report.words import RANKS, described, name_of, plain
-from mfsim.results.numbers import NONE, amount, counted, duration, percent, rounded
+from mfsim.report.words import RANKS, described, name_of
+from mfsim.results.numbers import counted, percent
 from mfsim.results.points import DIVERGED, FAILED, MISSING
 from mfsim.results.run import Run
 from mfsim.results.sweep import Sweep
 
 _MOST_PANELS = 6  # of one figure
 _MOST_REASONS = 5
-_MOST_ROWS = 2000
 
 _TTS = "How long trials must be repeated to succeed with probability 0.99"
-_CURVES: dict[str, tuple[Callable[..., Any], str, str, str]] = {
-    "success_rate": (curves.success, "success", "Success", "Bars are 95% intervals."),
-    "mean_objective": (curves.objective, "objective", "Objective", "The mean of each trial's best; 95% intervals."),
-    "tts_tau": (
-        curves.time_to_solution,
+_CURVES = {
+    "success_rate": Plot("success", "Success", "Bars are 95% intervals.", curves.success),
+    "mean_objective": Plot("objective", "Objective", "The mean of each trial's best; 95% intervals.", curves.objective),
+    "tts_tau": Plot(
         "time-to-solution",
         "Time to solution",
         f"{_TTS}, in simulated time, with 95% intervals.",
+        curves.time_to_solution,
     ),
-    "step_seconds": (
-        curves.step_time,
+    "step_seconds": Plot(
         "step-time",
         "Time a step",
-        "Measured, for all trials together. Bars span the repeats. Points with more ranks than cores are left out.",
+        "Measured, for all trials together; bars span the repeats. Disturbed and oversubscribed timings are left out.",
+        curves.step_time,
     ),
 }
 
@@ -68,13 +69,16 @@ def best_point(sweep: Sweep) -> int | None:
 
 def sweep_section(sweep: Sweep, title: str, run: Run | None) -> ReportSection:
     """`run` is that of the `best_point`."""
-    axes = " × ".join(map(name_of, free_axes(sweep, sweep.table))) or "no setting"
-    sentence, notes = f"{counted(len(sweep), 'point')} over {axes}", list(sweep.notes)
-    plots = [plot for family in _families(sweep) for plot in _panelled(sweep, family, notes)]
+    pooled, notes = sweep.pooled, list(sweep.notes)
+    axes = " × ".join(map(name_of, free_axes(pooled, pooled.table))) or "no setting"
+    sentence = f"{counted(len(pooled), 'point')} over {axes}"
+    if sweep.average:
+        sentence += f", each the mean over {' and '.join(map(name_of, sweep.average))}"
+    plots = [plot for family in _families(pooled) for plot in _panelled(sweep, family, notes)]
     settings = settings_of({"sweep": sweep.axes} | sweep.config)
     if run is not None:
         point = best_point(sweep) or 0
-        sentence = f"{', '.join(sweep_title(sweep, sweep.table))}: {sentence}"
+        sentence = f"{', '.join(sweep_title(sweep, pooled, pooled.table))}: {sentence}"
         plots.append(solution_plot(run, f"Point {point} ({described(sweep.outline.values[point])})"))
         fixed = {
             name: {key: value for key, value in table.items() if not _varies(sweep, f"{name}.{key}")}
@@ -82,9 +86,8 @@ def sweep_section(sweep: Sweep, title: str, run: Run | None) -> ReportSection:
             if isinstance(table, dict)
         }
         settings = settings_of({"sweep": sweep.axes} | run.config | fixed) | inputs_of(run, f", of point {point}")
-    return ReportSection(
-        title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, _points(sweep, notes)
-    )
+    points, verdict = points_table(pooled, notes), sweep.verdict.splitlines()
+    return ReportSection(title, sentence, _facts(sweep), _warnings(sweep), plots, settings, notes, points, verdict)
 
 
 def _varies(sweep: Sweep, setting: str) -> bool:
@@ -95,10 +98,13 @@ def _varies(sweep: Sweep, setting: str) -> bool:
 
 def _families(sweep: Sweep) -> Iterator[Family]:
     timed, rated = RANKS in sweep.axes, _has_statistics(sweep)
+    for k, name in enumerate(sweep.added, 1):
+        caption = "A column that was added to the sweep, with its 95% interval if it has one."
+        yield from _against(sweep, name, Plot(f"added-{k}", name, caption, partial(curves.quantity, y=name)))
     if rated:
         yield from _curves(sweep, "success_rate")
     if timed:
-        caption = "Filled marks are medians of timed repeats. Hollow ones, for more ranks than cores, are predictions."
+        caption = "Filled marks are medians of timed repeats. Hollow ones are predictions, where no timing is sound."
         yield Family(Plot("speedup", "Speed-up", caption, scaling.speedup), sweep.table, [RANKS], {})
     if rated:
         with suppress(NothingToDraw):
@@ -120,20 +126,24 @@ def _families(sweep: Sweep) -> Iterator[Family]:
 
 def _has_statistics(sweep: Sweep) -> bool:
     """A sweep of single trials is there to be timed, and its rates say nothing."""
-    return bool((sweep.table["trials"] > 1).any())
+    return bool((sweep.table["trials"] * sweep.table["instances"] > 1).any())
 
 
 def _curves(sweep: Sweep, column: str) -> Iterator[Family]:
-    draw, name, title, caption = _CURVES[column]
+    return _against(sweep, column, _CURVES[column])
+
+
+def _against(sweep: Sweep, column: str, plot: Plot) -> Iterator[Family]:
     with suppress(NothingToDraw):
         x = abscissa(sweep, rows := curves.rows_with(sweep, column))
+        caption = plot.caption + " Intervals count the spread between instances." * bool(rows["instances"].max() > 1)
         caption += " Curves are set slightly apart, so that their bars show." * bool(free_axes(sweep, rows, [x]))
-        yield Family(Plot(name, f"{title} against {name_of(x)}", caption, draw), rows, [x], {"x": x})
+        yield Family(replace(plot, title=f"{plot.title} against {name_of(x)}", caption=caption), rows, [x], {"x": x})
 
 
 def _panelled(sweep: Sweep, family: Family, notes: list[str]) -> Iterator[Plot]:
     plot, rows, plotted, options = family
-    wheres = panels(sweep, rows, plotted, curves=len(plotted) == 1)
+    wheres = panels(sweep.pooled, rows, plotted, curves=len(plotted) == 1)
     if len(wheres) > _MOST_PANELS:
         notes.append(f"{plot.title}: only the first {_MOST_PANELS} of {len(wheres):,} panels are drawn.")
     for k, where in enumerate(wheres[:_MOST_PANELS], 1):
@@ -142,22 +152,16 @@ def _panelled(sweep: Sweep, family: Family, notes: list[str]) -> Iterator[Plot]:
 
 
 def _facts(sweep: Sweep) -> list[Fact]:
-    table, times = sweep.table, time_map.times_to_solution(sweep)
-    statuses = ", ".join(f"{count:,} {status}" for status, count in Counter(table["status"].tolist()).items())
-    facts, axes = [Fact("points", f"{len(sweep):,}", statuses)], free_axes(sweep, table)
-
-    def at(row: np.void) -> str:
-        return described({axis: row[axis].item() for axis in axes})
-
-    if _has_statistics(sweep) and not np.isnan(table["success_rate"]).all():
-        row = table[np.nanargmax(table["success_rate"])]
-        facts.append(Fact("highest success", percent(row["success_rate"]), at(row)))
-    if _has_statistics(sweep) and (best := times.best(predicted=False)) is not None:
-        facts.append(Fact("shortest time to solution", times.text(best), at(times.rows[best])))
-    if len(timed := table[(table[RANKS] > 1) & ~np.isnan(table["speedup"])]):
-        row = timed[timed["speedup"].argmax()]
-        facts.append(Fact("highest measured speed-up", f"{rounded(row['speedup'])}×", at(row)))
-    return facts
+    """The verdict's figures, if it is on one problem."""
+    counts, facts = Counter(sweep.table["status"].tolist()), []
+    if len(found := sweep.recommendations) == 1 and (choice := found[0].choice):
+        time, low, high = map(time_map.times_to_solution(sweep.pooled).text, choice.time)
+        source = ", predicted" * choice.predicted
+        facts.append(Fact("time to solution, as recommended", time, f"{low} to {high}{source}"))
+        rate, low, high = map(percent, choice.quality.success)
+        facts.append(Fact("success, as recommended", rate, f"{low} to {high} (95%)"))
+    statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    return [*facts, Fact("runs" if sweep.average else "points", f"{len(sweep):,}", statuses)]
 
 
 def _warnings(sweep: Sweep) -> list[str]:
@@ -171,38 +175,3 @@ def _warnings(sweep: Sweep) -> list[str]:
     for (status, reason), count in Counter(troubled[["status", "reason"]].tolist()).most_common(_MOST_REASONS):
         warnings.append(f"{counted(count, 'point')} {status}: {reason}")
     return warnings
-
-
-def _points(sweep: Sweep, notes: list[str]) -> TextTable:
-    table = sweep.table[:_MOST_ROWS]
-    if len(table) < len(sweep):
-        notes.append(f"The table lists the first {_MOST_ROWS:,} points; the file's own table has them all.")
-
-    def cells(name: str, show: Callable[[Any], str], bounds: str = "") -> list[str]:
-        if not bounds:
-            return [show(value) for value in table[name].tolist()]
-        rows = table[[name, f"{bounds}_low", f"{bounds}_high"]].tolist()
-        return [show(y) if not low < high else f"{show(y)}\n{show(low)} to {show(high)}" for y, low, high in rows]
-
-    columns = {
-        "point": cells("point", plain),
-        **{axis: cells(axis, plain) for axis in sweep.axes},
-        "modules": cells("modules", plain),
-        "success": cells("success_rate", percent, "success"),
-        "best objective": cells("best_objective", amount),
-        f"time to solution, {curves.tau_or_steps(sweep)}": cells("tts_tau", rounded, "tts_tau"),
-        "time to solution": cells("tts_seconds", duration, "tts_seconds"),
-        "time a step": cells("step_seconds", duration),
-        "speed-up": cells("speedup", rounded),
-        **(
-            {"in exchange": cells("exchange_share", percent), "hosts": cells("hosts", plain)}
-            if RANKS in sweep.axes
-            else {}
-        ),
-        "timing": cells("timing", plain),
-        "status": [
-            f"{status}: {reason}" if reason else status for status, reason in table[["status", "reason"]].tolist()
-        ],
-    }
-    filled = {title: column for title, column in columns.items() if set(column) != {NONE}}
-    return TextTable(list(filled), [list(row) for row in zip(*filled.values(), strict=True)])

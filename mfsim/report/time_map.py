@@ -1,26 +1,31 @@
 """The map of a sweep's time to solution. What the cost model predicts never looks like a measurement."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.patches import Rectangle
+from matplotlib.patches import Patch, Rectangle
 
 from mfsim.errors import InputError
 from mfsim.report.axes import log_ticks, name_ticks
 from mfsim.report.curves import axis_label, rows_with, tau_or_steps
 from mfsim.report.keys import colour_bar
 from mfsim.report.lettering import lettered, typeset
-from mfsim.report.look import FAINT, INK, RED, NothingToDraw, canvas
-from mfsim.report.series import Where, abscissa, chosen, free_axes, levels, predictions_for
+from mfsim.report.look import FAINT, GREY, INK, PINK, RED, NothingToDraw, canvas, legend
+from mfsim.report.series import Where, abscissa, as_drawn, chosen, free_axes, levels, predictions_for
 from mfsim.report.titles import sweep_title
-from mfsim.report.words import RANKS, described, network_name, with_unit
+from mfsim.report.words import RANKS, T_COM, network_name, with_unit
 from mfsim.results.numbers import duration, rounded
 from mfsim.results.sweep import Sweep
+from mfsim.results.verdict import Candidate, Recommendation
 
 _LABELLED = 10, 12  # the most columns and rows of a map whose cells show their values
+_INSET = 0.012  # of the map, so that a frame is not taken for its neighbours'
+_FRAME: dict[str, Any] = {"linewidth": 2.2, "zorder": 4}
+_TIED: dict[str, Any] = {"linewidth": 1.2, "linestyle": (0, (2.5, 1.5))}
 
 
 class Times(NamedTuple):
@@ -31,12 +36,8 @@ class Times(NamedTuple):
     predicted: np.ndarray
     unit: str
 
-    def best(self, predicted: bool) -> int | None:
-        values = np.where(self.predicted == predicted, self.values, np.nan)
-        return int(np.nanargmin(values)) if np.isfinite(values).any() else None
-
-    def text(self, row: int) -> str:
-        return duration(self.values[row]) if self.unit == "s" else f"{rounded(self.values[row])} {self.unit}"
+    def text(self, value: float) -> str:
+        return duration(value) if self.unit == "s" else f"{rounded(value)} {self.unit}"
 
 
 def times_to_solution(sweep: Sweep, where: Where = None, network: str | None = None) -> Times:
@@ -46,7 +47,7 @@ def times_to_solution(sweep: Sweep, where: Where = None, network: str | None = N
         return Times(rows, rows["tts_tau"], np.zeros(len(rows), bool), tau_or_steps(sweep))
     rows = chosen(sweep, sweep.table, where)
     measured = rows["tts_seconds"] if network is None else np.full(len(rows), np.nan)
-    predicted = predictions_for(sweep, rows, "tts_seconds", network or next(iter(sweep.wires)))
+    predicted = predictions_for(sweep, rows, "tts_seconds", network or sweep.wire.name)
     return Times(
         rows, np.where(np.isnan(measured), predicted, measured), np.isnan(measured) & ~np.isnan(predicted), "s"
     )
@@ -62,10 +63,11 @@ def map_axes(sweep: Sweep, rows: np.ndarray) -> list[str]:
 def time_to_solution_map(
     sweep: Sweep, ax: Axes | None = None, *, network: str | None = None, where: Where = None
 ) -> Axes:
-    """The time to solution over T_com × ranks, or two other settings, with the best cell framed and named.
+    """The time to solution over T_com × ranks, or two other settings, with the sweep's verdict framed.
 
-    Predicted cells are hatched. With a `network`, such as "gigabit", all are predicted for it.
+    Predicted cells are hatched. With a `network`, such as "gigabit", all are predicted for it, and none is framed.
     """
+    whole, sweep = sweep, as_drawn(sweep, where)
     times = times_to_solution(sweep, where, network)
     if not np.isfinite(times.values).any():
         raise NothingToDraw("no point of the sweep has a finite time to solution")
@@ -73,22 +75,53 @@ def time_to_solution_map(
     if others := free_axes(sweep, times.rows, axes):
         raise InputError(f"a map has two axes; use `where` to choose one value of {' and '.join(others)}")
     (across, x), (down, y) = (levels(times.rows, axis) for axis in axes)
-    ax = canvas(ax, sweep_title(sweep, times.rows, where))
+    ax = canvas(ax, sweep_title(whole, sweep, times.rows, where))
     _cells(ax, times, x, y)
     name_ticks(ax.xaxis, across, 14)
     name_ticks(ax.yaxis, down, 14)
     ax.set(xlabel=axis_label(sweep, axes[0]), ylabel=axis_label(sweep, axes[1]), frame_on=False)
     ax.tick_params(length=0)
-    lines = []
-    for predicted in False, True:
-        if (best := times.best(predicted)) is not None:
-            frame = Rectangle((x[best] - 0.5, y[best] - 0.5), 1, 1, fill=False, clip_on=False, zorder=4)
-            ax.add_patch(frame).set(edgecolor=RED, linewidth=2, linestyle="--" if predicted else "-")
-            source = f" predicted for {(network_name(network or next(iter(sweep.wires))))}" * predicted
-            cell = described({axis: times.rows[axis][best].item() for axis in axes})
-            lines.append(f"best{source or ' measured'}: {cell}, {times.text(best)}")
-    ax.set_title("\n".join(map(typeset, lines)), loc="left", fontsize="small")
+    found = whole.recommendations if sweep is whole.pooled and network in (None, sweep.wire.name) else []
+    key = _frames(ax, [one for one in found if one.choice], times, np.column_stack([x, y]), axes[0] == T_COM)
+    if times.predicted.any():
+        label = f"predicted for {network_name(network or sweep.wire.name)}"
+        key[label] = Patch(fill=False, hatch="////", edgecolor=GREY, linewidth=0)
+    if key:
+        legend(ax, list(key.values()), list(map(typeset, key)), above=True)
     return ax
+
+
+def _frames(ax: Axes, found: list[Recommendation], times: Times, cells: np.ndarray, by_t_com: bool) -> dict[str, Patch]:
+    """Returns the legend's entries. `cells` has each row's place on the map."""
+    places, sides, key = dict(zip(times.rows["point"], cells, strict=True)), cells.max(axis=0) + 1, {}
+    inset = _INSET * sides.clip(max=_LABELLED)
+    for label, candidate, look in _marks(found, times):
+        if candidate.point in places:
+            (column, row), width = places[candidate.point], 1
+            if by_t_com and candidate.modules == 1:  # T_com then changes nothing
+                column, width = 0, sides[0]
+            corner, size = np.array([column, row]) - 0.5 + inset, np.array([width, 1]) - 2 * inset
+            ax.add_patch(Rectangle(tuple(corner), *size, fill=False, **look))
+            key[label] = Patch(fill=False, **look)
+    return key
+
+
+def _marks(found: list[Recommendation], times: Times) -> Iterator[tuple[str, Candidate, dict[str, Any]]]:
+    """Where the trials are best shared out, the fastest split is framed too, and the ties are with that."""
+    for one in found:
+        choice = one.choice
+        assert choice is not None
+        label = "recommended" if len(found) == 1 else "recommended for its problem"
+        if len(found) == 1:
+            if (choice.ranks or 1) > 1 and not choice.is_split:
+                label += f", with its trials shared among {choice.ranks} ranks"
+            label += f": {times.text(choice.time[0])}{' (predicted)' * choice.predicted}"
+        yield label, choice, _FRAME | {"edgecolor": RED, "zorder": 5}
+        if one.fastest is not choice and one.fastest.succeeded:
+            yield "fastest split", one.fastest, _FRAME | {"edgecolor": PINK}
+        label, colour = ("it", RED) if one.fastest is choice else ("that split", PINK)
+        for tie in one.ties:
+            yield f"cannot be told from {label}", tie, _FRAME | _TIED | {"edgecolor": colour}
 
 
 def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
@@ -109,7 +142,7 @@ def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
             shade = "#ffffff50" if dark else "#1c243045"
             ax.add_patch(Rectangle(corner, 1, 1, fill=False, hatch="///", edgecolor=shade, linewidth=0))
         if labelled:
-            text = times.text(row) if finite[row] and times.unit == "s" else rounded(value)
+            text = times.text(value) if finite[row] and times.unit == "s" else rounded(value)
             size, colour = min(8.5, 54 / grid.shape[1]), "white" if dark else INK
             ax.text(x[row], y[row], text, ha="center", va="center", fontsize=size, color=colour)
     bar = colour_bar(ax, mesh, with_unit("time to solution", "" if times.unit == "s" else times.unit))

@@ -51,22 +51,23 @@ def _period(setting: str, t_com: float, unit: str) -> str:
     return f"{phrase(setting, t_com)} {unit}".strip()
 
 
-def sweep_title(sweep: Sweep, rows: np.ndarray, where: Mapping[str, Any] | None = None) -> list[str]:
-    """Of these rows: what they have in common, or its range, and the values that picked them."""
-    points = [k for k in rows["point"].tolist() if sweep.records[k].summary]
+def sweep_title(sweep: Sweep, drawn: Sweep, rows: np.ndarray, where: Mapping[str, Any] | None = None) -> list[str]:
+    """What these rows have in common, or its range, and the values that picked them. `drawn` may be `sweep.pooled`."""
+    members = [[k] for k in range(len(sweep))] if drawn is sweep else sweep.outline.members()
+    points = [k for row in rows["point"].tolist() for k in members[row] if sweep.records[k].summary]
     if not points:
         return []
     summaries = [sweep.records[k].summary for k in points]
     phrases = _subject(summaries, [_problem_of(sweep, k) for k in points])
     trials = {summary["trials"] for summary in summaries}
-    phrases.append(f"{_span(trials)} trial{'s' * (trials != {1})}")
+    pooled = "" if drawn is sweep else f" on each of {_span(filter(None, rows['instances'].tolist()))} instances"
+    phrases.append(f"{_span(trials)} trial{'s' * (trials != {1})}{pooled}")
     said = "problem.kind", "problem.n", "dynamics.kind", "modules.count", "run.trials"
     return phrases + [phrase(axis, value) for axis, value in (where or {}).items() if axis not in said]
 
 
 def _problem_of(sweep: Sweep, point: int) -> dict[str, Any]:
-    own = {axis.removeprefix("problem."): value for axis, value in sweep.outline.values[point].items()}
-    return sweep.config.get("problem", {}) | own
+    return {name.removeprefix("problem."): value for name, value in sweep.outline.settings(point).items()}
 
 
 def _subject(summaries: Sequence[Mapping[str, Any]], problems: Sequence[Mapping[str, Any]]) -> list[str]:

@@ -42,7 +42,7 @@ def modular_energy(run: Run, ax: Axes | None = None, *, trial: int = 0) -> Axes:
     if run.summary["modules"] == 1:
         raise NothingToDraw("the run has one module, so its modular energy is its energy")
     whole, modular = (_readings(run, name)[:, traced_trial(run, trial)] for name in ("energy", "modular_energy"))
-    ax = _over_time(run, "energy", ax, f"trial {trial}")
+    ax = _over_time(run, "energy", ax, trial)
     ax.plot(*thinned(run.trace.t, whole), color=BLUE, label="whole network")
     ax.plot(*thinned(run.trace.t, modular), color=RED, linewidth=1.1, label=r"$E_\mathrm{mod}$, as the modules see it")
     _leave_out_start(ax, np.column_stack([whole, modular]))
@@ -103,7 +103,7 @@ def success_over_time(run: Run, ax: Axes | None = None) -> Axes:
     times, counts = thinned(run.trace.t, run.trace.successes)
     low, high = np.transpose([wilson_interval(count, finished) for count in counts])
     ever = np.searchsorted(np.sort(run.trials.t_solved), times * (1 + 1e-12), side="right")
-    ax = _over_time(run, "share of trials", ax, counted(finished, "trial"))
+    ax = _over_time(run, "share of trials", ax, slice(None), counted(finished, "trial"))
     ax.plot(times, counts / finished, color=BLUE, label="on a solution")
     ax.fill_between(times, low, high, color=BLUE, alpha=0.18, linewidth=0, label="95% interval")
     if (ever > high * finished).any():
@@ -124,10 +124,10 @@ def neurons(run: Run, ax: Axes | None = None, *, variable: str = "x", trial: int
     trial, label = traced_trial(run, trial), _VARIABLES.get(variable, typeset(variable))
     if len(chosen) > _MOST_NEURONS:
         across, down = (slice(None, None, -(-len(side) // _MOST_PIXELS)) for side in (run.trace.t, chosen))
-        ax = _over_time(run, "neuron", ax, f"trial {trial}")
+        ax = _over_time(run, "neuron", ax, trial)
         _raster(ax, run.trace.t[across], chosen, _finite(traces[variable][across, trial, down]), label)
         return ax
-    ax, values = _over_time(run, label, ax, f"trial {trial}"), _finite(traces[variable][:, trial])
+    ax, values = _over_time(run, label, ax, trial), _finite(traces[variable][:, trial])
     for neuron, curve, look in zip(chosen, values.T, looks(len(chosen)), strict=True):
         times, shown = thinned(run.trace.t, curve)
         ax.plot(
@@ -204,14 +204,16 @@ def _bins(values: np.ndarray) -> np.ndarray:
 
 def _bundle(run: Run, name: str, label: str, ax: Axes | None) -> Axes:
     values = _readings(run, name)
-    values = values[:, ~np.isnan(values).all(axis=0)]
-    ax, shown = _over_time(run, label, ax), values.T[:_MOST_CURVES]
+    traced, values = values.shape[1], values[:, ~np.isnan(values).all(axis=0)]
+    ax, shown = _over_time(run, label, ax, slice(traced)), values.T[:_MOST_CURVES]
+    gaps = (np.diff(np.isnan(values), axis=0).sum(axis=0) > 1).any()  # as where only some answers are valid
+    dots: dict[str, Any] = {"marker": ".", "markersize": 2.5} if gaps else {}
     if len(shown) == 1:
-        ax.plot(*thinned(run.trace.t, shown[0]), color=BLUE, label="one trial")
+        ax.plot(*thinned(run.trace.t, shown[0]), color=BLUE, label="one trial", **dots)
         return ax
     for k, curve in enumerate(shown):
         name_once = None if k else counted(len(shown), "trial")
-        ax.plot(*thinned(run.trace.t, curve), color=BLUE, alpha=0.35, linewidth=0.7, label=name_once)
+        ax.plot(*thinned(run.trace.t, curve), color=BLUE, alpha=0.35, linewidth=0.7, label=name_once, **dots)
     median = np.ma.median(np.ma.masked_invalid(values), axis=1).filled(np.nan)
     whose = "their median" if len(shown) == values.shape[1] else f"median of {values.shape[1]:,}"
     ax.plot(*thinned(run.trace.t, median), color=INK, label=whose)
@@ -243,9 +245,11 @@ def _readings(run: Run, name: str) -> np.ndarray:
     return values
 
 
-def _over_time(run: Run, label: str, ax: Axes | None, *of: str) -> Axes:
-    ax = canvas(ax, [*run_title(run), *of])
-    ax.set(xlabel=with_unit("time", time_unit(run.config)), ylabel=label, xlim=(0, run.trace.t[-1] or 1))
+def _over_time(run: Run, label: str, ax: Axes | None, trials: int | slice, *of: str) -> Axes:
+    """Up to the end of the last of these trials. That of an unfinished one is NaN."""
+    ax = canvas(ax, [*run_title(run), *([] if isinstance(trials, slice) else [f"trial {trials}"]), *of])
+    end = np.fmin(run.trace.t[-1], np.max(run.trials.t_end[trials]))
+    ax.set(xlabel=with_unit("time", time_unit(run.config)), ylabel=label, xlim=(0, end or 1))
     return ax
 
 

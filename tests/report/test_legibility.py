@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
+from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.font_manager import fontManager
 
@@ -95,6 +96,14 @@ def test_a_title_gives_the_size_of_the_instance(queens):
     sizes = sweep(queens, {T_COM: [0, 1], "problem.n": [8, 20, 12]}, result)
     assert "n = 8 to 20" in laid_out(report.success, sizes).figure.get_suptitle()
     assert "12-Queens" in laid_out(report.success, sizes, where={"problem.n": 12}).figure.get_suptitle()
+
+
+def test_a_title_that_the_caller_adds_meets_no_legend(queens):
+    ax = report.success(over(queens, BETA, [1, 2]))
+    title = ax.set_title("mine")
+    ax.figure.draw_without_rendering()
+    pyplot.close(ax.figure)
+    assert title.get_window_extent().y1 <= ax.get_legend().get_window_extent().y0
 
 
 def test_the_callers_own_figure_gets_no_title_and_keeps_its_size(queens, ax):

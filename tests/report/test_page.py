@@ -55,6 +55,8 @@ def test_the_command_makes_one_page_of_a_run_and_a_sweep(queens):
     page = Page(done.stdout.strip())
     assert {"Best solution", "Energy", "Stability", "Success over time", "Success against T_com"} <= set(page.figures)
     assert all(text in page.text for text in (f"{queens.success_rate:.1%}", "2x2", mfsim.__version__))
+    verdict = mfsim.load("scan.h5").verdict.splitlines()
+    assert all(page.text.index(line) < page.text.index("Success against T_com") for line in verdict)
     addresses = [value for _, attributes in page.tags for key, value in attributes.items() if key in ("src", "href")]
     assert all(address.startswith(("data:", "#")) for address in addresses)
     offered = {a["download"]: b64decode(a["href"].partition(",")[2]) for _, a in page.tags if "download" in a}

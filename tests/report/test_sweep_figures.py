@@ -1,11 +1,16 @@
+from collections import defaultdict
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 
 from mfsim import InputError, report
+from mfsim.report.look import PINK, RED
 from mfsim.report.sweep_section import sweep_section
-from mfsim.results.points import Record
+from mfsim.results.points import Record, Timing
 from mfsim.results.statistics import wilson_interval
-from tests.report.made import T_COM, legend_of, record, sweep, timed
+from tests.report.made import T_COM, laid_out, legend_of, record, sweep, timed
 
 ALPHA = "dynamics.alpha"
 
@@ -78,11 +83,79 @@ def test_a_prediction_for_another_network_shows_no_measurement(queens, ax):
     assert "measured" not in legend_of(ax)
 
 
-def test_the_map_names_the_best_measured_cell_apart_from_the_best_predicted(queens, ax):
-    measured, predicted = report.time_to_solution_map(timed(queens), ax).get_title("left").splitlines()
-    assert measured == "best measured: $T_\\mathrm{com}$ = 0.3, 2 ranks, 6.25 ms"
-    assert predicted.startswith("best predicted for shared memory")
+def frames(ax):
+    """The column and row of each framed cell, by its colour and whether its line is solid."""
+    found = defaultdict(set)
+    for patch in ax.patches:
+        if not patch.get_hatch():
+            look = to_hex(patch.get_edgecolor()), patch.get_linestyle() == "solid"
+            found[look].add(tuple(np.round(patch.get_center(), 6)))
+    return found
+
+
+def test_the_map_frames_what_the_verdict_recommends_and_what_ties_with_it(queens, ax):
+    seconds = {0: 2e-3, 0.1: 2.1e-4, 0.3: 2e-4, 1: 4e-4}
+
+    def result(point):
+        return record(queens, 100, seconds[point[T_COM]] if point["ranks"] == 2 else 1e-3, point["ranks"])
+
+    found = sweep(queens, {T_COM: list(seconds), "ranks": [1, 2]}, result, follow=True)
+    assert found.verdict.startswith("Run 2 modules at T_com = 0.3 on 2 ranks")
+    assert frames(report.time_to_solution_map(found, ax)) == {(RED, True): {(2, 1)}, (RED, False): {(1, 1)}}
+    assert legend_of(ax) == ["recommended: 2 ms", "cannot be told from it"]
+
+
+def test_where_sharing_out_trials_is_recommended_the_map_says_so(queens, ax):
+    found = timed(queens)
+    (verdict,) = found.recommendations
+    assert not verdict.choice.is_split
+    marked = frames(report.time_to_solution_map(found, ax))
+    assert marked[RED, True] == {(0.5, 0)}  # the whole row of one rank
+    assert marked[PINK, True] == {([0, 0.3].index(verdict.split.t_com), [1, 2, 4].index(verdict.split.ranks))}
+    assert legend_of(ax)[0].startswith("recommended, with its trials shared among 4 ranks")
     assert [patch.get_y() for patch in ax.patches if patch.get_hatch()] == [1.5, 1.5]
+
+
+def test_a_map_for_another_network_frames_nothing(queens, ax):
+    assert not frames(report.time_to_solution_map(timed(queens), ax, network="gigabit"))
+
+
+def test_a_disturbed_timing_is_nowhere_a_measurement(queens):
+    found = timed(queens)
+    found.records[4] = replace(found.records[4], timing=Timing(100, [0.035] * 3, 0.1, 1, False, disturbed=True))
+    steps = laid_out(report.step_time, found)
+    assert max(y for curve in curves(steps) for _, y in curve) == 2e-3
+    assert steps.get_xlabel().endswith("1 disturbed timing left out")
+    assert curves(laid_out(report.speedup, found)) == [[[1, 1], [2, 0.5]]]
+    assert (0.5, 0.5) in [p.get_xy() for p in laid_out(report.time_to_solution_map, found).patches if p.get_hatch()]
+    table = sweep_section(found, "", queens).points
+    assert table.rows[4][table.columns.index("time a step")].split() == ["35", "ms", "disturbed"]
+
+
+@pytest.fixture
+def ensemble(queens):
+    axes = {T_COM: [0, 1], "problem.seed": [0, 1, 2]}
+    each = sweep(queens, axes, lambda point: record(queens, 20 + 30 * point["problem.seed"] - 10 * point[T_COM]))
+    return replace(each, outline=replace(each.outline, average=["problem.seed"], cells=[0, 0, 0, 1, 1, 1]))
+
+
+def test_an_ensemble_is_one_curve_whose_bars_count_its_spread(ensemble, queens):
+    ax = laid_out(report.success, ensemble)
+    np.testing.assert_allclose(curves(ax), [[[0, 0.5], [1, 0.4]]])
+    low, high = ax.containers[0].lines[2][0].get_segments()[0][:, 1]
+    assert low < 0.2 and high > 0.8
+    assert "100 trials on each of 3 instances" in ax.figure.get_suptitle()
+    assert len(sweep_section(ensemble, "", queens).points.rows) == 2
+
+
+def test_one_instance_of_an_ensemble_can_be_drawn(ensemble, ax):
+    assert curves(report.success(ensemble, ax, where={"problem.seed": 2})) == [[[0, 0.8], [1, 0.7]]]
+
+
+def test_an_added_column_gets_its_figure(ensemble, queens, ax):
+    ensemble.add_column("hit_rate", lambda run: 0.25)
+    assert curves(report.quantity(ensemble, ax, y="hit_rate")) == [[[0, 0.25], [1, 0.25]]]
+    assert sweep_section(ensemble, "", queens).plots[0].title == "hit_rate against T_com"
 
 
 def test_a_map_without_ranks_is_in_simulated_time(grid, ax):
