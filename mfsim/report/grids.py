@@ -15,6 +15,7 @@ from mfsim.results.run import Run
 
 _BOARDS = {"queens": ("row", "column"), "qap": ("facility", "location"), "tsp": ("place in the tour", "city")}
 _MOST_LAYERS = 12
+_PANEL_SIDE = 300  # cells, in one of several panels
 _MOST_BORDERS = 64  # in sides of the picture; more would hide it
 _FLATTEST = 5  # a picture's width to its height, past which cells are stretched
 _GAP = -1
@@ -72,6 +73,7 @@ class Grid(NamedTuple):
 
     @classmethod
     def tiled(cls, panels: Sequence[np.ndarray], labels: Sequence[str]) -> Self:
+        panels = [_fit_for_panel(panel) for panel in panels]
         rows, columns = panels[0].shape
 
         def worth(down: int, across: int) -> float:
@@ -117,6 +119,13 @@ class Grid(NamedTuple):
             bottom, right = top + self.panel[0], left + self.panel[1]
             ax.fill([left, right, right, left], [top, top, bottom, bottom], fill=False, ec=GREY, lw=0.6, clip_on=False)
             ax.annotate(label, (left, top), (0, 2), textcoords="offset points", va="bottom", fontsize=8)
+
+
+def _fit_for_panel(cells: np.ndarray) -> np.ndarray:
+    """A long side is sampled down to what a small panel can show, and a very short one is stretched."""
+    longest = min(max(cells.shape), _PANEL_SIDE)
+    sides = (max(round(side * longest / max(cells.shape)), longest // (2 * _FLATTEST), 1) for side in cells.shape)
+    return cells[np.ix_(*(np.arange(new) * old // new for new, old in zip(sides, cells.shape, strict=True)))]
 
 
 def frame(ax: Axes) -> None:

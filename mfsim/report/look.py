@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from io import BytesIO
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib.style
 import numpy as np
@@ -76,7 +76,7 @@ class ReportFigure(Figure):
 
     def from_top(self, inches: float) -> Transform:
         """Places (0, 0) at the left margin, this far from the top."""
-        top_left = ScaledTranslation(0, 1, self.transFigure)
+        top_left = ScaledTranslation(0, 1, self.transFigure)  # type: ignore[arg-type]
         return Affine2D().translate(_MARGIN, -inches) + self.dpi_scale_trans + top_left
 
     def set_head(self, inches: float) -> None:
@@ -106,7 +106,7 @@ def style() -> AbstractContextManager[Any]:
     return matplotlib.style.context(_STYLE, after_reset=True)
 
 
-def blank(layout: str = "constrained") -> Axes:
+def blank(layout: Literal["constrained", "compressed"] = "constrained") -> Axes:
     """Those of a new figure, of which pyplot knows nothing."""
     figure = ReportFigure(dpi=_STYLE["savefig.dpi"], layout=layout)
     FigureCanvasAgg(figure)
@@ -123,7 +123,7 @@ def canvas(ax: Axes | None, title: Sequence[str]) -> Axes:
     if isinstance(figure := ax.figure, ReportFigure):
         text, place = "\n".join(map(typeset, in_lines(title, _TITLE_LINE))), figure.from_top(_MARGIN)
         figure.suptitle(text, x=0, y=0, transform=place, ha="left", va="top", fontsize=9, color=INK)
-        figure.set_head(figure.title_height)
+        figure.set_head(figure.title_height + _MARGIN)
         for axis in ax.xaxis, ax.yaxis:
             axis.set_major_formatter(PlainTicks())
     return ax

@@ -159,8 +159,8 @@ def missing_record(run: Run) -> str | None:
     dt, length = run.config["run"]["dt"], np.fmin(run.trials.t_end[0], run.config["run"]["t_max"])
     spacing = dt * float(f"{max(1, length / dt / _ADVISED_FRAMES):.1g}")
     return (
-        "For an animation of the network settling, repeat the run with --set output.neurons=all "
-        f"--set output.traced_trials=1 --set output.sample_every={spacing:g}. Tracing changes no result."
+        "For an animation of the network settling, repeat the run, which gives the same results, with "
+        f"--set output.neurons=all --set output.traced_trials=1 --set output.sample_every={spacing:g}"
     )
 
 

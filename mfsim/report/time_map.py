@@ -113,7 +113,7 @@ def _marks(found: list[Recommendation], times: Times) -> Iterator[tuple[str, Can
         assert choice is not None
         label = "recommended" if len(found) == 1 else "recommended for its problem"
         if len(found) == 1:
-            if (choice.ranks or 1) > 1 and not choice.is_split:
+            if choice.ranks and choice.point not in times.rows["point"][times.rows[RANKS] == choice.ranks]:
                 label += f", with its trials shared among {choice.ranks} ranks"
             label += f": {times.text(choice.time[0])}{' (predicted)' * choice.predicted}"
         yield label, choice, _FRAME | {"edgecolor": RED, "zorder": 5}

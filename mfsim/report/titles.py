@@ -89,7 +89,7 @@ def _instance(summaries: Sequence[Mapping[str, Any]], problems: Sequence[Mapping
     if file and not file.startswith("<"):  # as data from Python are recorded
         name += f" ({shortened(PurePath(file).name)})"
     if shape := _common(tuple(problem.get("shape") or ()) for problem in problems):
-        return f"{name} on a lattice of {'×'.join(map(str, shape))}"
+        return f"{name} on a {'lattice' if len(shape) > 1 else 'ring'} of {'×'.join(map(str, shape))}"
     lengths = {summary["neurons"]: len(summary["best_solution"]) for summary in summaries if summary["best_solution"]}
     if entries and lengths.keys() == neurons:
         return f"{name} with {_span(lengths.values())} {entries}"

@@ -24,7 +24,7 @@ _SYMBOLS = {
     "modules.count": "modules",
 }
 _NETWORKS = {
-    "measured": "this machine",
+    "measured": "the measured network",
     "given": "the given network",
     "gigabit": "Gigabit Ethernet",
     "infiniband": "InfiniBand",

@@ -61,7 +61,7 @@ def test_a_run_without_the_traces_says_how_to_get_them_and_that_works(queens):
     (note,) = section_of(queens).notes
     with pytest.raises(report.NothingToDraw, match=re.escape(note)):
         report.animation(queens)
-    again = mfsim.run(queens.config, parse_assignments(re.findall(r"--set (\S*[^\s.])", note)))
+    again = mfsim.run(queens.config, parse_assignments(re.findall(r"--set (\S+)", note)))
     assert 50 < len(report.animation(again).frames) <= 161
     assert not section_of(again).notes
     np.testing.assert_array_equal(again.trials.solution, queens.trials.solution)
@@ -101,3 +101,8 @@ def test_the_panels_of_a_lattice_are_its_layers(shape):
         layer = np.atleast_2d(sites[tuple(map(int, re.findall(r"\d+", label)))])
         np.testing.assert_array_equal(grid.cells[row : row + len(layer), column : column + layer.shape[1]], layer)
     assert len(grid.corners) == {(4, 2, 3): 4, (2, 3, 2, 2): 6, (30, 2, 2): 12}.get(shape, 0)
+
+
+def test_the_moments_of_a_long_ring_take_few_cells_and_are_thick_enough_to_see():
+    grid = Grid.tiled([Grid.of([10**6]).cells] * 8, ["a"] * 8)
+    assert grid.cells.size < 10**6 and grid.panel[0] >= grid.panel[1] / 10
