@@ -341,12 +341,27 @@ def _copy_points(sweep: Sweep, points: h5py.Group) -> None:
     stored: dict[Any, str] = {}
     for path, groups in _by_file(sweep.locations).items():
         with opening(path) as file:
+            in_bundle = file.attrs["kind"] == "bundle"
             for key, group in groups.items():
                 first, *repeats = rows[key]
-                run, target = read_run(file[group], lazily=True), points.create_group(first)
-                write_run(target, replace(run, network=Arrays()))
-                _write_or_link(target["network"], read_arrays(run.network), stored)
+                source, target = file[group], points.create_group(first)
+                if not (in_bundle and _copied_as_it_is(source, target)):
+                    write_run(target, replace(read_run(source, lazily=True), network=Arrays()))
+                _write_or_link(target.require_group("network"), read_arrays(source["network"]), stored)
                 points.update(dict.fromkeys(repeats, target))
+
+
+def _copied_as_it_is(run: h5py.Group, target: h5py.Group) -> bool:
+    """All but its network, if every array lies in its header, whose checksum HDF5 verifies as it copies."""
+    for group in run["trials"].id, run["trace"].id:
+        if any(h5py.h5d.open(group, name).get_create_plist().get_layout() != h5py.h5d.COMPACT for name in group):
+            return False
+    for name in run.id:
+        if name != b"network":
+            h5py.h5o.copy(run.id, name, target.id, name)
+    provenance = json.loads(run["provenance"][()])  # since the text of an attribute has no checksum
+    target.attrs.update({name: provenance[name] for name in run.attrs})
+    return True
 
 
 def _write_or_link(group: h5py.Group, arrays: Arrays, stored: dict[Any, str]) -> None:

@@ -298,6 +298,16 @@ def test_a_damaged_point_in_the_spool_is_run_again(quick):
     assert_identical(mfsim.sweep(BASE, sweep={"run.seed": [0, 1]}, out=out, resume=True)[0], mfsim.run(BASE))
 
 
+@pytest.mark.parametrize("trials", [40, 8000], ids=["in a header", "in chunks"])
+def test_numbers_that_changed_in_a_bundle_do_not_reach_the_sweeps_file(trials):
+    planned, out = plan({"run.seed": [0]}, run={"trials": trials, "t_max": 0.1}), Path("s.h5")
+    open_output(planned, out)
+    run_point(replace(planned.points[0], quick=True), out, Group(), StopRequest())
+    (bundle,), energies = PointSpool(out).bundles(), mfsim.load(out)[0].trials.energy[-8:].tobytes()
+    bundle.write_bytes(bundle.read_bytes().replace(energies, bytes(len(energies))))
+    assert open_output(planned, out, resume=True) == [0]
+
+
 def test_resuming_replaces_its_own_csv_and_no_other():
     Path("c.toml").write_text(TOML + '[sweep]\n"run.seed" = [0, 1]')
     Path("other.csv").write_text("point,mine\n")
