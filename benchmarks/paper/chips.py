@@ -84,15 +84,13 @@ def _signed_graph(size: int, degree: float) -> sparse.csr_array:
 
 
 def spin_glass(bench: Bench) -> Finding:
-    couplings, cubes = _lattice(16)
-    lattice = {"problem.file": couplings}
-    sweep, unsplit = bench.sweep("spin-glass", changes=lattice | {"modules.layout": cubes}), _UNSPLIT | lattice
+    sweep = bench.sweep("spin-glass")
     lengths, periods = sweep.axes["run.t_max"], sweep.axes[T_COM]
-    whole = [bench.run("spin-glass", f"unsplit-{t}", unsplit | {"run.t_max": t}) for t in lengths]
-    longest = bench.run("spin-glass", "reference", unsplit | {"run.t_max": _REFERENCE_SWEEPS, "run.trials": 16})
+    whole = [bench.run("spin-glass", f"unsplit-{t}", _UNSPLIT | {"run.t_max": t}) for t in lengths]
+    longest = bench.run("spin-glass", "reference", _UNSPLIT | {"run.t_max": _REFERENCE_SWEEPS, "run.trials": 16})
     runs = {0: whole} | {t_com: [point(sweep, {T_COM: t_com, "run.t_max": t}) for t in lengths] for t_com in periods}
     ground = min(run.best_objective for run in (longest, *(run for some in runs.values() for run in some)))
-    spins = len(cubes)
+    spins = longest.neurons
     residual = {key: [(run.trials.objective.mean() - ground) / spins for run in some] for key, some in runs.items()}
     fits = {key: stats.linregress(np.log(lengths), np.log(values)) for key, values in residual.items()}
     exponents = {key: -fit.slope for key, fit in fits.items()}
@@ -129,15 +127,6 @@ def spin_glass(bench: Bench) -> Finding:
         ),
     ]
     return Finding({"aadit": figure}, claims)
-
-
-def _lattice(side: int) -> tuple[sparse.csr_array, np.ndarray]:
-    """Its ±1 bonds, and each spin's octant."""
-    spins = np.arange(side**3).reshape(side, side, side)
-    neighbours = np.concatenate([np.roll(spins, 1, axis).ravel() for axis in range(3)])
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], len(neighbours))
-    halves = np.indices(spins.shape).reshape(3, -1) * 2 // side
-    return sparse.csr_array((signs, (np.tile(spins.ravel(), 3), neighbours))), [4, 2, 1] @ halves
 
 
 def _ratio(t_com: float) -> str:
