@@ -13,7 +13,7 @@ FORMAT_1 = Path(__file__).parent / "results" / "format_1"
 SETUP = """
 import numpy, mfsim, mfsim.progress
 board = {"problem": {"kind": "queens"}, "modules": {"count": 2}, "run": {"trials": 16, "t_max": 20}}
-endless = {"run.stop": "never", "run.t_max": 1e9, "output.sample_every": 1e6}
+endless = {"run.stop": "never", "run.t_max": 1e7, "output.sample_every": 1e5}
 run = mfsim.run(board)
 mfsim.progress.QUIET_START = 0
 """
@@ -44,8 +44,8 @@ def cell(kernel, code, until=None):
                 kernel.manager.interrupt_kernel()
 
     reply = kernel.execute_interactive(code, output_hook=note, timeout=250)["content"]
+    assert reply.get("ename") in (None, *["KeyboardInterrupt", "Interrupted"] * interrupted), reply["evalue"]
     assert interrupted == bool(until)
-    assert reply.get("ename") in (None, *["KeyboardInterrupt", "Interrupted"] * interrupted), reply["traceback"]
     return shown
 
 

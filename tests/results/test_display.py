@@ -51,7 +51,7 @@ def test_advice_shows_its_verdict_and_completes():
 
 def test_tracing_all_neurons_is_refused_where_it_cannot_fit():
     with pytest.raises(mfsim.InputError, match=r"GB of memory.*trace fewer trials and neurons"):
-        mfsim.run(BOARD, {"problem.n": 100, "run.t_max": 1e9, "run.stop": "never", "output.neurons": "all"})
+        mfsim.run(BOARD, {"problem.n": 100, "run.t_max": 1e5, "run.stop": "never", "output.neurons": "all"})
 
 
 @pytest.mark.alone
