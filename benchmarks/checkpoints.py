@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from time import perf_counter, sleep
 
+import h5py
 import numpy as np
 import psutil
 
@@ -18,6 +19,7 @@ import mfsim
 from benchmarks.common import table_header, table_row
 from mfsim.config import Output
 from mfsim.engine.output import RunWriter
+from mfsim.transport import launch_command
 
 RUN = {
     "problem.kind": "queens",
@@ -29,6 +31,8 @@ RUN = {
     "run.stop": "never",
 }
 ALWAYS_SAVING = {"output.checkpoint_every": 1e-9}  # so that many kills strike in the middle of a write
+WHOLE = "from mfsim.cli import main; main()"
+IN_PARTS = f"from mfsim.engine import checkpoint; checkpoint.IN_PARTS_FROM = 0; {WHOLE}"  # as a large run's would be
 PATIENCE = 60  # seconds, past which a job counts as hung
 
 
@@ -36,7 +40,8 @@ def kill_a_rank(output, rng):
     """Start or resume a run on one or two ranks, and kill one of them. Returns when the kill struck."""
     ranks, before = rng.choice([1, 2, 2]), stamp(output)
     settings = [f"--set={key}={value}" for key, value in (RUN | ALWAYS_SAVING).items()]
-    command = [sys.executable, "-m", "mfsim", "run", "--resume", "-o", output, "-n", str(ranks), *settings]
+    arguments = "-c", IN_PARTS if rng.random() < 0.8 else WHOLE, "run", "--resume", "-o", output, *settings
+    command = launch_command(ranks, *arguments) if ranks > 1 else [sys.executable, *arguments]
     early = rng.random() < 0.1
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
         try:
@@ -47,7 +52,7 @@ def kill_a_rank(output, rng):
         finally:
             with suppress(psutil.NoSuchProcess):
                 job.kill()
-    writing = any(output.parent.glob(".*.partial"))
+    writing = any(output.parent.rglob(".*.partial"))
     return "while starting" if stamp(output) == before else "during a write" if writing else "between writes"
 
 
@@ -71,17 +76,24 @@ def wait_until(condition, pause=0.01):
 
 def kills(folder, count, seed):
     """Each run takes over from the last one killed. After every kill, a copy of its file is resumed to the end."""
-    rng, output, moments = random.Random(seed), folder / "run.h5", Counter()
-    expected = mfsim.run(None, RUN)
+    rng, output, moments = random.Random(seed), folder / "killed" / "run.h5", Counter()
+    output.parent.mkdir()
+    expected, in_parts = mfsim.run(None, RUN), 0
     for _ in range(count):
         moments[kill_a_rank(output, rng)] += 1
         if output.exists():
-            resumed = mfsim.run(None, RUN, out=shutil.copy(output, folder / "copy.h5"), resume=True)
+            with h5py.File(output) as file:
+                batches = file.get("checkpoint/batches", {}).values()
+                in_parts += any("parts" in batch for batch in batches)
+            shutil.rmtree(folder / "copy", ignore_errors=True)
+            resumed = mfsim.run(
+                None, RUN, out=shutil.copytree(output.parent, folder / "copy") / output.name, resume=True
+            )
             for group in "trials", "trace":
                 np.testing.assert_equal(getattr(resumed, group), getattr(expected, group))
             if rng.random() < 0.2:  # or the run would come to its end
                 output.unlink()
-    return moments
+    return moments, in_parts
 
 
 def cost(folder, n, t_max):
@@ -115,5 +127,6 @@ if __name__ == "__main__":
         if options.study == "cost":
             cost(Path(scratch), options.queens, options.t_max)
         else:
-            struck = kills(Path(scratch), options.kills, options.seed)
+            struck, in_parts = kills(Path(scratch), options.kills, options.seed)
             print(f"{options.kills} kills, no hang, and every resumed run has the uninterrupted bits:", dict(struck))
+            print(f"{in_parts} of them left a checkpoint in parts.")

@@ -1,4 +1,4 @@
-"""A run across two network namespaces, as two hosts, beside the same run on one. It needs root and iproute2."""
+"""Runs across network namespaces, as hosts, beside the same runs in one process. It needs root and iproute2."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -29,14 +30,20 @@ def ip(*arguments):
 
 
 @contextmanager
-def two_hosts():
-    """The names of two namespaces, joined to each other and to nothing else."""
-    names = [f"mfsim{os.getpid()}{side}" for side in "ab"]
+def hosts(count=2):
+    """The names of namespaces that are joined to each other, directly or by a switch, and to nothing else."""
+    *names, switch = (f"mfsim{os.getpid()}-{number}" for number in range(count + 1))
     with ExitStack() as cleanup:
-        for name in names:
+        for name in *names, switch:
             ip("netns", "add", name)
             cleanup.callback(ip, "netns", "delete", name)
-        ip("-n", names[0], "link", "add", "name", "wire0", "type", "veth", "peer", "name", "wire0", "netns", names[1])
+        if count == 2:
+            ip("-n", names[0], "link", "add", "wire0", "type", "veth", "peer", "name", "wire0", "netns", names[1])
+        else:
+            ip("-n", switch, "link", "add", "switch0", "up", "type", "bridge")
+            for port, name in enumerate(names):
+                ip("-n", name, "link", "add", "wire0", "type", "veth", "peer", "name", f"port{port}", "netns", switch)
+                ip("-n", switch, "link", "set", "dev", f"port{port}", "master", "switch0", "up")
         for number, name in enumerate(names, 1):
             ip("-n", name, "address", "add", f"10.0.0.{number}/24", "dev", "wire0")
             ip("-n", name, "link", "set", "dev", "wire0", "addrgenmode", "none")  # IPv6 takes seconds to be usable
@@ -46,25 +53,35 @@ def two_hosts():
         yield names
 
 
-def run_across(settings, output):
-    """The run, and the bytes that the link carried to the first host."""
+def run_across(settings, output, count=2, ranks=2):
+    """The run, and the bytes that the link carried to the first host. The ranks of each host share a window."""
     rank = [sys.executable, "-m", "mfsim", "run", "-o", output, *(f"--set={k}={v}" for k, v in settings.items())]
-    with two_hosts() as names:
-        first, second = (["ip", "netns", "exec", name] for name in names)
-        command = [*first, libraries.bundled()[0].launcher, "-n", "1", *rank, ":", "-n", "1", *second, *rank]
-        subprocess.run(command, env=os.environ | OVER_THE_LINK, stdout=subprocess.DEVNULL, check=True, timeout=120)
-        return mfsim.load(output), int(ip(*first[1:], "cat", "/sys/class/net/wire0/statistics/rx_bytes"))
+    with hosts(count) as names:
+        places = ",".join(f"127.0.0.{number}:{ranks // count}" for number in range(1, count + 1))
+        launcher = libraries.bundled()[0].launcher, "-launcher", "fork", "-localhost", "127.0.0.1", "-hosts", places
+        shares = [[":", "-n", str(ranks // count), "ip", "netns", "exec", name, *rank] for name in names]
+        command = ["ip", "netns", "exec", names[0], *launcher, *list(chain(*shares))[1:]]
+        environment = os.environ | OVER_THE_LINK | {"MPIR_CVAR_NOLOCAL": "0"}
+        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True, timeout=60 * ranks)
+        return mfsim.load(output), int(ip("netns", "exec", names[0], "cat", "/sys/class/net/wire0/statistics/rx_bytes"))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queens", type=int, default=32)
-    board = {"problem.kind": "queens", "problem.n": parser.parse_args().queens, "modules.count": 4}
-    board |= {"exchange.t_com": 0.3, "run.t_max": 30}
-    with tempfile.TemporaryDirectory() as scratch:
-        alone = mfsim.run(None, board)
-        across, carried = run_across(board, Path(scratch, "run.h5"))
-    for group in "trials", "trace":
-        np.testing.assert_equal(getattr(across, group), getattr(alone, group))
-    table_header("exchanges", "MB over the link", "trials and traces")
-    table_row(across.exchanges, carried / 1e6, "bit-identical")
+    parser.add_argument("--hosts", type=int, nargs="+", default=[1, 4])
+    parser.add_argument("--ranks", type=int, default=64)
+    options = parser.parse_args()
+    split = {"modules.count": options.ranks, "modules.layout": "boxes", "run.trials": 20, "output.final_state": "true"}
+    networks = {
+        "64-Queens": {"problem.kind": "queens", "problem.n": 64, "exchange.t_com": 0.3, "run.t_max": 6},
+        "16³ lattice": {"problem.kind": "ising", "problem.generator": "lattice", "problem.shape": [16] * 3}
+        | {"exchange.t_com": 3, "run.t_max": 60},
+    }
+    table_header("network", "hosts", "ranks", "exchanges", "MB into the first host", "trials and traces")
+    for (name, settings), count in product(networks.items(), options.hosts):
+        with tempfile.TemporaryDirectory() as scratch:
+            alone = mfsim.run(None, settings | split)
+            across, carried = run_across(settings | split, Path(scratch, "run.h5"), count, options.ranks)
+            for group in "trials", "trace":
+                np.testing.assert_equal(dict(getattr(across, group)), dict(getattr(alone, group)))
+        table_row(name, count, across.ranks, across.exchanges, carried / 1e6, "bit-identical")

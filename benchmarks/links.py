@@ -5,7 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
-from benchmarks.hosts import OVER_THE_LINK, two_hosts
+from benchmarks.hosts import OVER_THE_LINK, hosts
 from mfsim.transport import launch_command
 
 LINKS = "shared", "tcp", "gigabit"
@@ -21,7 +21,7 @@ def on_link(link, *arguments):
         if link == "tcp":
             environment |= OVER_LOOPBACK
         if link == "gigabit":
-            here, there = (["ip", "netns", "exec", name] for name in cleanup.enter_context(two_hosts()))
+            here, there = (["ip", "netns", "exec", name] for name in cleanup.enter_context(hosts()))
             for host in here, there:
                 subprocess.run([*host, *_THROTTLE.split()], check=True)
             command = [*here, *launch_command(1, *arguments), ":", "-n", "1", *there, sys.executable, *arguments]

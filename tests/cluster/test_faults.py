@@ -35,7 +35,8 @@ def fill(disk, spare=0):
 
 
 def test_killed_ranks_leave_a_file_that_resumes_to_the_same_bits(tmp_path):
-    assert checkpoints.kills(tmp_path, count=4, seed=1).total() == 4
+    moments, _ = checkpoints.kills(tmp_path, count=4, seed=1)
+    assert moments.total() == 4
 
 
 @pytest.mark.parametrize(("trials", "final_state"), [(10**6, False), (86_000, True)])
