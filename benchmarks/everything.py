@@ -15,7 +15,7 @@ from scipy import io, sparse
 from benchmarks.common import mfsim_run, nanoseconds_a_step, table_header, table_row
 
 STEPS = 200
-DISCRETE = "meanfield", "bifurcation"
+DISCRETE = "meanfield", "bifurcation", "pbit"
 
 
 def timed(function, *arguments, **options):
@@ -54,6 +54,14 @@ def graph(n):
     return {"n": n, "degree": 6}
 
 
+def lattice(side):
+    return {"generator": "lattice", "shape": [side] * 3}
+
+
+FLAWED_LINKS = {"modules.count": 8, "exchange.phases": "even", "exchange.damping": 0.3, "exchange.loss": 0.1}
+RACKS = {"modules.count": 8, "modules.per_rack": 4, "exchange.far.t_com": 0.5}
+FLAWED_DEVICE = {"dynamics.tau.mean": 1, "dynamics.tau.spread": 0.1, "device.bias_spread": 0.01}
+
 # name: (problem, its keys at a size, dynamics, other settings, tiny and large size). Large is ten times the usual.
 CASES = {
     "groups": ("queens", lambda n: {"n": n}, "id", {}, (6, 100)),
@@ -82,7 +90,29 @@ CASES = {
     "sequential": ("ising", graph, "meanfield", {"exchange.order": "sequential"}, (20, 20_000)),
     "product, Potts": ("tsp", lambda n: {"n": n}, "meanfield", {}, (6, 100)),
     "product": ("qap", lambda n: {"file": assignment_file(n)}, "id", {}, (6, 80)),
+    "lattice, boxes": ("ising", lattice, "bifurcation", {"modules.layout": "boxes", "modules.count": 8}, (4, 50)),
+    "lattice, one trial": ("ising", lattice, "bifurcation", {"run.trials": 1}, (4, 100)),
+    "p-bits": ("ising", lattice, "pbit", {}, (4, 30)),
+    "p-bits, one trial": ("ising", lattice, "pbit", {"run.trials": 1}, (4, 60)),
+    "resistive": ("maxcut", graph, "brim", {}, (20, 20_000)),
+    "oscillators": ("maxcut", graph, "kuramoto", {}, (20, 20_000)),
+    "oscillators, one trial": ("maxcut", graph, "kuramoto", {"run.trials": 1}, (20, 200_000)),
+    "optical": ("maxcut", graph, "cim", {}, (20, 20_000)),
+    "phases": ("queens", lambda n: {"n": n}, "id", {"exchange.phases": "even", "modules.count": 8}, (6, 100)),
+    "flawed links": ("maxcut", graph, "brim", FLAWED_LINKS, (20, 20_000)),
+    "racks": ("maxcut", graph, "brim", RACKS, (20, 20_000)),
+    "flawed device": ("queens", lambda n: {"n": n}, "id", FLAWED_DEVICE, (6, 100)),
+    "flawed device, one trial": ("queens", lambda n: {"n": n}, "id", FLAWED_DEVICE | {"run.trials": 1}, (6, 300)),
 }
+
+
+def settings_of(name, size):
+    problem, keys, dynamics, others, _ = CASES[name]
+    tick = 1 if dynamics in DISCRETE else 0.01
+    settings = {f"problem.{key}": value for key, value in keys(size).items()}
+    settings |= {"problem.kind": problem, "dynamics.kind": dynamics, "modules.count": 2, "run.stop": "never"}
+    settings |= {"run.dt": tick} if tick < 1 else {}
+    return settings | {"run.t_max": STEPS * tick, "exchange.t_com": 10 * tick} | others
 
 
 def runs(names):
@@ -93,14 +123,9 @@ def runs(names):
         *("Python, s", "command, s", "two ranks, s", "report, s"),
     )
     for name in names:
-        problem, keys, dynamics, others, sizes = CASES[name]
+        problem, _, dynamics, _, sizes = CASES[name]
         for size in sizes:
-            tick = 1 if dynamics in DISCRETE else 0.01
-            settings = {f"problem.{key}": value for key, value in keys(size).items()}
-            settings |= {"problem.kind": problem, "dynamics.kind": dynamics, "modules.count": 2, "run.stop": "never"}
-            if tick < 1:
-                settings["run.dt"] = tick
-            settings |= {"run.t_max": STEPS * tick, "exchange.t_com": 10 * tick} | others
+            settings = settings_of(name, size)
             first = mfsim.run(None, settings)
             run, python = timed(mfsim.run, None, settings, out="run.h5", force=True)
             if size == sizes[0]:

@@ -48,10 +48,11 @@ def shared_part(value: Value) -> float | Schedule:
     return value.mean if isinstance(value, Spread) else 1.0 if isinstance(value, Numbers) else value
 
 
-def own_part(value: Value, name: str, neurons: np.ndarray, seed: int) -> np.ndarray | float:
+def own_part(value: Value, name: str, neurons: np.ndarray, seed: int) -> np.ndarray | None:
+    """The factor of each of these neurons, or of padding, where they differ."""
     if isinstance(value, Spread):
         return value.factor(fixed_normal(seed, name, neurons))
-    return value.array.reshape(-1)[neurons] if isinstance(value, Numbers) else 1.0
+    return value.array.take(neurons, mode="clip") if isinstance(value, Numbers) else None
 
 
 def at(value: float | Schedule, times: np.ndarray) -> np.ndarray:

@@ -29,9 +29,9 @@ class Answers:
 
     def __init__(self, instance: Instance, local: LocalNetwork, ranks: Decomposition, team: Group, tiles: int) -> None:
         share, site = local.share, local.site
-        numbers = share.neurons[::site] // site if site > 1 else share.neurons
+        numbers = local.site_numbers
         live = live_rows(numbers) if site > 1 else share.live
-        self.sites = sites = Sites(numbers, share.owners[::site], len(share.modules), share.width, live)
+        self.sites = sites = Sites(numbers, local.of_sites(share.owners), len(share.modules), share.width, live)
         with team.agreed():
             scoring = instance.scoring(sites) if isinstance(instance, ScoredByParts) else None
         self._judging = instance if scoring is None and team.rank == 0 else None

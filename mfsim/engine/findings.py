@@ -71,7 +71,13 @@ class Gatherer:
         self._instance = instance if team.rank == 0 else None
         entry = instance.answers_an_entry or local.size // local.site
         self.wide = WideColumns(
-            local.share.neurons, local.size, local.site, entry, job.config.output.final_state, local.output_count
+            local.share.neurons,
+            local.site_numbers,
+            local.size,
+            local.site,
+            entry,
+            job.config.output.final_state,
+            local.output_count,
         )
         # Where this rank's readings go among all of them: x of every chosen neuron, then u, and so on.
         places = np.add.outer(len(chosen) * np.arange(len(job.neuron_traces)), held).ravel()

@@ -42,7 +42,7 @@ def findings(group: h5py.Group, job: Job) -> tuple[Findings, Iterator[Block]]:
     rows, sites = np.flatnonzero(ledger.status != UNFINISHED), ledger.answers.shape[1]
     records = _records(ledger, rows)
     held = Held(records.trial, records.status == DIVERGED, ledger.answers[rows], ledger.get("x", ledger.answers)[rows])
-    wide = WideColumns(np.arange(size), size, size // sites, sites, "x" in ledger)
+    wide = WideColumns(np.arange(size), np.arange(sites), size, size // sites, sites, "x" in ledger)
     count = len(ledger.successes)
     kept = np.bincount(job.clock.samples_before(ledger.end[rows][ledger.success[rows]]), minlength=count).cumsum()
     readings = ledger.readings if ledger.readings.size else np.zeros((count, 0, ledger.latest.shape[1]))

@@ -54,7 +54,7 @@ class LocalNetwork:
         modules = ranks.modules_of(team.rank)
         neurons, owners = place(network, module_of, modules, tiling.span, any_order=not in_turn)
         if output_count > 1:
-            neurons, owners = with_rows_for_each(neurons, owners, output_count)
+            neurons, owners = with_rows_for_each(neurons, owners, output_count, tiling.span)
             module_of = cast(Any, ForEachOutput(module_of, output_count))
         stretches = None if in_turn or output_count > 1 else _stretches(network, neurons, owners, tiling.span, team)
         shape = tiling.dtype, tiling.width, tiling.span
@@ -96,6 +96,14 @@ class LocalNetwork:
             live = np.repeat(np.array([1, 0], self.tiling.dtype), span) if span > 1 else None
             return InStretches(Single(threshold), bounds, stretches.rows, stretches.rows + stretches.lengths, live)
         return Single(threshold) if self.output_count == 1 else Several(threshold, self.output_rows)
+
+    def of_sites(self, by_row: np.ndarray) -> np.ndarray:
+        """The entry of each site's first row."""
+        return by_row.reshape(-1, self.site, self.tiling.span)[:, 0].ravel() if self.site > 1 else by_row
+
+    @cached_property
+    def site_numbers(self) -> np.ndarray:
+        return self.of_sites(self.share.neurons) // self.site if self.site > 1 else self.share.neurons
 
     @property
     def output_rows(self) -> Any:

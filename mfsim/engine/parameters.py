@@ -23,10 +23,10 @@ class Alike(NamedTuple):
 
 @record
 class ByNeuron(NamedTuple):
-    factors: Table  # for each row, on each of the rule's fields
+    factors: tuple[Table | None, ...]  # on each of the rule's fields, for each row
 
     def of(self, rule: Any, i: Index) -> Any:
-        return rescale(rule, self.factors[i])
+        return rescale(rule, self.factors, i)
 
 
 @record
@@ -108,10 +108,11 @@ class Parameters:
         self._shared, self._clock = list(map(shared_part, given.values())), clock
         self._steady = clock.scheduled + 1  # the schedules' lengths were rounded
         self._ahead = -(-_AHEAD // clock.grain) * clock.grain
-        values, neurons = np.zeros((min(self._ahead + 1, self._steady) + 1, len(given))), Alike()
-        if dynamics.varied():
-            factors = (own_part(value, name, local.numbers, config.device.seed) for name, value in given.items())
-            neurons = ByNeuron(np.column_stack([np.broadcast_to(each, len(local.numbers)) for each in factors]) * 1.0)  # type: ignore[assignment]
+        values = np.zeros((min(self._ahead + 1, self._steady) + 1, len(given)))
+        dtype = local.tiling.dtype if local.tiling.span > 1 else np.dtype(float)
+        own = (own_part(value, name, local.numbers, config.device.seed) for name, value in given.items())
+        factors = tuple(None if each is None else each.astype(dtype) for each in own)
+        neurons = ByNeuron(factors) if dynamics.varied() else Alike()
         self.rules = Rules(rule(*[0.0] * len(given)), np.full(2, NEVER), values, neurons, _input(config, local, clock))
 
     def cover(self, step: int) -> int:
@@ -133,5 +134,5 @@ def _input(config: Config, local: LocalNetwork, clock: Clock) -> Undriven | Driv
     if given.ndim == 1:
         return DrivenAlike(np.append(given, 0).astype(dtype), rate, takes)
     values = np.zeros((len(given) + 1, len(takes)), dtype)
-    values[:-1] = given[:, local.numbers] * takes
+    values[:-1] = given.take(local.numbers, axis=1, mode="clip") * takes
     return Driven(values, rate)

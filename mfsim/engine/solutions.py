@@ -33,6 +33,7 @@ class Block(NamedTuple):
 
 class WideColumns(NamedTuple):
     neurons: np.ndarray  # in each of this rank's rows, or PADDING
+    sites: np.ndarray  # and of its answers
     size: int
     site: int  # neurons that give one answer
     entry: int  # answers that give one entry of a solution, or all of them
@@ -41,9 +42,8 @@ class WideColumns(NamedTuple):
 
     def stream(self, held: Sequence[Held], instance: Instance | None, group: Group) -> Iterator[Block]:
         """Collective, and so is draining it. Blocks come on the root, which has the instance."""
-        sites = self.neurons[:: self.site] // self.site if self.site > 1 else self.neurons
         for slab in slabs(self.size // self.site, max(1, _SLAB // self.entry) * self.entry):
-            for some, answers in _joined(held, [some.answers for some in held], sites, slab, group):
+            for some, answers in _joined(held, [some.answers for some in held], self.sites, slab, group):
                 assert instance is not None
                 yield _block("solution", some, slab.start // self.entry, instance.solutions(answers.T))
         for slab in slabs(self.size * self.final_state, _SLAB * self.output_count):

@@ -35,16 +35,16 @@ class Tiling:
     @classmethod
     def of(cls, job: Job, teams: int, world: Group | None = None, span: int | None = None) -> Self:
         """Collective. Tiles suit the narrowest processor. Trials that are under way keep their `span`."""
-        network, trials, update = job.network, job.config.run.trials, job.config.dynamics.traversal()
-        dtype = np.dtype(job.config.run.precision)
+        network, trials, dynamics = job.network, job.config.run.trials, job.config.dynamics
+        update, dtype = dynamics.traversal(), np.dtype(job.config.run.precision)
         register = min((world or Group()).allgather(register_bytes())) // dtype.itemsize
         sites = network.site if network.outputs is Outputs.POTTS else 1
         depth = 1 + (int(job.module_of.sizes.max()) // sites if update == "delayed" else 1)
         rows = network.size * depth // 2
-        singly = trials == 1 or (network.has_lines and network.size in _SINGLY)
+        singly = trials == 1 or (network.has_lines and network.size in _SINGLY and dynamics.output_count == 1)
         across_neurons = singly and update == "synchronous" and network.outputs is not Outputs.POTTS
-        alike = job.config.dynamics.output_count == 1 and not job.config.dynamics.varied()
-        span = span or (_SPAN_BYTES // dtype.itemsize if across_neurons and alike else 1)
+        built_in = dynamics.rule(network.outputs).__module__.startswith("mfsim.")  # others may branch on a parameter
+        span = span or (_SPAN_BYTES // dtype.itemsize if across_neurons and (built_in or not dynamics.varied()) else 1)
         widest = max(register, CACHE_LINE // dtype.itemsize) if rows > _WIDE_UP_TO else 2 * register
         width = 1 if trials == 1 or span > 1 else register if trials <= register else widest
         most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))

@@ -16,6 +16,7 @@ from mfsim.lanes import (
     count,
     each,
     exp,
+    first,
     foreseen,
     inline,
     like,
@@ -322,25 +323,28 @@ class Competing(NamedTuple):
 
 @record
 class Several(NamedTuple):
-    """Neurons with several outputs in consecutive rows. The first row has the state, and gives the answer."""
+    """Neurons with several outputs in consecutive rows, or spans. The first has the state, and gives the answer."""
 
     threshold: float
     outputs: Any
 
     def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
-        for position, i in enumerate(range(rows[0], rows[1], self.outputs.size())):
-            seen = traversal.order.seen(moment, position)
+        index = traversal.rows.index
+        for position, row in enumerate(range(rows[0], rows[1], self.outputs.size() * count(index))):
+            i, seen = like(index, row), traversal.order.seen(moment, position)
             fields = self.outputs.fields(traversal, moment, seen, i)
             outputs, change = respond(traversal, moment, i, fields, self.outputs.of(moment.latest, i))
             motion = traversal.watch.note_state(motion, change)
             for k in range(len(outputs)):
-                motion = commit(traversal, moment, seen, i + k, outputs[k], motion)
+                motion = commit(traversal, moment, seen, i + k * count(i), outputs[k], motion)
         return motion
 
     def read(self, index: Index, frame: Table, answers: Table, rows: tuple[int, int]) -> None:
-        for i in range(rows[0], rows[1], self.outputs.size()):
-            x = frame[i]
-            answers[i // self.outputs.size()] = where(x > self.threshold, 1, 0) if self.threshold < 2 else x
+        for row in range(rows[0], rows[1], self.outputs.size() * count(index)):
+            x = frame[like(index, row)]
+            answers[like(index, row // self.outputs.size())] = (
+                where(x > self.threshold, 1, 0) if self.threshold < 2 else x
+            )
 
 
 @record
@@ -379,16 +383,16 @@ class OneMoreOutput(NamedTuple):
         return 1 + self.rest.size()
 
     def of(self, frame: Table, i: int) -> tuple[Lanes, ...]:
-        return (frame[i],) + self.rest.of(frame, i + 1)  # noqa: RUF005
+        return (frame[i],) + self.rest.of(frame, i + count(i))  # noqa: RUF005
 
     def fields(self, traversal: Traversal, moment: Moment, seen: Table, i: int) -> tuple[Lanes, ...]:
-        return (field_of(traversal.inner, moment, seen, i),) + self.rest.fields(traversal, moment, seen, i + 1)  # noqa: RUF005
+        return (field_of(traversal.inner, moment, seen, i),) + self.rest.fields(traversal, moment, seen, i + count(i))  # noqa: RUF005
 
     def in_row(self, outputs: tuple[Lanes, ...], i: int) -> Lanes:
-        return outputs[i % len(outputs)]
+        return outputs[first(i) // count(i) % len(outputs)]
 
     def first_row(self, i: int) -> int:
-        return i - i % self.size()
+        return like(i, first(i) - first(i) % (self.size() * count(i)))
 
 
 def output_rows(count: int) -> Any:

@@ -39,6 +39,10 @@ class Groups(Term):
         sizes = np.ones(len(self.labels)) if self.sizes is None else self.sizes.astype(float)
         return scipy.sparse.csr_array((sizes, (np.asarray(self.labels), np.arange(len(sizes)))))
 
+    @cached_property
+    def _listed(self) -> np.ndarray:
+        return np.asarray(self.labels).astype(np.intp)
+
     def _sized(self, values: ByNeuron) -> ByNeuron:
         return values if self.sizes is None else self.sizes * values
 
@@ -47,7 +51,7 @@ class Groups(Term):
         return scipy.sparse.diags_array(scale, dtype=float) @ self._members[self.labels[neurons]]
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
-        return self.weight * self._sized(np.bincount(labels := np.asarray(self.labels), self._sized(x))[labels])
+        return self.weight * self._sized(np.bincount(self._listed, self._sized(x))[self._listed])
 
     def row_sums(self, size: int) -> ByNeuron:
         return self.weight * self._sized(Computed(size, lambda neurons: self.totals[self.labels[neurons]]))

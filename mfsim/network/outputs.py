@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfsim.lanes import Index, Lanes, Table
+from mfsim.lanes import Index, Lanes, Table, first
 from mfsim.network.rows import PADDING
 from mfsim.network.share import Share
 from mfsim.network.term import Influence, Nothing, Operator, operator
@@ -29,9 +29,11 @@ class ForEachOutput:
         return self.by_neuron[numbers // self.outputs]
 
 
-def with_rows_for_each(neurons: np.ndarray, owners: np.ndarray, outputs: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's number and module, where a neuron's outputs follow each other."""
-    return np.add.outer(neurons * outputs, np.arange(outputs)).ravel(), np.repeat(owners, outputs)
+def with_rows_for_each(neurons: np.ndarray, owners: np.ndarray, outputs: int, span: int) -> tuple[np.ndarray, ...]:
+    """Each row's number and module, where the outputs of a neuron, or of a span, follow each other."""
+    spans = neurons.reshape(-1, 1, span)
+    numbers = np.where(spans == PADDING, PADDING, spans * outputs + np.arange(outputs)[:, None])
+    return numbers.ravel(), np.repeat(owners.reshape(-1, span), outputs, axis=0).ravel()
 
 
 class OneOutput(Share):
@@ -55,8 +57,8 @@ def split_for_each(term: Influence, shares: list[Share]) -> tuple[Operator, Oper
         return parts
     mine = (shares[0].neurons != PADDING).astype(np.uint8)
     inner, outer = (
-        first if isinstance(first, Nothing) else ByOutput(mine, first, rest)
-        for first, rest in zip(parts, split_for_each(term, shares[1:]), strict=True)
+        own if isinstance(own, Nothing) else ByOutput(mine, own, rest)
+        for own, rest in zip(parts, split_for_each(term, shares[1:]), strict=True)
     )
     return inner, outer
 
@@ -72,13 +74,13 @@ class ByOutput(NamedTuple):
         self.rest.prepare(source, target, theta_ex, module)
 
     def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
-        return self.first.field(source, i, total) if self.is_first[i] else self.rest.field(source, i, total)
+        return self.first.field(source, i, total) if self.is_first[first(i)] else self.rest.field(source, i, total)
 
     def add(self, frame: Table, i: Index, x: Lanes) -> None:
-        if self.is_first[i]:
+        if self.is_first[first(i)]:
             self.first.add(frame, i, x)
         else:
             self.rest.add(frame, i, x)
 
     def surplus(self, source: Table, i: Index, total: Lanes) -> Lanes:
-        return self.first.surplus(source, i, total) if self.is_first[i] else self.rest.surplus(source, i, total)
+        return self.first.surplus(source, i, total) if self.is_first[first(i)] else self.rest.surplus(source, i, total)

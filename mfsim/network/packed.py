@@ -54,12 +54,12 @@ def _values(term: Term, size: int, most: int) -> np.ndarray:
 
 def _blocks(term: Term, share: Share) -> Iterator[tuple[np.ndarray, int, np.ndarray]]:
     """Some rows of a module, the module's first row, and the weights from each of its rows."""
-    for module in range(len(share.modules)):
+    for module, start in enumerate(share.bounds(share.owners)[:-1]):
         rows = np.flatnonzero((share.owners == module) & (share.neurons != PADDING))
         for slab in slabs(len(rows), _SLAB_ROWS):
-            weights = np.zeros((len(rows[slab]), rows[-1] + 1 - rows[0]))
-            weights[:, rows - rows[0]] = term.rows(share.neurons[rows[slab]]).take(share.neurons[rows], axis=1)
-            yield rows[slab], rows[0], weights
+            weights = np.zeros((len(rows[slab]), rows[-1] + 1 - start))
+            weights[:, rows - start] = term.rows(share.neurons[rows[slab]]).take(share.neurons[rows], axis=1)
+            yield rows[slab], start, weights
 
 
 def _words(bits: np.ndarray, skipped: int, words: int, length: int) -> np.ndarray:

@@ -23,6 +23,15 @@ def test_it_follows_its_equations_with_schedules_values_by_neuron_and_an_input(k
             np.testing.assert_allclose(run.trace[name][-1], expected, atol=1e-8, err_msg=name)
 
 
+def test_one_trial_follows_them_too(kind):
+    gain = {f"dynamics.{gain_of(kind)}": np.linspace(0.4, 1.5, SIZE).tolist()}
+    run = mfsim.run(settings_of(kind), {"run.trials": 1, "modules.count": 2} | gain)
+    for name, expected in machines.replay(run, WEIGHTS, BIAS).items():
+        np.testing.assert_allclose(run.trace[name][-1], expected, atol=1e-8, err_msg=name)
+    spins = np.asarray(run.best_solution)
+    assert run.best_objective == pytest.approx(-spins @ WEIGHTS @ spins / 2 - BIAS @ spins)
+
+
 def test_a_checkpoint_changes_nothing(kind):
     settings = settings_of(kind, steps=200) | {"output": {"neurons": "all", "checkpoint_every": 1e-9}}
     settings["dynamics"]["noise"] = {"mean": 0.1, "spread": 0.3}

@@ -21,7 +21,7 @@ from mfsim.lanes.compiler.types import ForeseenType, LanesType, SpanType, TableT
 _INDICES = types.Integer, SpanType, LanesType
 
 
-def _item_type(table: Any, index: Any) -> Any:
+def item_type(table: Any, index: Any) -> Any:
     if not isinstance(table, TableType) or not isinstance(index, _INDICES):
         return None
     if table.ndim > 1:
@@ -64,7 +64,7 @@ def _lane_addresses(context: Any, builder: Any, table: TableType, value: Any, in
     return [address(context, builder, table, value, builder.zext(lane, cgutils.intp_t)) for lane in lanes]
 
 
-def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     (table, index), item = signature.args, signature.return_type
     if isinstance(index, LanesType):
         result = ir.Constant(context.get_value_type(item), ir.Undefined)
@@ -83,7 +83,7 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table, index, source = signature.args
-    item = _item_type(table, index)
+    item = item_type(table, index)
     if isinstance(item, LanesType):
         value = coerce(context, builder, args[2], source, item)
     else:
@@ -92,12 +92,12 @@ def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-type_callable(operator.getitem)(lambda context: _item_type)
-type_callable(operator.setitem)(lambda context: lambda table, index, value: _item_type(table, index) and types.none)
+type_callable(operator.getitem)(lambda context: item_type)
+type_callable(operator.setitem)(lambda context: lambda table, index, value: item_type(table, index) and types.none)
 type_callable(len)(lambda context: lambda table: types.intp if isinstance(table, TableType) else None)
 type_callable(operator.add)(lambda context: lambda span, rows: span if isinstance(span, SpanType) else None)
 for _index in _INDICES:
-    lower_builtin(operator.getitem, TableType, _index)(_get)
+    lower_builtin(operator.getitem, TableType, _index)(get_item)
 for _index in types.Integer, SpanType:
     lower_builtin(operator.setitem, TableType, _index, types.Any)(_set)
 lower_builtin(len, TableType)(lambda _, builder, __, args: builder.extract_value(args[0], [1, 0]))
@@ -132,11 +132,11 @@ def like(_: Any, index: Any, row: Any) -> Any:
 @intrinsic
 def each(_: Any, tables: Any, index: Any) -> Any:
     """`tuple(table[index] for table in tables)`."""
-    items = types.Tuple([_item_type(table, index) for table in tables])
+    items = types.Tuple([item_type(table, index) for table in tables])
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = zip(items, tables, cgutils.unpack_tuple(builder, args[0], len(tables)), strict=True)
-        values = [_get(context, builder, item(table, index), (value, args[1])) for item, table, value in parts]
+        values = [get_item(context, builder, item(table, index), (value, args[1])) for item, table, value in parts]
         return context.make_tuple(builder, items, values)
 
     return items(tables, index), lower
@@ -189,7 +189,7 @@ def _by_pattern(builder: Any, indices: Any, on_run: Any, on_repeat: Any, otherwi
 @intrinsic
 def fetch(_: Any, table: Any, index: Any) -> Any:
     """`table[index]`, faster where a vector of indices tends to count upwards or to repeat."""
-    item = _item_type(table, index)
+    item = item_type(table, index)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = cgutils.alloca_once(builder, context.get_value_type(item))
@@ -199,11 +199,11 @@ def fetch(_: Any, table: Any, index: Any) -> Any:
             args[1],
             lambda: builder.store(load(context, builder, start, item), result),
             lambda: builder.store(splat(builder, builder.load(start), item.width), result),
-            lambda: builder.store(_get(context, builder, signature, args), result),
+            lambda: builder.store(get_item(context, builder, signature, args), result),
         )
         return builder.load(result)
 
-    return item(table, index), lower if isinstance(index, LanesType) else _get
+    return item(table, index), lower if isinstance(index, LanesType) else get_item
 
 
 def _total(builder: Any, vector: Any) -> Any:

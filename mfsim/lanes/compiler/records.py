@@ -9,6 +9,9 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_builtin
 
+from mfsim.lanes.compiler.arithmetic import coerce
+from mfsim.lanes.compiler.memory import get_item, item_type
+from mfsim.lanes.compiler.types import LanesType
 from mfsim.lanes.marks import methods
 
 
@@ -55,12 +58,21 @@ def refill(_: Any, model: Any, values: Any) -> Any:
 
 
 @intrinsic
-def rescale(_: Any, numbers: Any, factors: Any) -> Any:
-    """A record of numbers, each times its entry of a table."""
+def rescale(_: Any, numbers: Any, factors: Any, index: Any) -> Any:
+    """A record of numbers, each times the entry of its own table of factors, if it has one. A span gives vectors."""
+    entries = [None if table is types.none else item_type(table, index) for table in factors]
+    scaled = types.BaseTuple.from_types([entry or types.float64 for entry in entries], numbers.instance_class)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data, fields = builder.extract_value(args[1], 0), cgutils.unpack_tuple(builder, args[0], len(numbers))
-        entries = (builder.load(builder.gep(data, [context.get_constant(types.intp, k)])) for k in range(len(fields)))
-        return context.make_tuple(builder, numbers, list(map(builder.fmul, fields, entries)))
+        fields = cgutils.unpack_tuple(builder, args[0], len(numbers))
+        for k, entry in enumerate(entries):
+            if entry is not None:
+                factor = get_item(
+                    context, builder, entry(factors[k], index), (builder.extract_value(args[1], k), args[2])
+                )
+                is_vector = isinstance(entry, LanesType)
+                number = coerce(context, builder, fields[k], types.float64, entry) if is_vector else fields[k]
+                fields[k] = builder.fmul(number, factor)
+        return context.make_tuple(builder, scaled, fields)
 
-    return numbers(numbers, factors), lower
+    return scaled(numbers, factors, index), lower
