@@ -112,8 +112,9 @@ class LocalNetwork:
     @cached_property
     def leading(self) -> np.ndarray | None:
         """As `live`, but 1 for each neuron's first output alone."""
-        first = self.share.neurons % self.output_count == 0
-        return self.live if self.output_count == 1 else first.astype(self.tiling.dtype)
+        if self.output_count == 1:
+            return self.live
+        return (self.share.neurons % self.output_count == 0).astype(self.tiling.dtype)
 
     @property
     def answer_type(self) -> np.dtype:

@@ -8,33 +8,40 @@ ROW = np.uint32  # the type of every table of row numbers
 PADDING = -1
 
 _COMPACT = 4  # numbers for each one in use, up to which a plain table is worth its memory
+_RUN = 16  # the mean length of runs from which they take its place
 
 
 class RowIndex:
-    """The row of each of some numbers, or PADDING for any other. Its size follows theirs, and not the network's."""
+    """The row of each of some numbers, or PADDING for any other. Its size follows theirs, and not the network's.
+
+    It keeps runs in which both count upwards or, where those are short and the numbers lie close, a plain table.
+    """
 
     def __init__(self, numbers: np.ndarray, rows: np.ndarray) -> None:
-        self._numbers, self._rows, self._table = numbers, rows, np.zeros(0, np.int32)
         self._first, extent = (int(numbers.min()) - 1, int(np.ptp(numbers)) + 3) if len(numbers) else (0, 1)
-        rising = all((np.diff(numbers[slab.start : slab.stop + 1]) > 0).all() for slab in slabs(len(numbers)))
-        self._consecutive = rising and extent == len(numbers) + 2
-        if extent <= _COMPACT * len(numbers) + 2**12 and not self._consecutive:
+        breaks, self._table = np.ones(len(numbers), bool), np.zeros(0, np.int32)
+        for slab in slabs(len(numbers) - 1):
+            pairs = slice(slab.start, slab.stop + 1)
+            breaks[1:][slab] = (np.diff(numbers[pairs]) != 1) | (np.diff(rows[pairs]) != 1)
+        if _RUN * np.count_nonzero(breaks) >= len(numbers) and extent <= _COMPACT * len(numbers) + 2**12:
             self._table = np.full(extent, PADDING, np.int32)  # with one entry to spare at each end
             for slab in slabs(len(numbers)):
                 self._table[numbers[slab] - self._first] = rows[slab]
-        elif not rising:
-            order = np.argsort(numbers, kind="stable")
-            self._numbers, self._rows = numbers[order], rows[order]
+        else:
+            places = np.flatnonzero(breaks)
+            order = np.argsort(numbers[places], kind="stable")
+            self._starts, self._rows = numbers[places[order]], rows[places[order]].astype(np.int32)
+            self._lengths = np.diff(places, append=len(numbers))[order].astype(np.uint32)
 
     def __getitem__(self, numbers: np.ndarray) -> np.ndarray:
         if len(self._table):
             return self._table.take(np.subtract(numbers, self._first, dtype=np.intp), mode="clip")
-        if self._consecutive:
-            places = np.subtract(numbers, self._first + 1, dtype=np.intp)
-        else:
-            places = np.searchsorted(self._numbers, numbers.astype(self._numbers.dtype, copy=False))
-        found = self._numbers.take(places, mode="clip") == numbers
-        return np.where(found, self._rows.take(places, mode="clip"), PADDING).astype(np.int32, copy=False)
+        numbers = numbers.astype(self._starts.dtype, copy=False)
+        runs = np.searchsorted(self._starts[1:], numbers, "right") if len(self._starts) > 1 else 0
+        offsets = np.subtract(numbers, self._starts[runs], dtype=np.int64)
+        return np.where(offsets.view(np.uint64) < self._lengths[runs], self._rows[runs] + offsets, PADDING).astype(
+            np.int32
+        )
 
 
 class Ghosts:

@@ -11,7 +11,7 @@ from mfsim.network.share import Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, summed
 from mfsim.network.weight_lists import Diagonals, Entries, WeightList, on_diagonals
 
-_SLAB = 2**19  # weights handled at a time, so that splitting takes little more memory than its result
+_SLAB = 2**17  # weights handled at a time, so that splitting takes little more memory than its result
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from mfsim.errors import InputError
 from mfsim.formats.graph import DenseGraph
-from mfsim.lanes import Lanes, Table, record
+from mfsim.lanes import Lanes, Table, record, widen
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.computed import ByNeuron, slabs
 from mfsim.network.lattice import Lattice
@@ -142,10 +142,21 @@ class TermByTerm(NamedTuple):
         coding, pairs = self.coding, self.pairs
         for k in range(self.bounds[module], self.bounds[module + 1]):
             total += self.linear[k] * coding.value(answers[self.own[k]])
-        for k in range(pairs.bounds[module], pairs.bounds[module + 1]):
-            product = coding.value(answers[pairs.heads[k]]) * coding.value(answers[pairs.tails[k]])
-            total += pairs.weights[k] * (pairs.form[0] + pairs.form[1] * product)
+        first, end = pairs.bounds[module], pairs.bounds[module + 1]
+        for k in range(first, end - 3, 4):  # so that a lone trial does not wait for each addition in turn
+            total += (self.pair(answers, k) + self.pair(answers, k + 1)) + (
+                self.pair(answers, k + 2) + self.pair(answers, k + 3)
+            )
+        for k in range(end - (end - first) % 4, end):
+            total += self.pair(answers, k)
         return total
+
+    def pair(self, answers: Table, k: int) -> Lanes:
+        """It has one value where its ends are both on, or both alike for spins, and else another."""
+        head, tail = answers[self.pairs.heads[k]], answers[self.pairs.tails[k]]
+        same = head & tail | (head ^ tail ^ 1) & (self.coding.shift != 0) * 1
+        lower = self.pairs.form[0] + self.pairs.form[1] * self.coding.shift
+        return self.pairs.weights[k] * (lower + self.pairs.form[1] * self.coding.slope * widen(same))
 
     def verdict(self, score: Lanes, counts: Table) -> tuple[Lanes, Lanes]:
         return always_valid(score + self.offset)

@@ -24,7 +24,7 @@ from mfsim.results.stored import StoredArray
 FORMAT_VERSION = 2
 
 _DOCUMENTS = "summary", "config", "provenance"  # JSON in datasets, since attributes stop at 64 kB
-_SLAB = 2**20  # values copied at a time
+_SLAB = 2**17  # values copied at a time
 _LOADED_UP_TO = 2**25  # bytes of an array, past which it is read only when it is used
 _REGULAR = ("module",)  # arrays that are worth compressing
 _LAYOUT = "v110", "v110"  # the oldest in which all headers and indices have checksums

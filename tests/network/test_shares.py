@@ -69,6 +69,14 @@ def test_an_index_finds_each_row_and_no_other(numbers, apart, rising):
     assert RowIndex(numbers, 3 * np.arange(len(numbers)))[asked].tolist() == [rows.get(number, -1) for number in asked]
 
 
+def test_rows_are_found_in_long_runs():
+    numbers = np.r_[500:600, 3:90, 95:200].astype(np.int32)
+    rows, asked = np.r_[0:150, 160:302], np.arange(700).reshape(-1, 2)
+    expected = np.full(700, -1)
+    expected[numbers] = rows
+    np.testing.assert_array_equal(RowIndex(numbers, rows)[asked], expected[asked])
+
+
 def test_arithmetic_is_put_off_until_entries_are_asked_for():
     squares, halves = Computed(10**12, lambda k: k**2.0), Computed.full(10**12, 0.5)
     assert (1 - squares * halves)[[3, 10**6]].tolist() == [-3.5, 1 - 5e11]
