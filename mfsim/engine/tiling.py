@@ -17,7 +17,7 @@ _BATCH_VALUES = 2**21  # neurons × trials in a batch: enough to hide the cost o
 _BATCH_TRIALS = 2**12
 _SPAN_BYTES = 64  # on every processor, since the span fixes the order of a lone trial's sums
 _WIDE_UP_TO = 2**17  # rows, past which narrow lanes halve the memory at no cost in speed
-_SINGLY = range(2**17, 5 * 2**18)  # squares of a board, of which the last cache holds one trial but no tile
+_SINGLY = range(2**17, 5 * 2**18)  # squares in a module, of which the last cache holds one trial but no tile
 _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it only spaces out pauses
 
 
@@ -38,10 +38,10 @@ class Tiling:
         network, trials, dynamics = job.network, job.config.run.trials, job.config.dynamics
         update, dtype = dynamics.traversal(), np.dtype(job.config.run.precision)
         register = min((world or Group()).allgather(register_bytes())) // dtype.itemsize
-        sites = network.site if network.outputs is Outputs.POTTS else 1
-        depth = 1 + (int(job.module_of.sizes.max()) // sites if update == "delayed" else 1)
+        sites, largest = network.site if network.outputs is Outputs.POTTS else 1, int(job.module_of.sizes.max())
+        depth = 1 + (largest // sites if update == "delayed" else 1)
         rows = network.size * depth // 2
-        singly = trials == 1 or (network.has_lines and network.size in _SINGLY and dynamics.output_count == 1)
+        singly = trials == 1 or (network.has_lines and largest in _SINGLY and dynamics.output_count == 1)
         across_neurons = singly and update == "synchronous" and network.outputs is not Outputs.POTTS
         built_in = dynamics.rule(network.outputs).__module__.startswith("mfsim.")  # others may branch on a parameter
         span = span or (_SPAN_BYTES // dtype.itemsize if across_neurons and (built_in or not dynamics.varied()) else 1)
