@@ -58,10 +58,8 @@ def under_thrml(weights):
 
 
 def under_jax(kind, weights):
-    """The fastest of a plain matrix, a sparse one and padded lists of neighbours."""
     import jax
     from jax import numpy as jnp
-    from jax.experimental.sparse import BCSR
 
     size, coupling = weights.shape[0], float(np.sqrt(weights.shape[0] / weights.nnz))
 
@@ -86,17 +84,25 @@ def under_jax(kind, weights):
         step, keys = {"brim": brim, "kuramoto": kuramoto, "cim": cim}[kind], jax.random.split(jax.random.key(0), STEPS)
         return jax.lax.scan(lambda state, key: (step(partial(product, matrix), state, key), None), state, keys)[0]
 
+    x = jax.random.uniform(jax.random.key(1), (size, TRIALS), minval=-0.1, maxval=0.1)
+    state = (x, jnp.ones_like(x)) if kind == "cim" else x
+    forms = jax_products(weights)
+    return min(_nanoseconds(lambda form=form: jax.block_until_ready(run(*form, state)), weights) for form in forms)
+
+
+def jax_products(weights):
+    """Functions for W x, each with its form of W: a plain matrix, a sparse one and padded lists of neighbours."""
+    from jax import numpy as jnp
+    from jax.experimental.sparse import BCSR
+
     def gathered(lists, x):
         return sum(values[:, None] * x[neighbours] for neighbours, values in zip(*lists, strict=True))
 
-    x = jax.random.uniform(jax.random.key(1), (size, TRIALS), minval=-0.1, maxval=0.1)
-    state = (x, jnp.ones_like(x)) if kind == "cim" else x
-    forms = [
-        (jnp.matmul, jnp.array(weights.toarray())),
-        (BCSR.__matmul__, BCSR.from_scipy_sparse(weights)),
-        (gathered, tuple(map(jnp.array, _padded(weights)))),
-    ]
-    return min(_nanoseconds(lambda form=form: jax.block_until_ready(run(*form, state)), weights) for form in forms)
+    plain = jnp.matmul, jnp.array(weights.toarray())
+    if weights.nnz > weights.shape[0] ** 2 / 2:
+        return [plain]
+    listed = BCSR.__matmul__, BCSR.from_scipy_sparse(weights)
+    return [plain, listed, (gathered, tuple(map(jnp.array, _padded(weights))))]
 
 
 def _padded(weights):

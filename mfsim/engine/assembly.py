@@ -12,12 +12,13 @@ from mfsim.engine.figures import Figures
 from mfsim.engine.job import Job
 from mfsim.engine.links import Links
 from mfsim.engine.local import LocalNetwork
+from mfsim.engine.motion import Unwatched, Watched, WatchedForFlips
 from mfsim.engine.observe import Observer
 from mfsim.engine.parameters import Rules
 from mfsim.engine.runs import RunsOfSites, WholeSweeps
 from mfsim.engine.state import SavedTable
 from mfsim.engine.traces import Traces
-from mfsim.engine.traversal import ORDERS, Traversal, Unwatched, Watched, WatchedForFlips
+from mfsim.engine.traversal import ORDERS, Traversal
 from mfsim.engine.trials import READINGS, Trials
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.messages import PROGRESS_EVERY

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from mfsim.dynamics import Dynamics
 from mfsim.dynamics.rules import random_numbers
 from mfsim.engine.local import LocalNetwork
-from mfsim.engine.traversal import STRETCH
+from mfsim.engine.sites import STRETCH
 from mfsim.lanes import Index, Lanes, Table, fraction, neuron_keys, normal, record, step_bits
 
 Keys = tuple[Lanes, Lanes]

@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from mfsim.engine.motion import Motion
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import PATH, State
-from mfsim.engine.traversal import ModuleRows, Motion, Traversal, moment_at, started
+from mfsim.engine.traversal import ModuleRows, Traversal, moment_at, started
 from mfsim.lanes import Table, assign, clip, each, kernel, times, uniform
 from mfsim.network.term import Operator
 

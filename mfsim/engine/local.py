@@ -6,9 +6,10 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from mfsim.engine.sites import STRETCH, Competing, InStretches, Several, Single, output_rows
 from mfsim.engine.state import State
 from mfsim.engine.tiling import Tiling
-from mfsim.engine.traversal import STRETCH, Competing, InStretches, ModuleRows, Several, Single, output_rows
+from mfsim.engine.traversal import ModuleRows
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.placement import place

@@ -11,9 +11,10 @@ import numpy as np
 import scipy
 
 from mfsim.engine.local import LocalNetwork
+from mfsim.engine.motion import Motion
 from mfsim.engine.parameters import Rules
 from mfsim.engine.state import State
-from mfsim.engine.traversal import Motion, Traversal, moment_at
+from mfsim.engine.traversal import Traversal, moment_at
 from mfsim.lanes import Table, kernel
 from mfsim.network.weight_lists import reads
 
