@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter
+from matplotlib.transforms import Bbox
 
 from mfsim.report.lettering import typeset
 from mfsim.report.words import shortened
+from mfsim.results.numbers import NONE
 
 _MOST_TICKS = 9
 _MOST_NAMES = 24
@@ -26,7 +28,7 @@ def whole_ticks(*axes: Any, most: int = 8) -> None:
 def name_ticks(axis: Any, names: list[str], most: int = _MOST_NAMES) -> None:
     """At 0, 1, 2 and so on."""
     stride = -(-len(names) // most)
-    shown = [shortened(name) for name in names[::stride]]
+    shown = ["not set" if name in (NONE, "") else shortened(name) for name in names[::stride]]
     crowded = axis.axis_name == "x" and len(shown) * max(map(len, shown)) > 56
     slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     lines = [wrap(name, _NAME_LINE) if axis.axis_name == "y" else [name] for name in shown]
@@ -87,7 +89,7 @@ def ratio_scale(ax: Axes, show: Callable[[float], str]) -> None:
 
 def percent_scale(ax: Axes) -> None:
     """For shares along y, of which no tick is below 0 or above 100%."""
-    low, high = ax.dataLim.intervaly
+    low, high = Bbox.union([one.dataLim for one in ax.get_shared_y_axes().get_siblings(ax) if one.has_data()]).intervaly
     low = 0 if low < high / 3 else low
     margin = 0.04 * (high - low) or 0.01
     ax.set_ylim(low - margin, high + margin)

@@ -76,7 +76,7 @@ def time_to_solution_map(
         raise InputError(f"a map has two axes; use `where` to choose one value of {' and '.join(others)}")
     (across, x), (down, y) = (levels(times.rows, axis) for axis in axes)
     ax = canvas(ax, sweep_title(whole, sweep, times.rows, where))
-    _cells(ax, times, x, y)
+    _cells(ax, times, x, y, times_to_solution(sweep, None, network).values)
     name_ticks(ax.xaxis, across, 14)
     name_ticks(ax.yaxis, down, 14)
     ax.set(xlabel=axis_label(sweep, axes[0]), ylabel=axis_label(sweep, axes[1]), frame_on=False)
@@ -119,16 +119,17 @@ def _marks(found: list[Recommendation], times: Times) -> Iterator[tuple[str, Can
         yield label, choice, _FRAME | {"edgecolor": RED, "zorder": 5}
         if one.fastest is not choice and one.fastest.succeeded:
             yield "fastest split", one.fastest, _FRAME | {"edgecolor": PINK}
-        label, colour = ("it", RED) if one.fastest is choice else ("that split", PINK)
+        label, colour = ("the recommended", RED) if one.fastest is choice else ("the fastest split", PINK)
         for tie in one.ties:
             yield f"cannot be told from {label}", tie, _FRAME | _TIED | {"edgecolor": colour}
 
 
-def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray) -> None:
-    finite = np.isfinite(times.values)
+def _cells(ax: Axes, times: Times, x: np.ndarray, y: np.ndarray, every: np.ndarray) -> None:
+    """The colours span `every` time of the sweep, so that its maps can be compared."""
+    every, finite = every[np.isfinite(every)], np.isfinite(times.values)
     grid = np.full((y.max() + 1, x.max() + 1), np.nan)
     grid[y[finite], x[finite]] = times.values[finite]
-    norm = LogNorm(np.nanmin(grid), max(np.nanmax(grid), 5 * np.nanmin(grid)))
+    norm = LogNorm(every.min(), max(every.max(), 5 * every.min()))
     labelled = grid.shape[1] <= _LABELLED[0] and grid.shape[0] <= _LABELLED[1]
     edges = [np.arange(size + 1) - 0.5 for size in grid.shape[::-1]]
     colours = colormaps["YlGnBu"].with_extremes(bad=FAINT)

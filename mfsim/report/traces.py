@@ -10,7 +10,7 @@ from mfsim.errors import InputError, nearest
 from mfsim.report.axes import percent_scale, whole_ticks
 from mfsim.report.keys import colour_bar, looks
 from mfsim.report.lettering import lettered, typeset
-from mfsim.report.look import BLUE, GREY, INK, RED, NothingToDraw, canvas, legend
+from mfsim.report.look import BLUE, GREY, INK, RED, NothingToDraw, ReportFigure, canvas, legend
 from mfsim.report.titles import run_title
 from mfsim.report.words import shortened, time_unit, with_unit
 from mfsim.results.numbers import amount, counted
@@ -224,6 +224,8 @@ def _bundle(run: Run, name: str, label: str, ax: Axes | None) -> Axes:
 def _leave_out_start(ax: Axes, values: np.ndarray) -> None:
     """A random start can lie so far off that all the rest would be one flat line. The axis then says where it is."""
     start, rest = np.split(values, [1 + len(values) // 50])
+    if not isinstance(ax.figure, ReportFigure):  # the caller's axes may hold more, or share their scale
+        return
     if len(rest) < 8 or np.isnan(rest).all() or np.isnan(start).all():
         return
     low, high = np.nanmin(rest), np.nanmax(rest)

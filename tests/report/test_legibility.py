@@ -10,6 +10,7 @@ from fontTools.fontBuilder import FontBuilder
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import pyplot
 from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
 from mfsim import report
@@ -59,6 +60,13 @@ def test_equal_error_bars_stand_side_by_side_around_their_place(queens):
 def test_the_axis_of_a_low_success_rate_ends_near_it(queens):
     low, high = laid_out(report.success, over(queens, BETA, [1])).get_ylim()
     assert 0.2 < low < 0.219 and 0.396 < high < 0.42  # Wilson's interval for 30 of 100
+
+
+def test_axes_that_share_their_scale_fit_all_their_rates(queens):
+    left, right = Figure().subplots(1, 2, sharey=True)
+    for ax, successes in (left, 90), (right, 30):
+        report.success(sweep(queens, {T_COM: [0, 1]}, lambda _, k=successes: record(queens, k)), ax)
+    assert left.get_ylim()[0] < 0.219 and left.get_ylim()[1] > 0.945
 
 
 def test_a_start_far_off_does_not_flatten_the_rest_and_is_named(queens):

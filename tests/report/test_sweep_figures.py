@@ -102,7 +102,7 @@ def test_the_map_frames_what_the_verdict_recommends_and_what_ties_with_it(queens
     found = sweep(queens, {T_COM: list(seconds), "ranks": [1, 2]}, result, follow=True)
     assert found.verdict.startswith("Run 2 modules at T_com = 0.3 on 2 ranks")
     assert frames(report.time_to_solution_map(found, ax)) == {(RED, True): {(2, 1)}, (RED, False): {(1, 1)}}
-    assert legend_of(ax) == ["recommended: 2 ms", "cannot be told from it"]
+    assert legend_of(ax) == ["recommended: 2 ms", "cannot be told from the recommended"]
 
 
 def test_where_sharing_out_trials_is_recommended_the_map_says_so(queens, ax):
