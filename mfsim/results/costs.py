@@ -28,6 +28,7 @@ class Wire:
     adding: Sequence[float]
     unattended: float  # the share of a transfer's time in which the processor is free to compute
     window: bool = False  # whether the ranks share memory
+    disturbed: bool = False  # whether other programs took the cores while it was measured
 
     @classmethod
     def given(
@@ -68,7 +69,7 @@ class Wire:
         if not messages:
             return 0.0
         each = self._interpolate(self.swapping, size / messages)
-        return messages * each - (messages - 1) * (1 - _EXTRA_MESSAGE) * self.latency
+        return messages * each - (messages - 1) * (1 - _EXTRA_MESSAGE) * min(self.latency, each)
 
     def add_up(self, ranks: int, size: float) -> float:
         """Seconds for a sum over the ranks. MPI's is by recursive doubling or by Rabenseifner's halving."""

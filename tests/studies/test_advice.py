@@ -9,7 +9,7 @@ import pytest
 
 import mfsim
 from mfsim.config import Config, read_tables
-from mfsim.results.costs import Prediction
+from mfsim.results.costs import Prediction, Wire
 from mfsim.results.verdict import choose
 from mfsim.studies.advice import search
 from mfsim.studies.advice.options import Cut, Option
@@ -116,6 +116,16 @@ def test_a_problem_with_no_success_gets_a_target(speed):
     )
     assert advice.config["problem"]["target"] == advice.target
     assert 0 < advice.success_rate < 1
+
+
+def test_a_disturbed_measurement_of_the_network_is_not_used(speed, monkeypatch):
+    speed(lambda job, ranks: 1e-6)
+    disturbed = Wire("measured", (64, 2**20), (4e-3, 1e-4), (4e-3, 1e-4), 0, window=True, disturbed=True)
+    assert disturbed.swap(8, 8 * 2**20) > 0
+    monkeypatch.setattr("mfsim.studies.advice._local_wire", lambda group, ranks: disturbed)
+    advice = mfsim.advise(BOARD, ranks=2, time_limit=250, problem={"n": 3}, run={"t_max": 1})
+    assert advice.network["name"] == "shared memory"
+    assert any("disturbed" in note for note in advice.notes)
 
 
 def test_it_does_not_pretend_when_nothing_succeeds(speed):

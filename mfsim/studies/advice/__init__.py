@@ -62,6 +62,8 @@ def advise(
     tables = {k: v for k, v in given.items() if k not in ("sweep", "slurm")}
     Config.parse(tables)
     wire = network if isinstance(network, Wire) else preset(network) if network else _local_wire(group, ranks)
+    if wire.disturbed and wire.window:
+        wire = replace(preset("shared memory"), disturbed=True)
 
     def tick() -> None:
         if progress:
@@ -105,6 +107,9 @@ def _advice(search: OptionSearch, winner: Option, tables: Tables, *, assumed: bo
     verdict = wording.lines(found) + ([] if search.target is None else [wording.on_target([search.target])])
     if assumed and search.ranks > available_cores():
         notes.append("The ranks are taken to be joined as they are here. For several hosts, name their --network.")
+    if wire.disturbed:
+        outcome = "typical shared memory stands in" if wire.window else "it may seem slower than it is"
+        notes.append(f"Other programs disturbed the measurement of the network, so {outcome}.")
     if stopped:
         notes.append("The pilot runs were stopped early, so this rests on those that had ended.")
     elif search.cut_short:

@@ -81,7 +81,7 @@ def _with_speed(record: Record, point: Point, job: Job, group: Group, site: Site
     window = job.config.exchange.transport == "shared"
     wire = measure_wire(group, window) if group.size > 1 and not site.oversubscribed else None
     timing = time_job(job, group, site, point.timing.steps, point.timing.repeats)
-    return replace(record, timing=timing, wire=None if timing.disturbed else wire)
+    return replace(record, timing=timing, wire=None if wire and wire.disturbed else wire)
 
 
 def record_of(run: Run, job: Job) -> Record:

@@ -22,7 +22,7 @@ from mfsim.transport.site import Site
 
 _LAP_SECONDS = 0.05
 _LONGEST_LAP = 0.5  # seconds, past which a lap need not span several checks
-_LEAST_SHARE = 0.9  # of a lap that every rank must spend on its core.
+LEAST_SHARE = 0.9  # of a lap that every rank must spend on its core.
 _PAUSES = 0.2, 1.0  # seconds before each further attempt, in which a burst of other work can end
 
 
@@ -57,7 +57,7 @@ class StepTimer:
         seconds = perf_counter() - began, *(np.concatenate(counters) - before) / 1e9, thread_time() - used
         by_rank = np.array(self.world.allgather(seconds)) / team.step
         total, waiting, observing, running = by_rank.T
-        disturbed = bool((running < _LEAST_SHARE * total).any())  # a rank that waits for another keeps running
+        disturbed = bool((running < LEAST_SHARE * total).any())  # a rank that waits for another keeps running
         return Lap(float(total.max()), float(waiting.mean()), float(observing.max()), float(running.max()), disturbed)
 
     def enough_steps(self, hurry: bool = False, seconds: float = _LAP_SECONDS) -> int:

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from statistics import median
-from time import perf_counter
+from time import perf_counter, thread_time
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from mfsim.exchange.routes import Halo, Reduction, Route, Router
 from mfsim.exchange.transfer import Connections, Transfer
 from mfsim.lanes import aligned_rows, call, kernel
 from mfsim.results.costs import MEASURED, Wire
+from mfsim.studies.timing.steps import LEAST_SHARE
 from mfsim.transport import Group
 
 # In rows of 64 bytes, and closest where MPI changes from one protocol to another.
 _ROW_BYTES, _ROWS = 64, (1, 4, 16, 32, *(round(2 ** (k / 2)) for k in range(12, 21)), 2**11, 2**12, 2**14)
-_REPEATS = 7
+_REPEATS, _ATTEMPTS = 7, 3
 _PROGRESS_EVERY = 5e-5  # seconds
 
 
@@ -38,13 +39,18 @@ def _between(pair: Group, window: bool) -> Wire:
     with ExitStack() as cleanup:
         connections = Connections(plan, pair, 1, cleanup, window=window, oversubscribed=False)
         swaps, sums = ({rows: connections.transfer(f"{kind} {rows}") for rows in _ROWS} for kind in ("swap", "add"))
-        swapping, adding = ({rows: _seconds(one, rows) for rows, one in some.items()} for some in (swaps, sums))
+        for _ in range(_ATTEMPTS):
+            began, used = perf_counter(), thread_time()
+            swapping, adding = ({rows: _seconds(one, rows) for rows, one in some.items()} for some in (swaps, sums))
+            if not (disturbed := any(pair.allgather(thread_time() - used < LEAST_SHARE * (perf_counter() - began)))):
+                break
         long = [] if connections.on_one_host else [rows for rows in _ROWS if 2**10 <= rows <= 2**12]
         busy = [
             median(_busy_seconds(swaps[rows], connections) for _ in range(_REPEATS)) / swapping[rows] for rows in long
         ]
     sizes, unattended = [rows * _ROW_BYTES for rows in _ROWS], max(0.0, 1 - median(busy or [1]))
-    return Wire(MEASURED, sizes, list(swapping.values()), list(adding.values()), unattended, connections.on_one_host)
+    seconds = list(swapping.values()), list(adding.values())
+    return Wire(MEASURED, sizes, *seconds, unattended, connections.on_one_host, disturbed)
 
 
 def _seconds(transfer: Transfer, rows: int) -> float:
