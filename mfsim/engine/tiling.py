@@ -35,16 +35,12 @@ class Tiling:
     @classmethod
     def of(cls, job: Job, teams: int, world: Group | None = None, span: int | None = None) -> Self:
         """Collective. Tiles suit the narrowest processor. Trials that are under way keep their `span`."""
-        network, trials, dynamics = job.network, job.config.run.trials, job.config.dynamics
-        update, dtype = dynamics.traversal(), np.dtype(job.config.run.precision)
+        network, trials, dtype = job.network, job.config.run.trials, np.dtype(job.config.run.precision)
         register = min((world or Group()).allgather(register_bytes())) // dtype.itemsize
-        sites, largest = network.site if network.outputs is Outputs.POTTS else 1, int(job.module_of.sizes.max())
-        depth = 1 + (largest // sites if update == "delayed" else 1)
+        sites = int(job.module_of.sizes.max()) // (network.site if network.outputs is Outputs.POTTS else 1)
+        depth = 1 + (sites if job.config.dynamics.traversal() == "delayed" else 1)
         rows = network.size * depth // 2
-        singly = trials == 1 or (network.has_lines and largest in _SINGLY and dynamics.output_count == 1)
-        across_neurons = singly and update == "synchronous" and network.outputs is not Outputs.POTTS
-        built_in = dynamics.rule(network.outputs).__module__.startswith("mfsim.")  # others may branch on a parameter
-        span = span or (_SPAN_BYTES // dtype.itemsize if across_neurons and (built_in or not dynamics.varied()) else 1)
+        span = span or (_SPAN_BYTES // dtype.itemsize if _across_neurons(job) else 1)
         widest = max(register, CACHE_LINE // dtype.itemsize) if rows > _WIDE_UP_TO else 2 * register
         width = 1 if trials == 1 or span > 1 else register if trials <= register else widest
         most = min(_BATCH_TRIALS, max(_tiles_to_stagger(job, rows) * width, _BATCH_VALUES // rows))
@@ -54,6 +50,16 @@ class Tiling:
 
     def tiles(self, trials: int) -> int:
         return -(-trials // self.width)
+
+
+def _across_neurons(job: Job) -> bool:
+    """Whether vectors are filled with one trial's neurons, and not with trials."""
+    network, dynamics = job.network, job.config.dynamics
+    if dynamics.traversal() != "synchronous" or network.outputs is Outputs.POTTS:
+        return False
+    if dynamics.varied() and not dynamics.rule(network.outputs).__module__.startswith("mfsim."):
+        return False  # a plugin's rule may branch on a parameter
+    return job.config.run.trials == 1 or (network.has_lines and int(job.module_of.sizes.max()) in _SINGLY)
 
 
 def _tiles_to_stagger(job: Job, rows: int) -> int:

@@ -85,9 +85,8 @@ def split_rows(term: Term, share: Share) -> tuple[Operator, Operator]:
             regular, own = on_diagonals(own, share.span, bounds)
             diagonals.append(regular)
         inner.append(own)
-    return summed([Diagonals.pack(diagonals, len(share.neurons), share.span), _joined(inner, share)]), _joined(
-        outer, share
-    )
+    by_diagonals = Diagonals.pack(diagonals, len(share.neurons), share.span)
+    return summed([by_diagonals, _joined(inner, share)]), _joined(outer, share)
 
 
 def _joined(pieces: list[Entries], share: Share) -> Operator:
