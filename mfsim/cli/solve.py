@@ -38,7 +38,7 @@ def solve(
     ] = None,
     time_limit: Annotated[float | None, typer.Option(metavar="S", help="Seconds of searching; 5 by default.")] = None,
     target: Annotated[float | None, typer.Option(metavar="VALUE", help="Stop at an objective this good.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the sequence of trials.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the trials' random numbers.")] = 0,
     start: Annotated[Path | None, typer.Option(metavar="FILE", help="An answer to improve on, as -o writes.")] = None,
     keep: Annotated[int, typer.Option(metavar="K", help="List the best K distinct answers.")] = 1,
     maximize: Annotated[bool, typer.Option("--maximize", help="Maximise a QUBO or an Ising energy.")] = False,

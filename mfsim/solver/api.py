@@ -103,7 +103,7 @@ def solve(
         problem: maxcut, qubo, ising, coloring, partition, linear, tsp or qap; needed unless the file tells.
         time_limit: Seconds of searching, without reading, loading and compiling. The default is 5.
         target: Stop as soon as the objective is this good.
-        seed: Fixes the sequence of trials.
+        seed: Fixes the trials' random numbers. The clock can still shorten them.
         start: An answer to improve on: a `Solution`, its `values` or `by_name`, or a file that `out` wrote.
         keep: How many of the best distinct answers to return, as `Solution.answers`.
         out: A file for the solution, which is written only if that is valid.

@@ -24,7 +24,7 @@ _TRIALS_A_RANK = 2**40
 class Limits(Section):
     time_limit: float | None = Field(None, gt=0, description="Seconds of searching.")
     target: float | None = Field(None, description="An objective that is good enough to stop at.")
-    seed: int = Field(0, ge=0, description="Fixes the sequence of trials.")
+    seed: int = Field(0, ge=0, description="Fixes the trials' random numbers, but not their lengths.")
     keep: int = Field(1, ge=1, le=100_000, description="How many of the best distinct answers to return.")
 
 
