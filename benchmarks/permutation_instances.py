@@ -36,8 +36,17 @@ def assignment(style, n, seed):
         "tree": (symmetric(tree.T * (1 + uniform[0])), symmetric(uniform[1])),
         "skewed": (symmetric(heavy_tailed), cities("clustered", n, seed)),
         "asymmetric": (uniform[0], uniform[1] * rng.integers(1, 5, (n, 1))),
+        "heavy items": (building := _building(n, rng)),
+        "heavy places": building[::-1],
     }[style]
     return a.astype(int), b.astype(int)
+
+
+def _building(n, rng):
+    """Flows with a Pareto tail, and the ways between rooms on four floors."""
+    flows = np.triu((rng.random((n, n)) < 0.35) * np.minimum(10 * rng.pareto(0.6, (n, n)), 30_000), 1)
+    rooms = np.column_stack([rng.random((n, 2)), 0.6 * rng.integers(4, size=n)])
+    return flows + flows.T, np.rint(50 * cdist(rooms, rooms, "cityblock"))
 
 
 def shortest_tour(distances):

@@ -18,7 +18,7 @@ from mfsim.network.quartic import MARGIN
 
 DYNAMICS = "meanfield", "id", "hopfield"
 TOUR_STYLES = "uniform", "clustered", "town"
-ASSIGNMENT_STYLES = "uniform", "grid", "tree", "skewed", "asymmetric"
+ASSIGNMENT_STYLES = "uniform", "grid", "tree", "skewed", "asymmetric", "heavy items", "heavy places"
 QUIET = {"traced_trials": 0, "sample_every": 1e9}
 
 

@@ -10,12 +10,14 @@ from pydantic import Field
 
 from mfsim.errors import InputError
 from mfsim.network import Diagonal, Groups, Influence, Multipliers, Network, Outputs
+from mfsim.network.gains import Gains
 from mfsim.network.product import Product
 from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict
 from mfsim.problems.inputs import array_from
 from mfsim.problems.tuning import in_unit, unit_of
 
 NOWHERE = -1
+_UNIT_SIZE = 16  # a group's sizes are whole numbers, and this one stands for 1
 
 
 class Cost(NamedTuple):
@@ -27,6 +29,8 @@ class Cost(NamedTuple):
     term: Influence
     linear: np.ndarray | float = 0.0
     stiffness: np.ndarray | float = 0.0
+    row_gains: np.ndarray | None = None  # on the whole input of each row's neurons
+    column_penalties: np.ndarray | None = None  # in units of A
 
     @classmethod
     def of(cls, a: np.ndarray, b: np.ndarray, linear: np.ndarray | float, stiffness: np.ndarray) -> "Cost":
@@ -58,13 +62,23 @@ class PermutationProblem(Problem):
     def network(self, outputs: Outputs, n: int, cost: Cost, used: dict[str, float]) -> Network:
         penalty, weight, potts = used["line_penalty"], used["cost_weight"], outputs is Outputs.POTTS
         row, column = np.divmod(np.arange(n * n, dtype=np.int32), n)
-        lines = [column] if potts else [row, column]  # a Potts site is a row, and sums to 1 by itself
+        columns = Groups(column, weight=-penalty)
+        if cost.column_penalties is not None:
+            sizes = np.ceil(_UNIT_SIZE * np.sqrt(cost.column_penalties)).astype(int)
+            columns = Groups(column, sizes[column], weight=-penalty / _UNIT_SIZE**2)
+        lines = [columns] if potts else [Groups(row, weight=-penalty), columns]  # a Potts row sums to 1 by itself
         stiffness = np.full((n, n), used["self_coupling"]) + weight * cost.stiffness
-        terms = [replace(cost.term, weight=-weight), *(Groups(line, weight=-penalty) for line in lines)]
-        terms.append(Diagonal(stiffness.ravel()))
+        terms = [replace(cost.term, weight=-weight), *lines, Diagonal(stiffness.ravel())]
         if used["multiplier_rate"]:
             terms.append(Multipliers(Groups(column), 1.0, weight=used["multiplier_rate"]))
-        bias = len(lines) * penalty + used["bias"] - stiffness / 2 - weight * cost.linear
+        if cost.row_gains is not None:
+            terms.append(Gains(cost.row_gains[row]))
+        bias = (
+            -sum(np.reshape(line.diagonal(), (n, n)) for line in lines)
+            + used["bias"]
+            - stiffness / 2
+            - weight * cost.linear
+        )
         return Network(tuple(terms), bias.ravel(), outputs, site=n if potts else 1, board=(n, n))
 
 

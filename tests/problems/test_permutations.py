@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import mfsim
+from benchmarks.permutation_instances import annealed_cost, assignment
 from mfsim.config import Config
 from tests.engine.test_checkpoints import COMMON, interrupt, resume
 from tests.support import assert_identical
@@ -57,6 +58,18 @@ def test_defaults_find_a_small_optimum_and_report_true_costs(case, dynamics):
     assert (np.sort(run.trials.solution[found]) == np.arange(7)).all()
     np.testing.assert_allclose(run.trials.objective[found], [cost(p) for p in run.trials.solution[found]], rtol=1e-14)
     assert run.best_objective <= 1.02 * min(map(cost, ALL))
+
+
+@pytest.mark.parametrize("style", ["heavy items", "heavy places"])
+def test_a_few_large_flows_are_placed_well(style):
+    a, b = assignment(style, 16, seed=3003)
+    problem = {"kind": "qap", "a": a, "b": b}
+    network, some = build(problem).network, np.random.default_rng(0).permuted(np.tile(np.arange(16), (20, 1)), axis=1)
+    energies = [-x @ (network.multiply(x) / 2 + network.bias) for x in np.eye(16)[some].reshape(20, -1)]
+    assert np.corrcoef(energies, list(map(assignment_cost(a, b), some)))[0, 1] == pytest.approx(1, abs=1e-12)
+    run = mfsim.run(problem=problem)
+    assert run.success_rate > 0.9
+    assert run.best_objective <= 1.01 * annealed_cost(a, b, restarts=20)
 
 
 def test_only_permutations_count():
