@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from mfsim.config.plugins import load_plugin, register
 from mfsim.config.recording import file_digest, plain
-from mfsim.config.sections import SECTIONS, Device, Exchange, Modules, Output, Run, home_of
+from mfsim.config.sections import SECTIONS, Device, Exchange, Modules, Output, RunSection, home_of
 from mfsim.dynamics import DYNAMICS, Dynamics
 from mfsim.dynamics.settling import Settlement, settle
 from mfsim.errors import InputError, nearest
@@ -27,7 +27,7 @@ class Config:
     dynamics: Dynamics
     modules: Modules
     exchange: Exchange
-    run: Run
+    run: RunSection
     output: Output
     device: Device
     plugins: tuple[Path, ...] = ()
@@ -55,7 +55,7 @@ class Config:
     def settlement(self, instance: Instance) -> Settlement:
         """The defaults for this instance. They see neither the modules nor the exchange."""
         dt_is_given = "dt" in self.run.model_fields_set
-        return settle(self.dynamics, instance.defaults(), instance.estimate_scales(), self.run.dt, dt_is_given)
+        return settle(self.dynamics, instance.defaults(), instance.scales, self.run.dt, dt_is_given)
 
     def with_defaults(self, settlement: Settlement) -> Self:
         """With its values for the settings that are still open."""

@@ -120,7 +120,7 @@ class Input(Section):
         return self.every * len(self.values.array)
 
 
-class Run(Section):
+class RunSection(Section):
     trials: int = Field(64, ge=1, le=10**9, description="Independent starts.")
     t_max: float = Field(100.0, gt=0, description="When a trial ends at the latest.")
     dt: float = Field(0.01, gt=0, description="The step.")
@@ -160,7 +160,7 @@ SECTIONS: dict[str, type[Section]] = {
     "device": Device,
     "modules": Modules,
     "exchange": Exchange,
-    "run": Run,
+    "run": RunSection,
     "output": Output,
 }
 

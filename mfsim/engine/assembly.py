@@ -104,7 +104,7 @@ class Assembly:
         beginning = kernels.Beginning(local.numbers, local.output_rows, local.live, outputs.middle, inside, *drawn)
         return kernels.start.bind(local.rows, local.inner, rules, beginning, self.state)
 
-    def modules(self, job: Job, rules: Rules, halting: bool) -> loop.Modules:
+    def modules(self, job: Job, rules: Rules, halting: bool) -> loop.ModuleSteps:
         local, dynamics = self._local, job.config.dynamics
         random = draws(dynamics, local, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
@@ -116,7 +116,7 @@ class Assembly:
         if not self.connections.on_one_host:
             steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
             integrate = self.connections.in_transit.beside(integrate, steps * job.clock.ticks)
-        return loop.Modules(self.links.around(integrate), self.links.link)
+        return loop.ModuleSteps(self.links.around(integrate), self.links.link)
 
     def unsplit(self, job: Job, rules: Rules, halting: bool) -> Procedure:
         if not self._unsplit:
@@ -135,7 +135,9 @@ class Assembly:
         figures = self.figures.connected(transfer)
         parts, u, config = figures.parts.view(Rows), state.variables[0], job.config
         limit = -1.0 if config.dynamics.instability(config.run.dt) else _DIVERGED[local.tiling.dtype.itemsize]
-        scales = measure.Scales(local.leading, *((0.5, 2.0) if local.outputs is Outputs.UNIT else (0.0, 1.0)), limit)
+        scales = measure.OutputRange(
+            local.leading, *((0.5, 2.0) if local.outputs is Outputs.UNIT else (0.0, 1.0)), limit
+        )
         neurons = local.table(self._tiles, trials.readings.shape[1] - len(READINGS), dtype=float)
         details = []
         if rules is not None:

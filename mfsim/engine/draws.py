@@ -35,7 +35,7 @@ class Uniform(NamedTuple):
 
 
 @record
-class Stream(NamedTuple):
+class RandomStream(NamedTuple):
     distribution: Normal | Uniform
     neurons: Table  # each row's key
     key: int
@@ -82,6 +82,6 @@ def draws(dynamics: Dynamics, local: LocalNetwork, origin: int) -> Any:
         if kinds == "noise" and not dynamics.noise:
             return Zero()
         distribution, numbers = Uniform() if kinds == "uniform" else Normal(), local.table(STRETCH * local.tiling.span)
-        return Stream(distribution, keys(), stream * _STREAMS_APART % 2**32, origin, numbers)
+        return RandomStream(distribution, keys(), stream * _STREAMS_APART % 2**32, origin, numbers)
 
     return of(random_numbers(dynamics.rule(local.outputs)), 0)

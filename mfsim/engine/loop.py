@@ -9,13 +9,13 @@ from mfsim.exchange.link import Link
 from mfsim.lanes import Procedure, call, directs, flush_denormals, inline, kernel, nanoseconds, restore_denormals
 
 
-class Modules(NamedTuple):
+class ModuleSteps(NamedTuple):
     integrate: Procedure  # and renew the copies of those that come to their phase
     link: Link
 
 
 class Engine(NamedTuple):
-    modules: Modules
+    modules: ModuleSteps
     unsplit: Procedure  # advances the same trials with no T_com, if they are compared with that
     observer: Observer
     longest: int  # steps between two looks at the time
@@ -54,7 +54,7 @@ def run(
 
 
 @inline
-def advance(network: Modules, clock: Clock, first: int, end: int, chunks: int, start: int, stop: int) -> None:
+def advance(network: ModuleSteps, clock: Clock, first: int, end: int, chunks: int, start: int, stop: int) -> None:
     """Figure 1(D) of Hayakawa, Sasaki and Nakajima: exchange, integrate for T_com with θ^ex fixed, and again."""
     link, modules, in_turn = network.link, network.link.modules, clock.exchange.in_turn
     at_once, start, stop = 1 if in_turn else modules, start * clock.ticks, stop * clock.ticks

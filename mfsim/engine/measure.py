@@ -21,7 +21,7 @@ from mfsim.lanes import Table, each, inline, kernel, times, where, widen
 from mfsim.network.term import Operator
 
 
-class Scales(NamedTuple):
+class OutputRange(NamedTuple):
     live: Table | None
     middle: float  # χ sums the squares of (x − middle) · gain
     gain: float
@@ -32,7 +32,7 @@ class Scales(NamedTuple):
 def read_outputs(
     rows: ModuleRows,
     sites: Any,
-    scales: Scales,
+    scales: OutputRange,
     frames: Table,
     u: Table,
     motion: Table,

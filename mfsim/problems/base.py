@@ -105,8 +105,12 @@ class Instance(ABC):
         """Settings that suit this instance, for those that the user left out. The dynamics derives the rest."""
         return {}
 
+    @cached_property
+    def scales(self) -> Scales:
+        """What the dynamics derives its defaults from. They are estimated once, for all the points of a sweep."""
+        return self.estimate_scales()
+
     def estimate_scales(self) -> Scales:
-        """What the dynamics derives its defaults from."""
         return Scales(self.network)
 
     def picture(self) -> dict[str, np.ndarray]:

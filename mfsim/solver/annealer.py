@@ -77,7 +77,7 @@ class NormalizedModel(ScoredByParts):
         return spins_of(answers).T
 
 
-class Samples(NamedTuple):
+class Anneals(NamedTuple):
     spins: np.ndarray  # a column for each trial
     objectives: np.ndarray
     bare: np.ndarray | None  # before the descent; None for answers that are no trial's
@@ -108,11 +108,11 @@ class Annealer:
             run["initial"] = start * (1 - _SCATTER * self._rng.random((TILE, len(start)), np.float32))
         return self.engine.tuned(dynamics=dynamics, run=run)
 
-    def sample(self, job: Job) -> Samples:
+    def sample(self, job: Job) -> Anneals:
         """Independent trials."""
         found = self.engine.repeat(job)
         spins = descend(self.landscape, found["solution"].T, self.search.over)
-        return Samples(spins, self.model.objective(spins), found["objective"])
+        return Anneals(spins, self.model.objective(spins), found["objective"])
 
     def walk(self, spins: np.ndarray, steps: float) -> np.ndarray:
         """The best answer on a walk by chains, which takes several times as long as a batch of so many steps."""

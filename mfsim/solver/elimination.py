@@ -27,7 +27,7 @@ class Stars(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reduction:
+class Elimination:
     core: Model  # with the objective that the whole has once the other spins are at their best
     kept: np.ndarray
     rounds: list[Stars]

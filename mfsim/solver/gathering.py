@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 
 from mfsim.problems.spins import Model
-from mfsim.solver.annealer import Annealer, Samples, Tuning
+from mfsim.solver.annealer import Annealer, Anneals, Tuning
 from mfsim.solver.chains import is_walled
 from mfsim.solver.descent import graft
 from mfsim.solver.renormalization import recombined
@@ -26,13 +26,13 @@ _CORE_STEPS = 400  # at most, in recombining
 _OPEN_WALK = 0.02  # of the walk under penalties; for models with fields, whose penalties may be too low to notice
 
 
-class Gatherer:
+class Rounds:
     def __init__(self, model: Model, search: RankSearch, start: np.ndarray | None) -> None:
         self.model, self.search, self.incumbent = model, search, start
         self.annealer, self.rng = Annealer(model, search, _FIRST_STEPS, Tuning()), search.generator()
         self.landscape, self.walled, self.local = self.annealer.landscape, False, False
 
-    def batches(self) -> Iterator[Samples]:
+    def batches(self) -> Iterator[Anneals]:
         """Each round has fresh trials under the best tuning so far, now and then a random rival, and reheatings."""
         champion, length, longest = Tuning(), float(_FIRST_STEPS), max(1000, 10 * self.model.size)
         for turn in count(1):
@@ -58,7 +58,7 @@ class Gatherer:
                 yield self._gather(self._ranked(batch), steps)
             length = min(length * _GROWTH, longest)
 
-    def _ranked(self, batch: Samples) -> np.ndarray:
+    def _ranked(self, batch: Anneals) -> np.ndarray:
         return batch.spins[:, np.argsort(self.search.sign * batch.objectives, kind="stable")]
 
     def _probe(self, trials: np.ndarray, spread: float) -> None:
@@ -69,7 +69,7 @@ class Gatherer:
         before, after = self.model.objective(np.column_stack([trials[:, 0], best]))
         self.local = bool(abs(after - before) > spread / 2)
 
-    def _gather(self, trials: np.ndarray, steps: int) -> Samples:
+    def _gather(self, trials: np.ndarray, steps: int) -> Anneals:
         """The new incumbent, which is no worse than the old one or than these trials, of which the first is best."""
         spins = trials[:, 0].copy()
         if self.incumbent is not None:
@@ -81,4 +81,4 @@ class Gatherer:
             for other in trials.T[1:]:
                 graft(self.landscape, spins, other)
         self.incumbent = spins
-        return Samples(spins[:, None], self.model.objective(spins[:, None]), None)
+        return Anneals(spins[:, None], self.model.objective(spins[:, None]), None)

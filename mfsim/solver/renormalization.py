@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mfsim.problems.spins import Model
 from mfsim.solver.annealer import Annealer, Tuning
-from mfsim.solver.elimination import Reduction
+from mfsim.solver.elimination import Elimination
 from mfsim.solver.enumeration import lowest_states
 from mfsim.solver.search import RankSearch
 
@@ -22,7 +22,7 @@ _ENUMERATED = 16  # spins, up to which that is quicker than building a network
 def recombined(model: Model, parents: np.ndarray, search: RankSearch, steps: int) -> np.ndarray:
     """An answer that is no worse than the first parent. Those are columns of spins, the better ones first."""
     blocks = _blocks(model, parents)
-    reduction = Reduction.of(contracted(model, parents[:, 0], blocks))
+    reduction = Elimination.of(contracted(model, parents[:, 0], blocks))
     core, unchanged = reduction.core, np.ones((reduction.core.size, 1), np.int8)
     if core.size <= _ENUMERATED:
         flips = cast(np.ndarray, lowest_states(core, 1)).T

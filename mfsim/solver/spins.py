@@ -11,9 +11,9 @@ from mfsim.problems import PROBLEMS
 from mfsim.problems.spins import SpinProblem
 from mfsim.solver.chains import neighbours
 from mfsim.solver.descent import Landscape, satisfies_all
-from mfsim.solver.elimination import Reduction
+from mfsim.solver.elimination import Elimination
 from mfsim.solver.enumeration import lowest_states
-from mfsim.solver.gathering import Gatherer
+from mfsim.solver.gathering import Rounds
 from mfsim.solver.search import RankSearch
 from mfsim.solver.strategy import Strategy
 
@@ -49,13 +49,13 @@ class SpinStrategy(Strategy):
         if (lowest := lowest_states(model, 2 * search.limits.keep)) is not None:
             return search.offer_all(*self._judged(lowest.T))
         with search.setting_up():
-            reduction, landscape, expanded = Reduction.of(model), Landscape.of(*model.ising), set[bytes]()
+            reduction, landscape, expanded = Elimination.of(model), Landscape.of(*model.ising), set[bytes]()
         if (lowest := lowest_states(reduction.core, 2 * search.limits.keep)) is not None:
             search.offer_all(*self._judged(reduction.restored(lowest.T)))
             return self._look_around(search, landscape, expanded)
         with search.setting_up():
-            gatherer = Gatherer(reduction.core, search, None if start is None else start[reduction.kept])
-        for spins, objectives, bare in gatherer.batches():
+            rounds = Rounds(reduction.core, search, None if start is None else start[reduction.kept])
+        for spins, objectives, bare in rounds.batches():
             whole, before = reduction.restored(spins), search.tally.score
             objectives = model.objective(whole) if reduction.rounds else objectives
             if bare is None:

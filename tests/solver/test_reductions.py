@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import mfsim
 from mfsim.problems.spins import Model
-from mfsim.solver.elimination import Reduction
+from mfsim.solver.elimination import Elimination
 from mfsim.solver.renormalization import contracted
 
 
@@ -33,7 +33,7 @@ MODELS = st.builds(sparse_model, st.integers(0, 999), st.integers(1, 30), st.boo
 
 @given(MODELS)
 def test_elimination_keeps_every_value_of_the_core_and_the_optimum(model):
-    reduction, best = Reduction.of(model), np.max if model.maximize else np.min
+    reduction, best = Elimination.of(model), np.max if model.maximize else np.min
     states = every_state(reduction.core.size)
     restored = values(model, reduction.restored(states))
     np.testing.assert_allclose(values(reduction.core, states), restored, atol=1e-9)

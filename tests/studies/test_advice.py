@@ -12,7 +12,7 @@ from mfsim.config import Config, read_tables
 from mfsim.results.costs import Prediction, Wire
 from mfsim.results.verdict import choose
 from mfsim.studies.advice import search
-from mfsim.studies.advice.options import Cut, Option
+from mfsim.studies.advice.options import Division, Option
 from tests.support import mfsim_json, random_network
 
 BOARD = {"problem": {"kind": "queens", "n": 6}, "run": {"t_max": 20, "stop": "solved"}}
@@ -72,7 +72,7 @@ def test_a_split_is_advised_only_if_it_is_surely_faster(speed, gain, modules):
 )
 def test_more_modules_must_gain_more_than_the_uncertainty(seconds, modules):
     options = [
-        Option(Cut(count, "blocks"), 0.1, count, 1, Prediction(step, 0.0), 0, [True] * 4096, [100] * 4096)
+        Option(Division(count, "blocks"), 0.1, count, 1, Prediction(step, 0.0), 0, [True] * 4096, [100] * 4096)
         for count, step in enumerate(seconds, start=1)
     ]
     assert choose([option.candidate() for option in options]).modules == modules

@@ -23,7 +23,7 @@ _MOST_COUNTS = 5
 _LINKS: list[dict[str, Any]] = [{"phases": "even"}, {"phases": "even", "damping": 0.3}, {"damping": 0.5}]
 
 
-class Cut(NamedTuple):
+class Division(NamedTuple):
     modules: int
     layout: Any
     link: tuple[tuple[str, Any], ...] = ()  # settings of the exchange that differ from the config's
@@ -37,7 +37,7 @@ class Cut(NamedTuple):
 class Option:
     """One cut at one T_com, with the trials of its pilot runs."""
 
-    cut: Cut
+    cut: Division
     t_com: float
     ranks: int
     trials: int  # of the run that is advised on
@@ -94,13 +94,13 @@ class Option:
         }
 
 
-def cuts(given: Job, ranks: int) -> list[Cut]:
+def cuts(given: Job, ranks: int) -> list[Division]:
     """The config's own, and then others for module counts that use all the ranks. Some may not fit the network."""
     divisors = [count for count in range(2, ranks + 1) if ranks % count == 0] or [2]
     spread = sorted({divisors[round(k)] for k in np.linspace(0, len(divisors) - 1, _MOST_COUNTS)})
-    own = Cut(given.modules, given.config.modules.layout)
+    own = Division(given.modules, given.config.modules.layout)
     layouts = {count: list(_layouts(given, count)) for count in spread}
-    others = [Cut(count, some[k]) for k in range(2) for count, some in layouts.items() if k < len(some)]
+    others = [Division(count, some[k]) for k in range(2) for count, some in layouts.items() if k < len(some)]
     return [own] * (own.modules > 1) + [cut for cut in others if not (isinstance(own.layout, str) and cut == own)]
 
 
@@ -115,7 +115,7 @@ def _layouts(job: Job, count: int) -> Iterator[str]:
         yield f"{count // down}x{down}"
 
 
-def past_the_wall(cut: Cut, given: Exchange) -> list[Cut]:
+def past_the_wall(cut: Division, given: Exchange) -> list[Division]:
     """With phases and damping, unless the config has chosen them."""
     fixed = {name for name in ("phases", "damping") if name in given.model_fields_set}
     fixed |= {"phases"} if given.order == "sequential" else set()

@@ -22,7 +22,7 @@ from mfsim.results.costs import Wire
 from mfsim.results.unsplit import target_of
 from mfsim.results.verdict import Candidate, Recommendation, choose, recommend
 from mfsim.studies.advice.options import (
-    Cut,
+    Division,
     Option,
     cuts,
     intervals,
@@ -63,7 +63,7 @@ class OptionSearch:
         self.cut_short = False  # whether time ran out before every cut had been tried
         self._builder = JobBuilder()
         self.given = self._builder.job(tables, None, Group())
-        self._last: tuple[Cut, Job] | None = None
+        self._last: tuple[Division, Job] | None = None
 
     def run(self, began: float, seconds: float, stop: StopRequest, tick: Callable[[], None]) -> Option:
         deadlines = (Deadline(began + share * seconds, stop, tick) for share in _SHARES)
@@ -112,18 +112,18 @@ class OptionSearch:
         except OutOfTime:
             self.cut_short = True
 
-    def overrides(self, cut: Cut, t_com: float) -> dict[str, Any]:
+    def overrides(self, cut: Division, t_com: float) -> dict[str, Any]:
         settings = {"modules.count": cut.modules, "modules.layout": cut.layout, "exchange.t_com": t_com}
         settings |= {f"exchange.{name}": value for name, value in cut.link}
         return settings if self.target is None else settings | {"problem.target": self.target}
 
-    def _job(self, cut: Cut, t_com: float) -> Job:
+    def _job(self, cut: Division, t_com: float) -> Job:
         if self._last is None or self._last[0] is not cut:
             self._last = cut, self._builder.job(read_tables(self.tables, self.overrides(cut, 0)), None, Group())
         return replace(self._last[1], config=self._last[1].config.changed("exchange", t_com=t_com))
 
     def _try_whole(self, deadline: Deadline) -> None:
-        whole, instance = Cut(1, "blocks"), self.given.instance
+        whole, instance = Division(1, "blocks"), self.given.instance
         if not instance.defines_success and self.given.config.problem.target is None:
             objectives = _pilot(self._job(whole, 0), 2 * _FIRST_TRIALS, 0, deadline).objective
             if np.isnan(objectives).all():
@@ -132,7 +132,7 @@ class OptionSearch:
             self._last = None
         self._try(whole, 0.0, deadline)
 
-    def _try(self, cut: Cut, t_com: float, deadline: Deadline) -> Option:
+    def _try(self, cut: Division, t_com: float, deadline: Deadline) -> Option:
         job = self._job(cut, t_com)
         ranks = useful_ranks(job, self.ranks)
         speed = profile_rank(job, ranks, seconds=0.01).on(self.wire)
@@ -141,7 +141,7 @@ class OptionSearch:
         self.options.append(option)
         return option
 
-    def _climb(self, cut: Cut, deadline: Deadline) -> Iterator[None]:
+    def _climb(self, cut: Division, deadline: Deadline) -> Iterator[None]:
         """In long strides until success fails, and then the rungs between, since success can rise and fall sharply."""
         try:
             ladder, tried = intervals(self._job(cut, 0)), {}
@@ -168,7 +168,7 @@ class OptionSearch:
             attempt(rung)
             yield
 
-    def _go_on(self, cut: Cut, leader: Option, deadline: Deadline) -> Iterator[None]:
+    def _go_on(self, cut: Division, leader: Option, deadline: Deadline) -> Iterator[None]:
         """From the leader's T_com to the end of the ladder, since success can fail near τ and come back beyond it."""
         ladder = intervals(self._job(cut, 0)) if any(leader.successes) else []
         for t_com in [t_com for t_com in ladder if t_com > leader.t_com][1::2]:

@@ -60,15 +60,8 @@ class JobBuilder:
             config = Config.parse(tables)
         if (wanted := (plain(config.problem), config.use())) != self._built_for:
             self._built_for = self._instance = None  # never hold two
-            self._instance, self._built_for = _keeping_scales(build(config, group)), wanted
+            self._instance, self._built_for = build(config, group), wanted
         return prepare(config, group, modules or 1, self._instance)
-
-
-def _keeping_scales(instance: Instance) -> Instance:
-    """Its spectrum takes longer to estimate than a small point takes to set up, and is the same for all points."""
-    scales = instance.estimate_scales()  # which are computed when they are first asked for
-    vars(instance)["estimate_scales"] = lambda: scales
-    return instance
 
 
 def identify(used: Tables, inputs: dict[str, str], ranks: int | None) -> str:
