@@ -13,7 +13,8 @@ from mfsim.report.sections import ReportSection, versions_of
 from mfsim.report.sweep_section import best_point, sweep_section
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
-from mfsim.results.sweep import Sweep, point_location, read_sweep
+from mfsim.results.sweep import Sweep
+from mfsim.results.sweep_file import point_location, read_sweep
 
 Result: TypeAlias = str | Path | Run | Sweep
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from mfsim.results.hdf5 import opening, read_run
-from mfsim.results.sweep import read_sweep
+from mfsim.results.sweep_file import read_sweep
 
 
 def load(path: str | Path) -> Any:

@@ -1,53 +1,40 @@
-"""The result of a sweep, and its HDF5 file."""
+"""The result of a sweep."""
 
-import hashlib
-import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import h5py
 import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.results.added import AddedColumn
 from mfsim.results.candidates import Comparison
 from mfsim.results.costs import PRESETS, Wire, preset
-from mfsim.results.dimensions import name_sweep_dimensions
 from mfsim.results.display import data_frame, sweep_html
 from mfsim.results.ensemble import pooled_outline, pooled_record
 from mfsim.results.files import claim
 from mfsim.results.hdf5 import (
-    creating,
     opening,
     read_array,
-    read_arrays,
-    read_run,
-    write_arrays,
-    write_documents,
-    write_run,
 )
 from mfsim.results.points import MISSING, Outline, Record
-from mfsim.results.run import Arrays, Run
-from mfsim.results.spool import PointSpool
+from mfsim.results.run import Run
 from mfsim.results.table import (
     Row,
     as_table,
     bounded,
     measured_rows,
     predicted_rows,
-    with_bytes,
     with_columns,
     with_predictions,
     write_csv,
 )
 from mfsim.results.unsplit import with_targets
 from mfsim.results.verdict import Recommendation
-from mfsim.version import __version__
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -157,7 +144,7 @@ class Sweep:
         if self.points:
             return {k: run.trials.objective for k in points if (run := self.points[k])}
         keys, found = {k: self.outline.keys[k] for k in points}, dict[str, np.ndarray]()
-        for path, groups in _by_file({key: self.locations[key] for key in keys.values()}).items():
+        for path, groups in by_file({key: self.locations[key] for key in keys.values()}).items():
             with opening(path) as file:
                 found |= {key: read_array(file[group]["trials/objective"]) for key, group in groups.items()}
         return {k: found[key] for k, key in keys.items()}
@@ -277,98 +264,9 @@ def _as_dicts(table: np.ndarray) -> list[dict[str, Any]]:
     return [dict(zip(table.dtype.names or (), map(finite, row), strict=True)) for row in table.tolist()]
 
 
-def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | None = None) -> Sweep:
-    """With the points that wait in its spool, or in these `bundles` of it. Without `arrays`, `points` stays empty."""
-    path = Path(file.filename)
-    if file.attrs["kind"] != "sweep":
-        raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
-    outline, stored, wire = (json.loads(file[name][()]) for name in ("outline", "records", "given_wire"))
-    sweep, waiting = Sweep(Outline(**outline), [], wire and Wire(**wire), path=path), PointSpool(path).contents(bundles)
-    for k, (key, values) in enumerate(zip(sweep.outline.keys, stored, strict=True)):
-        record, location = waiting.get(key) or (Record.from_json(values), (path, f"points/{k}"))
-        sweep.records.append(record)
-        if record.finished:
-            sweep.locations[key] = location
-    if arrays:
-        files = _by_file(sweep.locations)
-        runs = {key: run for file, groups in files.items() for key, run in _read_runs(file, groups).items()}
-        for run in runs.values():
-            run.path, run.summary["output"] = path, str(path)
-        sweep.points = [runs.get(key) for key in sweep.outline.keys]
-    return sweep
-
-
-def point_location(sweep: Sweep, point: int) -> tuple[Path, str]:
-    """The file and the group that hold a finished point's run."""
-    return sweep.locations[sweep.outline.keys[point]]
-
-
-def _by_file(locations: dict[str, tuple[Path, str]]) -> dict[Path, dict[str, str]]:
+def by_file(locations: dict[str, tuple[Path, str]]) -> dict[Path, dict[str, str]]:
     """The group of each finished point, by its key."""
     files: dict[Path, dict[str, str]] = defaultdict(dict)
     for key, (path, group) in locations.items():
         files[path][key] = group
     return files
-
-
-def _read_runs(path: Path, groups: dict[str, str]) -> dict[str, Run]:
-    """What they share in the file, they share in memory."""
-    runs, read_once = {}, cache(read_array)
-    with opening(path) as file:
-        for key, group in groups.items():
-            run = read_run(file[group], lazily=True)
-            network = Arrays({name: read_once(dataset) for name, dataset in run.network.items()})
-            runs[key] = replace(run, trials=read_arrays(run.trials), trace=read_arrays(run.trace), network=network)
-    return runs
-
-
-def write_sweep(path: Path, sweep: Sweep) -> None:
-    with creating(path, "sweep") as file:
-        file.attrs["mfsim_version"] = __version__
-        write_documents(file, {"outline": sweep.outline, "records": sweep.records, "given_wire": sweep.given_wire})
-        write_arrays(file, {"table": with_bytes(sweep.table), "predictions": with_bytes(sweep.predictions)})
-        problems = [one.summary() for one in sweep.recommendations]
-        write_documents(file, {"verdict": {"text": sweep.verdict, "problems": problems}})
-        _copy_points(sweep, file.create_group("points"))
-        name_sweep_dimensions(file)
-
-
-def _copy_points(sweep: Sweep, points: h5py.Group) -> None:
-    """Through their checksums. A repeated point, and an array of the network that is stored already, become links."""
-    rows: dict[str, list[str]] = defaultdict(list)
-    for k, key in enumerate(sweep.outline.keys):
-        rows[key].append(str(k))
-    stored: dict[Any, str] = {}
-    for path, groups in _by_file(sweep.locations).items():
-        with opening(path) as file:
-            in_bundle = file.attrs["kind"] == "bundle"
-            for key, group in groups.items():
-                first, *repeats = rows[key]
-                source, target = file[group], points.create_group(first)
-                if not (in_bundle and _copied_as_it_is(source, target)):
-                    write_run(target, replace(read_run(source, lazily=True), network=Arrays()))
-                _write_or_link(target.require_group("network"), read_arrays(source["network"]), stored)
-                points.update(dict.fromkeys(repeats, target))
-
-
-def _copied_as_it_is(run: h5py.Group, target: h5py.Group) -> bool:
-    """All but its network, if every array lies in its header, whose checksum HDF5 verifies as it copies."""
-    for group in run["trials"].id, run["trace"].id:
-        if any(h5py.h5d.open(group, name).get_create_plist().get_layout() != h5py.h5d.COMPACT for name in group):
-            return False
-    for name in run.id:
-        if name != b"network":
-            h5py.h5o.copy(run.id, name, target.id, name)
-    provenance = json.loads(run["provenance"][()])  # since the text of an attribute has no checksum
-    target.attrs.update({name: provenance[name] for name in run.attrs})
-    return True
-
-
-def _write_or_link(group: h5py.Group, arrays: Arrays, stored: dict[Any, str]) -> None:
-    for name, array in arrays.items():
-        content = array.shape, array.dtype, hashlib.sha256(array.tobytes()).digest()
-        if content in stored:
-            group[name] = group[stored[content]]
-        else:
-            write_arrays(group, {name: array})
-            stored[content] = f"{group.name}/{name}"

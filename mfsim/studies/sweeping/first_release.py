@@ -13,7 +13,8 @@ from mfsim.config import Config, Tables, plain, read_tables
 from mfsim.engine.clock import was_one_sweep
 from mfsim.results.hdf5 import opening
 from mfsim.results.spool import PointSpool
-from mfsim.results.sweep import Sweep, read_sweep
+from mfsim.results.sweep import Sweep
+from mfsim.results.sweep_file import read_sweep
 from mfsim.results.values import flattened
 from mfsim.studies.sweeping.axes import is_open
 

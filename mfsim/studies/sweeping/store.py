@@ -7,7 +7,8 @@ from mfsim.results.files import claim
 from mfsim.results.hdf5 import Damaged, opening
 from mfsim.results.points import Record
 from mfsim.results.spool import PointSpool
-from mfsim.results.sweep import Sweep, read_sweep, write_sweep
+from mfsim.results.sweep import Sweep
+from mfsim.results.sweep_file import read_sweep, write_sweep
 from mfsim.results.values import describe
 from mfsim.studies.sweeping.planning import SweepPlan
 
