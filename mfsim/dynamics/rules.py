@@ -28,7 +28,7 @@ def check_rule(rule: Any, dynamics: Section) -> None:
         method = getattr(rule, name, None)
         if not inspect.isfunction(method) or method.__code__.co_argcount != len(parameters.split()):
             raise _in_class(rule, f"def {name}(", f"A rule needs the method {name}({parameters}).")
-        for use in dis.get_instructions(method):
+        for use in dis.get_instructions(method) if "random" in method.__code__.co_names else ():
             if use.opname in ("LOAD_ATTR", "LOAD_GLOBAL") and use.argval == "random" and use.positions:
                 raise mistake(method.__code__.co_filename, use.positions.lineno or 1, _OWN_RANDOM)
     if not is_record(rule):
