@@ -14,6 +14,12 @@ class Schedule(Section):
     start: float = Field(alias="from", description="The value at time 0.")
     to: float = Field(description="The final value.")
     over: float | None = Field(None, gt=0, description="How long the change takes; by default `run.t_max`.")
+    every: float | None = Field(
+        None,
+        gt=0,
+        exclude=True,
+        description="Start again about this often, so that a whole number of changes fill `over`.",
+    )
     shape: Literal["geometric", "linear"] = Field(
         "geometric",
         description="Equal ratios or equal differences. Linear by default if an end is not above 0.",
@@ -30,6 +36,8 @@ class Schedule(Section):
     def at(self, times: np.ndarray) -> np.ndarray:
         assert self.over is not None, "a resolved config has every length"
         done = np.minimum(times / self.over, 1)
+        if self.every:
+            done = np.where(done < 1, times * max(self.over // self.every, 1) % self.over / self.over, 1)
         if self.shape == "linear":
             return self.start + (self.to - self.start) * done
         # Not NumPy's power, whose last bit follows the processor's vector width.

@@ -24,6 +24,7 @@ from mfsim.results.run import TIMEOUT, UNFINISHED, Run
 _MAY_GROW = "run.trials", "run.t_max"
 _MAY_CHANGE = "output.checkpoint_every", "exchange.stagger", "exchange.transport"
 _TIMES = "exchange.t_com", "run.t_max", "run.check_every", "output.sample_every"
+_BEFORE_THEY_EXISTED = {"few_flows": False}  # settings whose defaults would change an older run
 _BEFORE_TURNS = "0.1.0"  # in which T_com = 0 never made modules take turns, and no sweep was cut into runs
 
 log = logging.getLogger("mfsim")
@@ -47,7 +48,8 @@ def as_begun(given: Config, settled: Config, saved: Run) -> Config:
     for name in "problem", "dynamics", "run", "output":
         section, chosen = getattr(given, name), getattr(settled, name).model_fields_set | {"dt"}
         open_ = (key for key, value in getattr(settled, name) if key in chosen or (name == "problem" and value is None))
-        values = {key: saved.config[name][key] for key in open_ if key in saved.config[name] and key not in data}
+        then = _BEFORE_THEY_EXISTED | saved.config[name]
+        values = {key: then[key] for key in open_ if key in then and key not in data}
         config = replace(config, **{name: section.with_defaults(values)})
     if begun_with(saved) == _BEFORE_TURNS and was_one_sweep(given) and saved.summary["modules"] > 1:
         config = config.changed("exchange", t_com=1.0)

@@ -46,6 +46,7 @@ _HEAVY_PLACES = _Annealing((0.12, 0.016), (-1.2, 0.7), (1.4, 0.002), eta=0.016, 
 _FEW_FLOWS_ABOVE = 10.0  # a matrix's kurtosis
 _UNEVEN_BELOW = 0.7  # the median neuron's field from the product, in units of the typical one
 _MOST_ALIKE = 5  # identical items that `_HEAVY_ITEMS` is cold enough to tell apart
+_REHEAT_EVERY = 1000  # steps
 
 
 class QuadraticAssignment(PermutationProblem):
@@ -55,6 +56,11 @@ class QuadraticAssignment(PermutationProblem):
     file: Data = Field(None, description="A QAPLIB file.")
     a: Data = Field(None, description="Or the square matrix between items, such as flows,")
     b: Data = Field(None, description="and the one between places, such as distances.")
+    few_flows: bool | None = Field(
+        None,
+        exclude=True,
+        description="Whether Potts neurons allow for a few very large flows; by default if the kurtosis is high.",
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -74,8 +80,10 @@ class QuadraticAssignment(PermutationProblem):
         outputs, matrices = self.neurons(use), self.matrices()
         n = len(matrices.a)
         check_size(n * n, f"an assignment of {n:,} items")
-        cost, tuned = _for_potts(matrices, use) if outputs is Outputs.POTTS else _for_analogue(matrices, use)
+        few = _has_few_flows(matrices) if self.few_flows is None else self.few_flows
+        cost, tuned = _for_potts(matrices, use, few) if outputs is Outputs.POTTS else _for_analogue(matrices, use)
         tuned = self.adapted(tuned)
+        tuned["problem"]["few_flows"] = few or self.few_flows
         return Assignments(self.network(outputs, n, cost, tuned["problem"]), tuned, matrices)
 
 
@@ -133,16 +141,21 @@ def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
     return off + np.diag(off.sum(axis=0) + off.sum(axis=1) - off.sum() / (n - 1)) / (n - 2) if n > 2 else off
 
 
-def _for_potts(matrices: Assignment, use: Use) -> tuple[Cost, Defaults]:
+def _has_few_flows(matrices: Assignment) -> bool:
+    return max(_moment(matrices.a, 4), _moment(matrices.b, 4)) > _FEW_FLOWS_ABOVE
+
+
+def _for_potts(matrices: Assignment, use: Use, few: bool) -> tuple[Cost, Defaults]:
     cost, n = _scaled_cost(matrices), len(matrices.a)
-    few = max(_moment(matrices.a, 4), _moment(matrices.b, 4)) > _FEW_FLOWS_ABOVE
     cost, chosen = _for_few_flows(matrices, cost) if few else (cost, _for_all_lines(cost))
+    # One slow annealing takes a few large flows to the widest basin. Many quick ones also find the deepest.
+    reheating = {"every": _REHEAT_EVERY} if few else {}
     dynamics = {
         "update": "synchronous",
-        "beta": schedule(*(1 / temperature for temperature in chosen.temperature)),
-        "gamma": schedule(*chosen.gamma),
+        "beta": schedule(*(1 / temperature for temperature in chosen.temperature)) | reheating,
+        "gamma": schedule(*chosen.gamma) | reheating,
         "eta": chosen.eta,
-        "noise": schedule(*chosen.noise),
+        "noise": schedule(*chosen.noise) | reheating,
         "halt": chosen.halt,
     }
     return cost._replace(stiffness=chosen.stiffness * cost.stiffness), {
@@ -187,7 +200,7 @@ def _for_few_flows(matrices: Assignment, cost: Cost) -> tuple[Cost, _Annealing]:
         if np.unique(matrices.a, axis=0, return_counts=True)[1].max() <= _MOST_ALIKE:
             shifts = 0.0, -0.44 * np.sign(_moment(matrices.a, 3))
             return _scaled_cost(matrices, shifts)._replace(row_gains=items**-0.56), _HEAVY_ITEMS
-    return cost, _for_all_lines(cost)
+    return cost, _for_all_lines(cost)._replace(**_Annealing._field_defaults)  # a long run, and no halt
 
 
 def _moment(matrix: np.ndarray, order: int) -> float:

@@ -45,4 +45,6 @@ def in_unit(tuned: Defaults, problem: Problem, unit: float) -> Defaults:
 def _times(value: Any, factor: float) -> Any:
     if factor == 1:
         return value
-    return schedule(factor * value["from"], factor * value["to"]) if isinstance(value, Mapping) else factor * value
+    if isinstance(value, Mapping):
+        return {**value, **schedule(factor * value["from"], factor * value["to"])}
+    return factor * value

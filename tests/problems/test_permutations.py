@@ -1,5 +1,7 @@
+import json
 from itertools import permutations
 
+import h5py
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -7,6 +9,7 @@ from scipy.spatial.distance import cdist
 import mfsim
 from benchmarks.permutation_instances import annealed_cost, assignment
 from mfsim.config import Config
+from mfsim.dynamics.schedule import Schedule
 from tests.engine.test_checkpoints import COMMON, interrupt, resume
 from tests.support import assert_identical
 
@@ -70,6 +73,20 @@ def test_a_few_large_flows_are_placed_well(style):
     run = mfsim.run(problem=problem)
     assert run.success_rate > 0.9
     assert run.best_objective <= 1.01 * annealed_cost(a, b, restarts=20)
+
+
+def test_a_run_of_the_first_release_goes_on_without_allowing_for_few_flows():
+    problem = dict(zip("ab", assignment("tree", 20, seed=1), strict=True), kind="qap")
+    short = {"trials": 4, "t_max": 50}
+    assert mfsim.run(problem=problem, run=short).config["problem"]["few_flows"]
+    mfsim.run(problem=problem | {"few_flows": False}, run=short, out="run.h5")
+    with h5py.File("run.h5", "r+") as file:
+        config, provenance = (json.loads(file.pop(name)[()]) for name in ("config", "provenance"))
+        del config["problem"]["few_flows"]
+        file["config"], file["provenance"] = json.dumps(config), json.dumps(provenance | {"begun_with": "0.1.0"})
+    more = short | {"trials": 8}
+    resumed = mfsim.run(problem=problem, run=more, out="run.h5", resume=True)
+    assert_identical(resumed, mfsim.run(problem=problem | {"few_flows": False}, run=more), ["trials"])
 
 
 def test_only_permutations_count():
@@ -155,3 +172,8 @@ def test_a_tour_comes_with_its_cities():
 def test_bad_instances_are_refused(problem, message):
     with pytest.raises(mfsim.InputError, match=message):
         mfsim.run(problem=problem)
+
+
+def test_reheating_fits_whole_annealings_into_the_run_and_ends_cold():
+    schedule = Schedule.model_validate({"from": 4, "to": 0, "over": 8, "every": 3})
+    assert schedule.at(np.arange(10)).tolist() == [4, 3, 2, 1, 4, 3, 2, 1, 0, 0]
