@@ -11,31 +11,33 @@ from time import perf_counter
 from matplotlib.figure import Figure
 from PIL import Image
 
-from benchmarks.paper import chips, meanfield, modular, speed
+from benchmarks.paper import chips, drawn, meanfield, modular, speed
 from benchmarks.paper.bench import PROJECT, Bench, Claim, Finding
 from mfsim import InputError, Interrupted, report
 from mfsim.config import parse_assignments
 from mfsim.report.look import FORMATS, rendered
 
 EXPERIMENTS: dict[str, tuple[str, Callable[[Bench], Finding]]] = {
-    "cycle": ("H 2", modular.cycle),
-    "hopfield-success": ("H 4", modular.hopfield),
-    "hopfield-speed": ("H 5", speed.hopfield),
-    "id-success": ("H 6", modular.inverse_delayed),
-    "id-speed": ("H 7", speed.inverse_delayed),
-    "linear": ("W 9", meanfield.linear),
-    "bisection": ("W 10–12", meanfield.bisection),
-    "hybrid": ("W 13–14", meanfield.hybrid),
+    "cycle": ("H2", modular.cycle),
+    "hopfield-success": ("H4", modular.hopfield),
+    "hopfield-speed": ("H5", speed.hopfield),
+    "id-success": ("H6", modular.inverse_delayed),
+    "id-speed": ("H7", speed.inverse_delayed),
+    "linear": ("W9", meanfield.linear),
+    "bisection": ("W10–12", meanfield.bisection),
+    "hybrid": ("W13–14", meanfield.hybrid),
     "chips": ("B", chips.orders),
     "spin-glass": ("A", chips.spin_glass),
+    "drawn": ("drawn", drawn.random_parameters),
 }
+USUAL = [name for name in EXPERIMENTS if name != "drawn"]  # it takes longer than all of these, and has no result file
 
-_TABLE = re.compile(r"^\| figure \|.*?\n\n", re.MULTILINE | re.DOTALL)
+_TABLE = re.compile(r"^figure \|.*?\n\n", re.MULTILINE | re.DOTALL)
 
 
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.paper", description=__doc__)
-    parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(EXPERIMENTS)}; by default all")
+    parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(EXPERIMENTS)}; by default all but drawn")
     parser.add_argument("-o", "--output", type=Path, default=Path("results/paper"), help="the folder for the results")
     parser.add_argument("-n", "--workers", type=int, help="processes for untimed points; by default one a core")
     parser.add_argument("--set", action="append", default=[], metavar="SECTION.KEY=VALUE", help="in every config")
@@ -45,16 +47,17 @@ def main(arguments: list[str] | None = None) -> None:
     for name in set(options.experiments) - EXPERIMENTS.keys():
         parser.error(f"there is no experiment '{name}'; choose from {', '.join(EXPERIMENTS)}")
     bench = Bench(options.output, options.resume, options.workers, parse_assignments(options.set))
-    for name in options.experiments or EXPERIMENTS:
+    names = options.experiments or USUAL
+    for name in names:
         carry_out(name, bench, options.docs)
     table = claims_table(bench.folder)
     (bench.folder / "claims.md").write_text(table, "utf-8")
     if options.docs:
         page = PROJECT / "docs" / "papers.md"
         page.write_text(renewed(page.read_text("utf-8"), table), "utf-8")
-    results = [bench.folder / f"{name}.h5" for name in options.experiments or EXPERIMENTS]
-    report.write(results, bench.folder / "report.html", force=True)
-    print(f"{table}\nThe figures, claims.md and report.html are in {bench.folder}")
+    if results := [bench.folder / f"{name}.h5" for name in names if name in USUAL]:
+        report.write(results, bench.folder / "report.html", force=True)
+    print(f"{table}\nThe figures and claims.md are in {bench.folder}")
 
 
 def carry_out(name: str, bench: Bench, docs: bool) -> None:
@@ -72,12 +75,16 @@ def carry_out(name: str, bench: Bench, docs: bool) -> None:
 
 def claims_table(folder: Path) -> str:
     """Of all the experiments that have run into this folder, now or earlier."""
-    rows = [("figure", "the paper's claim", "our result", "verdict"), ("---",) * 4]
+    rows = [("figure", "claim", "criterion", "result", "verdict"), ("---",) * 5]
     for name, (figure, _) in EXPERIMENTS.items():
         if (file := folder / "claims" / f"{name}.json").exists():
             claims = [Claim(*claim) for claim in json.loads(file.read_text())]
-            rows += [(figure, claim.paper, claim.ours, f"**{claim.verdict}**") for claim in claims]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+            rows += [(figure, claim.paper, claim.criterion, claim.ours, _verdicts(claim)) for claim in claims]
+    return "".join(f"{' | '.join(row)}\n" for row in rows)
+
+
+def _verdicts(claim: Claim) -> str:
+    return f"**{claim.verdict}**" + f" ({claim.looser})" * bool(claim.looser)
 
 
 def renewed(page: str, table: str) -> str:
@@ -85,7 +92,7 @@ def renewed(page: str, table: str) -> str:
     old = _TABLE.findall(page)[0]
     rows = []
     for figure in "figure", "---", *(figure for figure, _ in EXPERIMENTS.values()):
-        new, kept = ([row for row in text.splitlines() if row.startswith(f"| {figure} |")] for text in (table, old))
+        new, kept = ([row for row in text.splitlines() if row.startswith(f"{figure} |")] for text in (table, old))
         rows += new or kept
     return page.replace(old, "\n".join(rows) + "\n\n")
 

@@ -1,5 +1,6 @@
 """What every experiment uses: running a config, laying out a figure, and stating a claim."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,8 +18,10 @@ PROJECT = Path(__file__).parents[2]
 
 class Claim(NamedTuple):
     paper: str
+    criterion: str  # its parts, with semicolons between them
     ours: str
     verdict: str
+    looser: str = ""  # the verdict under a looser criterion, which was chosen once the result was known
 
 
 class Finding(NamedTuple):
@@ -65,14 +68,21 @@ def panels(rows: int, columns: int, height: float = 3.5, **options: Any) -> tupl
 
 def verdict(*holds: Any) -> str:
     """Of a claim that has these parts."""
-    return "holds" if all(holds) else "holds in part" if any(holds) else "does not hold"
+    return "holds" if all(holds) else "in part" if any(holds) else "fails"
 
 
 def share(events: np.ndarray) -> str:
-    low, high = wilson_interval(int(events.sum()), len(events))
-    return f"{events.mean():.1%} ({100 * low:.1f} to {100 * high:.1f})"
+    """With the longer side of its interval, unless that lies all on one side."""
+    if events.all() or not events.any():
+        return f"{events.sum():,}/{len(events):,}"
+    reach = np.abs(np.subtract(wilson_interval(int(events.sum()), len(events)), events.mean())).max()
+    return f"{100 * events.mean():.1f}±{reach:.1%}"
 
 
 def mean(values: np.ndarray, style: str = ".1f") -> str:
     middle, low, high = mean_interval(values)
-    return f"{middle:{style}} ({low:{style}} to {high:{style}})".replace("-", "−")
+    return f"{middle:{style}}±{max(middle - low, high - middle):{style.lstrip('+')}}".replace("-", "−")
+
+
+def listed(values: Iterable[Any], style: str = "") -> str:
+    return ", ".join(f"{value:{style}}" for value in values).replace("-", "−")

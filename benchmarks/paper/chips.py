@@ -5,7 +5,7 @@ from math import inf
 import numpy as np
 from scipy import sparse, stats
 
-from benchmarks.paper.bench import Bench, Claim, Finding, panels, point, verdict
+from benchmarks.paper.bench import Bench, Claim, Finding, listed, panels, point, verdict
 from mfsim.report.look import BLUE, COLOURS, INK, MARKERS, RED, legend
 from mfsim.report.words import T_COM
 
@@ -51,16 +51,19 @@ def orders(bench: Bench) -> Finding:
     short = min(cut[times <= _SHORT].min() for cut in cuts.values())
     falls = {count: min(times[cuts["concurrent", count] < _USABLE], default=inf) for count in (4, 8)}
     last = {case: cut[-1] for case, cut in cuts.items()}
+    lasting = [cuts["sequential", count][times <= 10 * falls[count]].min() for count in falls]
     claims = [
         Claim(
-            "With frequent exchange, chips that run at once cut as well as chips in turn.",
-            f"Up to T_com = {_SHORT:g} τ, both orders reach at least {short:.1%} of the unsplit cut.",
+            "Frequent exchange makes both orders equal",
+            f"≥{_SAME_CUT:.0%} of the unsplit cut up to {_SHORT:g} τ",
+            f"≥{short:.1%}",
             verdict(short >= _SAME_CUT),
         ),
         Claim(
-            "Past a threshold the concurrent cut collapses, sooner and further with more chips.",
-            f"It is below {_USABLE:.0%} from {falls[4]:g} τ with 4 chips and {falls[8]:g} τ with 8, and at "
-            f"{times[-1]:g} τ it is {last['concurrent', 4]:.0%} and {last['concurrent', 8]:.0%}.",
+            "Concurrent cuts collapse, worse with more chips",
+            f"end <{_COLLAPSED:.0%}; 8 chips <{_USABLE:.0%} no later; end lower",
+            f"<{_USABLE:.0%} from {listed(falls.values(), 'g')} τ; "
+            f"end at {listed((last['concurrent', count] for count in falls), '.0%')}",
             verdict(
                 max(last["concurrent", 4], last["concurrent", 8]) < _COLLAPSED,
                 falls[8] <= falls[4] < inf,
@@ -68,10 +71,10 @@ def orders(bench: Bench) -> Finding:
             ),
         ),
         Claim(
-            "In turn, the cut stays above 90% to ten times that threshold.",
-            f"At {times[-1]:g} τ it is {last['sequential', 4]:.1%} with 4 chips "
-            f"and {last['sequential', 8]:.1%} with 8.",
-            verdict(*(cuts["sequential", count][times <= 10 * falls[count]].min() > _USABLE for count in (4, 8))),
+            "Sequential cuts last ten times longer",
+            f">{_USABLE:.0%} until then",
+            listed(lasting, ".1%"),
+            verdict(*(cut > _USABLE for cut in lasting)),
         ),
     ]
     return Finding({"burns": figure}, claims)
@@ -112,17 +115,15 @@ def spin_glass(bench: Bench) -> Finding:
     fast, slowest = [t_com for t_com in periods if t_com <= _FAST], max(periods)
     claims = [
         Claim(
-            "Above a threshold ratio of exchange to update rate, residual energy decays as in an undivided machine.",
-            f"The exponent is {exponents[0]:.3f} undivided, and "
-            + " and ".join(f"{exponents[t_com]:.3f} at a ratio of {_ratio(t_com)}" for t_com in fast)
-            + ".",
+            "Fast exchange anneals as if undivided",
+            f"exponent within {_SAME_EXPONENT:.0%} at ratios {listed(map(_ratio, fast))}",
+            f"{listed((exponents[t_com] for t_com in fast), '.3f')} against {exponents[0]:.3f}",
             verdict(*(abs(exponents[t_com] / exponents[0] - 1) < _SAME_EXPONENT for t_com in fast)),
         ),
         Claim(
-            "Below it, the decay is still a power law, with a smaller exponent.",
-            f"At a ratio of {_ratio(slowest)} the exponent is {exponents[slowest]:.3f}, with R² = "
-            f"{fits[slowest].rvalue ** 2:.3f}, and the last residual is "
-            f"{residual[slowest][-1] / residual[0][-1]:.1f} times the undivided one.",
+            "Slow exchange gives a flatter power law",
+            f"at {_ratio(slowest)}, R²>{_POWER_LAW}; exponent >{_SAME_EXPONENT:.0%} lower",
+            f"{fits[slowest].rvalue ** 2:.3f}; {exponents[slowest]:.3f}",
             verdict(fits[slowest].rvalue ** 2 > _POWER_LAW, exponents[slowest] < (1 - _SAME_EXPONENT) * exponents[0]),
         ),
     ]

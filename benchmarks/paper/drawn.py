@@ -12,10 +12,13 @@ from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
 
 import mfsim
-from benchmarks.paper.bench import PROJECT, Bench
+from benchmarks.paper.bench import PROJECT, Bench, Claim, Finding, panels
+from benchmarks.paper.modular import FULL, HALF, collapses, reach, widens
 from mfsim.config import read_tables
+from mfsim.report.look import BLUE, INK, legend
 from mfsim.report.words import T_COM
 from mfsim.results.statistics import mean_interval
 
@@ -65,6 +68,62 @@ _HOPFIELD_TRIALS, _ID_TRIALS = 2000, 192
 _HOPFIELD_T_COM = 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 1.0
 
 
+def random_parameters(bench: Bench) -> Finding:
+    hopfield, delayed = _measured(bench, "hopfield", _hopfield_set), _measured(bench, "id", _id_set)
+    rates = np.array([one["success"] for one in hopfield])[..., 1]
+    reaches = {
+        level: np.array([[reach(curve, level) for _, curve in one["success"]] for one in delayed])
+        for level in (FULL, HALF)
+    }
+    figure, (left, right) = panels(1, 2)
+    _each_and_median(left, _HOPFIELD_T_COM, 100 * (rates - rates[:, :1]))
+    left.set(title="Hopfield", xlabel="$T_\\mathrm{com}$ / τ", ylabel="change of success, in points")
+    _each_and_median(right, alphas := [alpha for alpha, _ in delayed[0]["success"]], reaches[HALF])
+    right.set(title="ID", xlabel="α", xticks=alphas, ylabel="longest $T_\\mathrm{com}$ / τ with 50% success")
+    return Finding({"hayakawa-drawn": figure}, _claims(np.array([one["gain"] for one in hopfield]), rates, reaches))
+
+
+def _claims(gains: np.ndarray, rates: np.ndarray, reaches: dict[float, np.ndarray]) -> list[Claim]:
+    """Each argument has a row for each set."""
+    gain, low, high = gains.T
+    widening = {level: np.array([widens(one) for one in sets]) for level, sets in reaches.items()}
+    wider = {level: sets[:, -1] > sets[:, 0] for level, sets in reaches.items()}
+
+    def holds_for(sets: Any) -> str:
+        return f"{np.sum(sets)}/{len(sets)}"
+
+    return [
+        Claim(
+            "The rise",
+            "as H4",
+            f"median {np.median(gain):+.1f}; falls in {np.sum(high < 0)}".replace("-", "−"),
+            holds_for(low > 0),
+        ),
+        Claim(
+            "The collapse",
+            "as H4",
+            f"median {np.median(rates[:, -1]):.1%}",
+            holds_for([collapses(one[-1], one[0]) for one in rates]),
+        ),
+        Claim(
+            "The widening",
+            "as H6",
+            "; ".join(
+                f"for {level:.0%}: {widening[level].sum()}, or {wider[level].sum()} from first α to last"
+                for level in reaches
+            ),
+            holds_for(widening[FULL] & widening[HALF]),
+        ),
+    ]
+
+
+def _each_and_median(ax: Axes, x: Any, curves: np.ndarray) -> None:
+    ax.plot(x, curves.T, color=BLUE, alpha=0.15, linewidth=0.9)
+    ax.plot([], [], color=BLUE, alpha=0.5, linewidth=0.9, label=f"each of {len(curves)} sets")
+    ax.plot(x, np.median(curves, axis=0), color=INK, marker="o", label="median")
+    legend(ax)
+
+
 def _hopfield_set(changes: Settings, number: int) -> Settings:
     """Its success at each T_com, and the paired gain at 0.3 τ with its interval."""
     tables, _ = _config("hopfield-success", changes | {"problem.n": 8, "modules.layout": "8x1"})
@@ -96,7 +155,7 @@ def _id_set(changes: Settings, number: int) -> Settings:
         points = []
         for t_com in axes[T_COM]:
             points.append((t_com, rate(alpha, {T_COM: t_com, "run.trials": _ID_TRIALS})))
-            if points[-1][1] < 0.5:
+            if points[-1][1] < HALF:
                 break
         return points
 

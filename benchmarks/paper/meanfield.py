@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from benchmarks.paper.bench import Bench, Claim, Finding, mean, panels, point, share, verdict
+from benchmarks.paper.bench import Bench, Claim, Finding, listed, mean, panels, point, share, verdict
 from mfsim import report
 from mfsim.report.look import BLUE, INK, RED, legend
 from mfsim.results.run import Run
@@ -36,16 +36,11 @@ def linear(bench: Bench) -> Finding:
     slow, fast = ((errors[update] < _SMALL).argmax(axis=0) for update in _UPDATES)
     off = max(np.abs(x[-1] - _SOLUTION).max() for x in states.values())
     claims = [
+        Claim("Both updates reach the printed solution", "within 1e-04", f"{off:.0e}", verdict(off < 1e-4)),
         Claim(
-            "Both updates reach [1.0404, 1.991, −1.2067, 0.9775].",
-            f"All {len(slow)} trials of each end within {max(e[-1].max() for e in errors.values()):.0e} of "
-            f"[{', '.join(f'{x:.5f}' for x in exact)}].".replace("[-", "[−").replace(" -", " −"),
-            verdict(off < 1e-4),
-        ),
-        Claim(
-            "The delayed update converges in fewer time steps.",
-            f"An error of 10⁻⁶ takes {mean(fast)} steps against {mean(slow)}. A delayed step updates all {n} "
-            f"unknowns, so it takes {n * fast.mean() / slow.mean():.1f} times the work.",
+            "Delayed converges sooner",
+            "fewer steps to 1e-06",
+            f"{mean(fast)} against {mean(slow)}, with {n * fast.mean() / slow.mean():.1f}× the work",
             verdict(fast.mean() < slow.mean()),
         ),
     ]
@@ -82,25 +77,27 @@ def bisection(bench: Bench) -> Finding:
     excess, hurried = cuts["delayed"].mean() / cuts["asynchronous"].mean() - 1, "delayed, at equal work"
     claims = [
         Claim(
-            "Annealing brings both updates to χ > 0.99.",
-            f"It does in {share(halted[0])} of asynchronous and {share(halted[1])} of delayed trials, balanced.",
+            "Both anneal to χ>0.99",
+            "all, balanced",
+            listed(map(share, halted)),
             verdict(*(own.all() for own in halted)),
         ),
         Claim(
-            "The delayed update cuts about as few edges: 361.84 against 358.5, or +0.9%.",
-            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}, or {_signed(excess)}, with 100 times the "
-            f"work. At equal work it cuts {mean(cuts[hurried])}.",
+            "Delayed cuts only 0.9% more",
+            f"<{_CLOSE:.0%}",
+            f"{mean(cuts['delayed'])} against {mean(cuts['asynchronous'])}; at equal work {mean(cuts[hurried])}",
             verdict(excess < _CLOSE),
         ),
         Claim(
-            "The asynchronous mean cut is 358.5.",
-            f"The paper's graph is unpublished. On {_GRAPHS} like it, the mean runs from {means.min():.1f} to "
-            f"{means.max():.1f}.",
+            f"Asynchronous cuts {_PAPERS_CUT}",
+            f"within {_GRAPHS} such graphs' range",
+            f"{means.min():.1f}–{means.max():.1f}",
             "consistent" if means.min() <= _PAPERS_CUT <= means.max() else verdict(False),
         ),
         Claim(
-            "Updating all at once without delays (equation 10) fails.",
-            f"{share(runs['without delays'].trials.success)} of trials end balanced.",
+            "Without delays, synchronous updates fail",
+            "<5% balanced",
+            share(runs["without delays"].trials.success),
             verdict(runs["without delays"].success_rate < 0.05),
         ),
     ]
@@ -148,7 +145,7 @@ def hybrid(bench: Bench) -> Finding:
     unsplit = {"modules": {"count": 1}, "dynamics.update": "asynchronous"}
     whole = bench.run("hybrid", "unsplit", same | trials | unsplit)
     figure, (matrix, course) = panels(1, 2)
-    clusters = replace(run, summary=run.summary | {"best_solution": run.network.module})
+    clusters = replace(run, summary=run.summary | {"best_solution": run.network.module.tolist()})
     report.solution(clusters, matrix).set_xlabel("vertices, sorted by cluster")
     for own, colour, label in (whole, BLUE, "asynchronous, unsplit"), (run, RED, "hybrid"):
         _band(course, own.trace.t[1:], own.trace.objective[1:], colour, label)
@@ -159,17 +156,18 @@ def hybrid(bench: Bench) -> Finding:
     excess = cut.mean() / reference.mean() - 1
     claims = [
         Claim(
-            "A Potts partition gives dense clusters with few links between them.",
-            f"The {run.modules} clusters of a random graph of {run.neurons:,} vertices hold {inside:.0%} of its edges; "
-            f"random clusters would hold {1 / run.modules:.1%}.",
-            verdict(inside > 5 / run.modules, inside > 0.5),
+            "Potts clusters are dense",
+            ">50% of edges inside",
+            f"{inside:.0%}; by chance {1 / run.modules:.1%}",
+            verdict(inside > 0.5),
+            "counting 5× chance, " + verdict(inside > 5 / run.modules, inside > 0.5),
         ),
         Claim(
-            "The hybrid tracks mean-field dynamics (the paper gives no figures).",
-            f"Its best balanced cut averages {mean(cut, ',.0f')} against {mean(reference, ',.0f')} for the unsplit "
-            f"asynchronous update, or {_signed(excess)}, on the same schedule; "
-            f"{share(run.trials.success)} end balanced.",
-            verdict(run.success_rate > 0.9, excess < _CLOSE),
+            "The hybrid tracks mean-field dynamics",
+            f"cut <{_CLOSE:.0%} above unsplit",
+            f"{_signed(excess)}; {share(run.trials.success)} balanced",
+            verdict(excess < _CLOSE),
+            "counting >90% balanced, " + verdict(run.success_rate > 0.9, excess < _CLOSE),
         ),
     ]
     return Finding({"wu-hybrid": figure}, claims)

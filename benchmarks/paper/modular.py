@@ -1,5 +1,6 @@
 """Hayakawa, Sasaki and Nakajima, figures 2, 4 and 6: what stale exchange does to a network's success."""
 
+from collections.abc import Iterable
 from itertools import pairwise, takewhile
 
 import numpy as np
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, QuadMesh
 from matplotlib.figure import Figure
 
-from benchmarks.paper.bench import Bench, Claim, Finding, mean, panels, point, share, verdict
+from benchmarks.paper.bench import Bench, Claim, Finding, listed, mean, panels, point, share, verdict
 from mfsim import report
 from mfsim.report.boards import borders
 from mfsim.report.look import COLOURS, GREY
@@ -18,14 +19,13 @@ from mfsim.results.sweep import Sweep
 
 _UNSPLIT = {8: 0.41, 16: 0.29}  # the paper's success rates
 _NEAR = 2  # percentage points, within which two rates count as the same
-_FULL = 0.99  # the success rate that counts as 100%
+FULL, HALF = 0.99, 0.5  # success rates: the one that counts as 100%, and the one that marks the collapse
 
 
 def cycle(bench: Bench) -> Finding:
     run = bench.run("cycle")
     t_com, n = run.config["exchange"]["t_com"], run.config["problem"]["n"]
-    watch = {"output.sample_every": t_com, "output.traced_trials": len(run.trials.success)}
-    watch["output.neurons"] = list(range(n * n))
+    watch = {"output.sample_every": t_com, "output.traced_trials": len(run.trials.success), "output.neurons": "all"}
     cuts = {layout: bench.run("cycle", layout, watch | {"modules.layout": layout}) for layout in ("8x1", "2x2")}
     figure = Figure(figsize=(8, 5.4))
     grid = figure.add_gridspec(3, len(cuts["8x1"].trace.t) - 1, height_ratios=[1, 1, 1.9])
@@ -42,10 +42,10 @@ def cycle(bench: Bench) -> Finding:
     ax.legend(loc="upper right", ncols=2, fontsize="small", frameon=False)
     periodic = {layout: _moved(cut, 1) & ~_moved(cut, 2) for layout, cut in cuts.items()}
     claim = Claim(
-        "At T_com ≫ τ the network reaches periodic states instead of solutions.",
-        f"At {t_com:g} τ and cut 8×1, {share(periodic['8x1'])} of trials repeat every two exchanges, and "
-        f"{share(run.trials.success)} end on a solution. Cut 2×2, the board also fills and empties in turn, and "
-        f"{share(cuts['2x2'].trials.success)} end on a solution, though {share(periodic['2x2'])} repeat exactly.",
+        "T_com ≫ τ gives cycles, not solutions",
+        "cut 8×1: >95% cycle and <5% solve",
+        f"{share(periodic['8x1'])} cycle, {share(run.trials.success)} solve; "
+        f"cut 2×2: {share(periodic['2x2'])} cycle exactly, {share(cuts['2x2'].trials.success)} solve",
         verdict(periodic["8x1"].mean() > 0.95 and run.success_rate < 0.05),
     )
     return Finding({"hayakawa-2": figure}, [claim, _descent(run), _minima_stay(bench)])
@@ -70,8 +70,9 @@ def _descent(run: Run) -> Claim:
     # The sample that falls on an exchange is taken before it, so it closes an interval.
     rise = max(0, np.diff(energy[1:].reshape(-1, samples, energy.shape[1]), axis=1).max()) / np.ptp(energy)
     return Claim(
-        "E_mod never rises between exchanges (equation 6).",
-        f"Its greatest rise between samples, in {energy.shape[1]} trials, is {rise:.0e} of its range.",
+        "E_mod never rises between exchanges",
+        "<1e-05 of its range",
+        f"{rise:.0e}",
         verdict(rise < 1e-5),
     )
 
@@ -80,8 +81,7 @@ def _minima_stay(bench: Bench) -> Claim:
     unsplit = bench.run("cycle", "unsplit", {T_COM: 0, "output.final_state": True})
     solutions = unsplit.trials.x[unsplit.trials.success]
     stayed = bench.run("cycle", "solved", {"run.initial": solutions, "run.trials": len(solutions)}).trials.success
-    ours = f"Started on the unsplit network's solutions, {share(stayed)} of trials end on one."
-    return Claim("Minima stay stationary through exchanges.", ours, verdict(stayed.all()))
+    return Claim("Minima survive exchanges", "all", share(stayed), verdict(stayed.all()))
 
 
 def hopfield(bench: Bench) -> Finding:
@@ -100,28 +100,31 @@ def hopfield(bench: Bench) -> Finding:
     unsplit = {n: _successes(sweep, n, 0) for n in _UNSPLIT}
     late = {n: _successes(sweep, n, 1.0) for n in _UNSPLIT}
     small, rise, other = _gains(sweep, 0.02), _gains(sweep, 0.3), _gains(near_zero, 0.3)
-    peaks = {n: max(sweep.axes[T_COM], key=lambda t_com: _successes(sweep, n, t_com).mean()) for n in _UNSPLIT}
     claims = [
         Claim(
-            "Unsplit, Hopfield solves 41% of 8-Queens and 29% of 16-Queens.",
-            f"{_both(share, unsplit)}. The parameters were fitted to this.",
+            "Unsplit, Hopfield solves 41% and 29%",
+            f"within {_NEAR} points",
+            f"{listed(map(share, unsplit.values()))} (fitted)",
             verdict(*(100 * abs(unsplit[n].mean() - rate) < _NEAR for n, rate in _UNSPLIT.items())),
         ),
         Claim(
-            "At T_com ≪ τ success is almost the same.",
-            f"The change at 0.02 τ, in points: {_both(_points, small)}.",
-            verdict(*(abs(gain.mean()) < _NEAR for gain in small.values())),
+            "At T_com ≪ τ success is almost the same",
+            f"interval at 0.02 τ within {_NEAR} points",
+            _points(small),
+            verdict(*(np.abs(mean_interval(gain)).max() < _NEAR for gain in small)),
+            "by the means, " + verdict(*(abs(gain.mean()) < _NEAR for gain in small)),
         ),
         Claim(
-            "Success rises near T_com = 0.3 τ.",
-            f"The change at 0.3 τ, in points: {_both(_points, rise)}. The peaks are at {peaks[8]:g} τ and "
-            f"{peaks[16]:g} τ. From outputs below 0.125 instead: {_both(_points, other)}.",
-            verdict(*(mean_interval(gain)[1] > 0 for gain in rise.values())),
+            "Success rises near 0.3 τ",
+            "interval above 0",
+            f"{_points(rise)} points; from outputs <0.125: {_points(other)}",
+            verdict(*(mean_interval(gain)[1] > 0 for gain in rise)),
         ),
         Claim(
-            "From T_com ≈ τ success is poor.",
-            f"At 1 τ: {_both(share, late)}.",
-            verdict(*(late[n].mean() < unsplit[n].mean() / 2 for n in _UNSPLIT)),
+            "From 1 τ success is poor",
+            "below half the unsplit",
+            listed(map(share, late.values())),
+            verdict(*(collapses(late[n].mean(), unsplit[n].mean()) for n in _UNSPLIT)),
         ),
     ]
     return Finding({"hayakawa-4": figure}, claims)
@@ -131,17 +134,17 @@ def _successes(sweep: Sweep, n: int, t_com: float) -> np.ndarray:
     return point(sweep, {"problem.n": n, T_COM: t_com}).trials.success
 
 
-def _gains(sweep: Sweep, t_com: float) -> dict[int, np.ndarray]:
+def _gains(sweep: Sweep, t_com: float) -> list[np.ndarray]:
     """Over the unsplit network, in percentage points. The points share their starts, so trials pair up."""
-    return {n: 100.0 * _successes(sweep, n, t_com) - 100.0 * _successes(sweep, n, 0) for n in _UNSPLIT}
+    return [100.0 * _successes(sweep, n, t_com) - 100.0 * _successes(sweep, n, 0) for n in _UNSPLIT]
 
 
-def _points(gains: np.ndarray) -> str:
-    return mean(gains, "+.1f")
+def _points(gains: list[np.ndarray]) -> str:
+    return listed(mean(gain, "+.1f") for gain in gains)
 
 
-def _both(show, values: dict[int, np.ndarray]) -> str:
-    return " and ".join(f"{show(own)} at n = {n}" for n, own in values.items())
+def collapses(rate: float, unsplit: float) -> bool:
+    return rate < unsplit / 2
 
 
 def inverse_delayed(bench: Bench) -> Finding:
@@ -155,30 +158,30 @@ def inverse_delayed(bench: Bench) -> Finding:
         }
         for alpha in sweep.axes["dynamics.alpha"]
     }
-    full, half = ({alpha: _reach(own, level) for alpha, own in successes.items()} for level in (_FULL, 0.5))
+    curves = {alpha: [(t_com, some.mean()) for t_com, some in own.items()] for alpha, own in successes.items()}
+    full, half = ({alpha: reach(curve, level) for alpha, curve in curves.items()} for level in (FULL, HALF))
     best = max(full, key=lambda alpha: full[alpha])
-
-    def listed(reaches: dict[float, float]) -> str:
-        return ", ".join(f"{reach:g} τ" for reach in reaches.values())
-
     claims = [
         Claim(
-            "ID keeps 100% success as T_com grows.",
-            f"At α = {best:g}: {share(successes[best][0])} unsplit, "
-            + ", ".join(f"{share(successes[best][t_com])} at {t_com:g} τ" for t_com in (0.2, 0.3, 0.5))
-            + ".",
-            verdict(full[best] >= 0.1, full[best] >= 0.3),  # the paper's timings are at 0.3 τ
+            "ID keeps 100% success as T_com grows",
+            f"≥{FULL:.0%} up to 0.1 τ; to 0.5 τ",
+            f"up to {full[best]:g} τ, at α={best:g}",
+            verdict(full[best] >= 0.1, full[best] >= 0.5),
         ),
         Claim(
-            "That range widens with α.",
-            f"For α = {', '.join(f'{alpha:g}' for alpha in full)}, success is at least {_FULL:.0%} up to "
-            f"{listed(full)}, and at least 50% up to {listed(half)}.",
-            verdict(*(all(a < b for a, b in pairwise(reaches.values())) for reaches in (full, half))),
+            "That range widens with α",
+            f"at each α, for {FULL:.0%}; for {HALF:.0%}",
+            f"{listed(full.values(), 'g')} τ; {listed(half.values(), 'g')} τ",
+            verdict(widens(full.values()), widens(half.values())),
         ),
     ]
     return Finding({"hayakawa-6": figure}, claims)
 
 
-def _reach(successes: dict[float, np.ndarray], level: float) -> float:
+def reach(curve: list[tuple[float, float]], level: float) -> float:
     """The T_com up to which the success rate stays at this level."""
-    return max(takewhile(lambda t_com: successes[t_com].mean() >= level, sorted(successes)), default=0)
+    return max((t_com for t_com, _ in takewhile(lambda point: point[1] >= level, sorted(curve))), default=0)
+
+
+def widens(reaches: Iterable[float]) -> bool:
+    return all(a < b for a, b in pairwise(reaches))

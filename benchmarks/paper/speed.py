@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.links import OVER_LOOPBACK
-from benchmarks.paper.bench import Bench, Claim, Finding, panels, verdict
+from benchmarks.paper.bench import Bench, Claim, Finding, listed, panels, verdict
 from mfsim import InputError, report
 from mfsim.report.series import chosen
 from mfsim.report.words import RANKS, T_COM
@@ -51,46 +51,24 @@ def _speed(bench: Bench, config: str, name: str) -> Finding:
 def _claims(tcp: Sweep, shared: Sweep) -> list[Claim]:
     """The verdicts are for TCP, which is nearest to the paper's network."""
 
-    def ratios(coupling: str, faster: tuple[float, int], slower: tuple[float, int], sweep: Sweep = tcp) -> np.ndarray:
-        """For each size: of the medians, at worst, and at best."""
-        times = [[_times(sweep, coupling, n, *side) for n in _SIZES] for side in (slower, faster)]
-        return np.array(times[0]) / np.array(times[1])[:, [0, 2, 1]]
+    def ratios(faster: tuple[float, int], slower: tuple[float, int], sweep: Sweep = tcp) -> np.ndarray:
+        return np.array([_seconds(sweep, n, *slower) / _seconds(sweep, n, *faster) for n in _SIZES])
 
-    def measured(ratios: np.ndarray) -> str:
-        pairs = zip(_SIZES, ratios, strict=True)
-        return " and ".join(f"{mid:.3g}× ({low:.3g} to {high:.3g}) at n = {n}" for n, (mid, low, high) in pairs)
+    def on_two(t_com: float) -> str:
+        over_tcp, in_memory = (listed(ratios((t_com, 2), (t_com, 1), sweep), ".3g") for sweep in (tcp, shared))
+        return f"{over_tcp}; shared memory: {in_memory}"
 
-    def predicted(t_com: float) -> str:
-        rows = chosen(tcp, tcp.predict("gigabit"), {"problem.coupling": "dense", T_COM: t_com, RANKS: 8})
-        return "Predicted for 8 ranks on Gigabit: " + " and ".join(f"{ratio:.2g}×" for ratio in rows["speedup"])
-
-    def in_memory(t_com: float) -> str:
-        return f"In shared memory: {measured(ratios('dense', (t_com, 2), (t_com, 1), shared))}"
-
-    normal, gain = ratios("dense", (0, 2), (0, 1)), ratios("dense", (0.3, 2), (0, 2))
-    modular, structured = (ratios(coupling, (0.3, 2), (0.3, 1)) for coupling in _COUPLINGS)
+    normal, gain, modular = ratios((0, 2), (0, 1)), ratios((0.3, 2), (0, 2)), ratios((0.3, 2), (0.3, 1))
     return [
-        Claim(
-            "Exchanging at every step, more processors bring no speed.",
-            f"Two ranks against one, over TCP: {measured(normal)}. {in_memory(0)}. {predicted(0)}.",
-            verdict(*(normal[:, 0] < 1)),
-        ),
-        Claim(
-            "T_com = 0.3 τ is much faster than exchanging at every step.",
-            f"On two ranks, over TCP: {measured(gain)}.",
-            verdict(*(gain[:, 0] > 2)),
-        ),
-        Claim(
-            "At T_com = 0.3 τ, more processors bring speed.",
-            f"Two ranks against one, over TCP: {measured(modular)}. {in_memory(0.3)}. {predicted(0.3)}. "
-            f"In the structured form, two ranks over TCP give {measured(structured)}.",
-            verdict(*(modular[:, 0] > 1)),
-        ),
+        Claim("Exchanging every step, processors bring no speed", "speed-up <1", on_two(0), verdict(*(normal < 1))),
+        Claim("0.3 τ is much faster than that", "ratio >2", listed(gain, ".3g"), verdict(*(gain > 2))),
+        Claim("At 0.3 τ, they bring speed", "speed-up >1", on_two(0.3), verdict(*(modular > 1))),
     ]
 
 
-def _times(sweep: Sweep, coupling: str, n: int, t_com: float, ranks: int) -> tuple[float, float, float]:
-    rows = chosen(sweep, sweep.table, {"problem.coupling": coupling, "problem.n": n, T_COM: t_com, RANKS: ranks})
-    if rows["timing"][0] != "alone":
-        raise InputError(f"{sweep.path}: point {rows['point'][0]} was not timed. {rows['reason'][0]}")
-    return rows[["step_seconds", "step_seconds_low", "step_seconds_high"]].item()
+def _seconds(sweep: Sweep, n: int, t_com: float, ranks: int) -> float:
+    """Of a step with the plain matrix."""
+    rows = chosen(sweep, sweep.table, {"problem.coupling": "dense", "problem.n": n, T_COM: t_com, RANKS: ranks})
+    if (timing := rows["timing"][0]) != "alone":
+        raise InputError(f"{sweep.path}: the timing of point {rows['point'][0]} is '{timing}'. {rows['reason'][0]}")
+    return rows["step_seconds"].item()
