@@ -39,6 +39,8 @@ class Collector:
         self.sampled = np.zeros(trials, np.uint32)  # how many samples of each trial were counted while it ran
         self._neuron_traces, self._first_variable = job.neuron_traces if output.neurons else (), job.variables[0]
         shape = min(trials, output.traced_trials), len(READINGS) + len(job.neuron_traces) * len(job.traced_neurons)
+        samples = job.clock.end // job.clock.sample if job.config.run.stop == "never" else 1  # at the least
+        self._trace_bytes = 4 * samples * shape[0] * shape[1]
         self._last, self._readings, self._successes = np.full(shape, np.nan), np.zeros((0, *shape)), np.zeros(0, int)
         self._has_beta = "beta" in job.config.dynamics.rule(job.network.outputs)._fields
 
@@ -61,7 +63,7 @@ class Collector:
     def disk_needed(self) -> int:
         """About how many bytes the result and the columns that wait for it will take."""
         columns = sum(column.nbytes * (1 + isinstance(column, ScratchTable)) for column in self.columns.values())
-        return columns + self._state_bytes + 17 * self._config.run.trials + 2**15
+        return columns + self._state_bytes + self._trace_bytes + 17 * self._config.run.trials + 2**15
 
     def add(self, findings: Findings) -> None:
         for samples in findings.samples:

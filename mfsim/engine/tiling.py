@@ -90,7 +90,7 @@ def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> 
         "history": table * (tiling.depth - 2),
         "state": table * (6 + _link_tables(job) + 7 * config.output.distance) + neurons * (24 + 3 * tiling.batch),
         "weights": 2.2 * weights * tiling.dtype.itemsize,
-        "traces": (member == 0) * samples * (200 + 16 * columns * min(config.output.traced_trials, config.run.trials)),
+        "traces": (member == 0) * samples * (200 + 28 * columns * min(config.output.traced_trials, config.run.trials)),
         "trials": (member == 0) * 80 * config.run.trials / ranks.teams,
     }
 
