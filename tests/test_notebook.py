@@ -94,3 +94,15 @@ def test_a_result_is_a_table_that_is_marked_if_unfinished(kernel, file, words, m
     (html,) = cell(kernel, f"mfsim.load('{file}.h5')")
     assert words in re.search("<table>.*</table>", html)[0]
     assert re.findall("<mark>unfinished: (.*) to go</mark>", html) == [mark] * bool(mark)
+
+
+def test_figures_show_even_after_a_first_one_in_the_reports_style(kernel):
+    shown = []
+    for code in "from mfsim import report\nwith report.style(): report.energy(run)", "report.energy(run)":
+        kernel.execute_interactive(code, output_hook=lambda m: shown.extend(m["content"].get("data", ())), timeout=250)
+    assert shown.count("image/png") == 2
+
+
+def test_an_animation_shows(kernel):
+    code = "from mfsim import report\nreport.animation(mfsim.run(board, output={'neurons': 'all'}))"
+    assert 'src="data:image/' in cell(kernel, code)[-1]

@@ -1,7 +1,7 @@
 """What all figures share: their look, their axes, and saving them."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from io import BytesIO
 from typing import Any, Literal
 
@@ -103,7 +103,20 @@ class PlainTicks(ScalarFormatter):
 
 def style() -> AbstractContextManager[Any]:
     """Within this, new figures look like those of a report."""
-    return matplotlib.style.context(_STYLE, after_reset=True)
+    return _styled(after_reset=True)
+
+
+@contextmanager
+def _styled(after_reset: bool) -> Iterator[None]:
+    """A notebook's first figure turns interactive mode on. If that were undone too, no later figure would show."""
+    with ExitStack() as settings:
+        settings.enter_context(matplotlib.style.context(_STYLE, after_reset))
+        try:
+            yield
+        finally:
+            interactive = matplotlib.is_interactive()
+            settings.close()
+            matplotlib.interactive(interactive)
 
 
 def blank(layout: Literal["constrained", "compressed"] = "constrained") -> Axes:
@@ -118,7 +131,7 @@ def canvas(ax: Axes | None, title: Sequence[str]) -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        with matplotlib.rc_context(_STYLE):
+        with _styled(after_reset=False):
             ax = pyplot.subplots(FigureClass=ReportFigure)[1]
     if isinstance(figure := ax.figure, ReportFigure):
         text, place = "\n".join(map(typeset, in_lines(title, _TITLE_LINE))), figure.from_top(_MARGIN)
