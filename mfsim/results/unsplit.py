@@ -82,4 +82,5 @@ def _rated(record: Record, objectives: np.ndarray, target: float) -> Record:
     shortfalls = target - objectives if record.summary["maximize"] else objectives - target
     successes, trials = int(np.count_nonzero(shortfalls <= 1e-12 * abs(target))), len(objectives)
     rates = {"success_rate": successes / trials, "success_ci": list(wilson_interval(successes, trials))}
-    return replace(record, summary=record.summary | rates | {"target": target})
+    traffic = {"bytes_per_solution": record.summary["bytes_sent"] / successes if successes else None}
+    return replace(record, summary=record.summary | rates | traffic | {"target": target})

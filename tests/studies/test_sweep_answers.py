@@ -35,10 +35,16 @@ def test_a_network_without_a_target_takes_one_from_its_unsplit_runs():
     assert sweep.table["target"] == pytest.approx([unsplit[32]] * 3)
     reached = [np.mean(run.trials.objective <= unsplit[32] + 1e-9) for run in sweep]
     assert sweep.table["success_rate"].tolist() == [row["success_rate"] for row in sweep.summary] == reached
+    assert sweep.table["bytes_per_solution"][1] == pytest.approx(sweep[1].bytes_sent / (128 * reached[1]))
     assert sweep.recommendations[0].longest_t_com == 0.1
     assert "There is no problem.target" in sweep.verdict
     with h5py.File("s.h5") as file:
         assert json.loads(file["verdict"][()])["text"] == read(Path("s.h5")).verdict == sweep.verdict
+
+
+def test_a_spread_of_tau_leaves_the_unit_of_time_at_its_mean():
+    spread = {"kind": "hopfield", "tau": {"mean": 2, "spread": 0.2}}
+    assert mfsim.sweep(OWN, dynamics=spread, sweep={T_COM: [0]}).table["trial_tau"] == pytest.approx([3 / 2])
 
 
 def test_no_target_is_taken_where_there_is_one_or_nothing_to_choose():

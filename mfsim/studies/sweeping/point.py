@@ -85,7 +85,7 @@ def _with_speed(record: Record, point: Point, job: Job, group: Group, site: Site
 
 
 def record_of(run: Run, job: Job) -> Record:
-    summary, dynamics = run.summary, job.config.dynamics
+    summary = run.summary
     diverged = summary["statuses"].keys() == {"diverged"}
     objectives = run.trials.objective[np.isfinite(run.trials.objective)]
     return Record(
@@ -94,6 +94,14 @@ def record_of(run: Run, job: Job) -> Record:
         summary,
         mean_interval(np.asarray(run.trials.steps)),
         mean_interval(objectives) if len(objectives) else None,
-        1.0 if dynamics.discrete else dynamics.rest_time() / job.clock.tick,
+        _steps_in_tau(job),
         tile_width=Tiling.of(job, 1).width,
     )
+
+
+def _steps_in_tau(job: Job) -> float:
+    """Where neurons differ, τ is their mean, and under a schedule its last value."""
+    dynamics, end = job.config.dynamics, np.array([job.config.run.t_max])
+    if dynamics.discrete:
+        return 1.0
+    return float(dynamics.values("tau", end)[0] if hasattr(dynamics, "tau") else dynamics.rest_time()) / job.clock.tick
