@@ -13,7 +13,7 @@ from mfsim.report.lettering import lettered, typeset
 from mfsim.report.look import COLOURS, GREY, NothingToDraw, canvas
 from mfsim.report.series import Where, abscissa, as_drawn, chosen, column, free_axes, is_numeric, levels, split
 from mfsim.report.titles import sweep_title
-from mfsim.report.words import CASE, FAR_T_COM, RANKS, T_COM, name_of, shortened, with_unit
+from mfsim.report.words import CASE, FAR_T_COM, RANKS, T_COM, has_unit_tau, name_of, shortened, with_unit
 from mfsim.results.numbers import counted, duration, rounded
 from mfsim.results.sweep import Sweep
 
@@ -88,7 +88,7 @@ def tau_or_steps(sweep: Sweep) -> str:
 
 def axis_label(sweep: Sweep, axis: str | None) -> str:
     dynamics = {key.lower(): value for key, value in sweep.config.get("dynamics", {}).items()}
-    own_tau = dynamics.get("tau", 1) != 1 or "dynamics.tau" in sweep.axes
+    own_tau = not has_unit_tau(dynamics) or "dynamics.tau" in sweep.axes
     if axis == RANKS:
         return "ranks, each with one module" if sweep.modules_follow_ranks else "ranks"
     timed = axis in (T_COM, FAR_T_COM) and not own_tau

@@ -183,7 +183,7 @@ def _outputs(run: Run, trial: int, samples: np.ndarray) -> np.ndarray:
 
 
 def _moment(run: Run, sample: int) -> str:
-    time, unit = f"{run.trace.t[sample]:.6g}", time_unit(run.config)
+    time, unit = f"{run.trace.t[sample]:.6g}", time_unit(run)
     return f"step {time}" if unit == "steps" else f"t = {time} {unit}".strip()
 
 

@@ -38,7 +38,7 @@ _DYNAMICS = {
 def run_title(run: Run) -> list[str]:
     """Such as "16-Queens", "ID dynamics", "4 modules" and "T_com = 0.3 τ"."""
     phrases = _subject([run.summary], [run.config["problem"]])
-    exchange, modules, unit = run.config["exchange"], run.summary["modules"], time_unit(run.config)
+    exchange, modules, unit = run.config["exchange"], run.summary["modules"], time_unit(run)
     if modules > 1:
         phrases.append(_period(T_COM, exchange["t_com"], unit) + with_link(exchange))
     if (run.config["modules"].get("per_rack") or modules) < modules and (far := exchange.get("far") or {}).get("t_com"):

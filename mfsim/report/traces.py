@@ -251,7 +251,7 @@ def _over_time(run: Run, label: str, ax: Axes | None, trials: int | slice, *of: 
     """Up to the end of the last of these trials. That of an unfinished one is NaN."""
     ax = canvas(ax, [*run_title(run), *([] if isinstance(trials, slice) else [f"trial {trials}"]), *of])
     end = np.fmin(run.trace.t[-1], np.max(run.trials.t_end[trials]))
-    ax.set(xlabel=with_unit("time", time_unit(run.config)), ylabel=label, xlim=(0, end or 1))
+    ax.set(xlabel=with_unit("time", time_unit(run)), ylabel=label, xlim=(0, end or 1))
     return ax
 
 

@@ -4,7 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from mfsim.results.numbers import NONE, counted
+from mfsim.results.run import Run
 
 T_COM, FAR_T_COM, RANKS, CASE = "exchange.t_com", "exchange.far.t_com", "ranks", "case"
 
@@ -70,10 +73,18 @@ def plain(value: Any) -> str:
     return NONE if value is None else str(value)
 
 
-def time_unit(config: Mapping[str, Any]) -> str:
-    """Of the times in a run's full config: "steps", "τ", or nothing where τ is not 1."""
-    dynamics = config["dynamics"]
-    return "steps" if "tau" not in dynamics else "τ" if dynamics["tau"] == 1 else ""
+def time_unit(run: Run) -> str:
+    """Of its times: "steps", "τ", or nothing where τ is not 1."""
+    dynamics = run.config["dynamics"]
+    if "tau" not in dynamics and not np.any(np.abs(run.trials.t_end - run.trials.steps) > 0):
+        return "steps"
+    return "τ" if has_unit_tau(dynamics) else ""
+
+
+def has_unit_tau(dynamics: Mapping[str, Any]) -> bool:
+    """Whether these settings leave τ at 1, in the mean if it has a spread."""
+    tau = dynamics.get("tau", 1)
+    return (tau.get("mean") if isinstance(tau, Mapping) else tau) == 1
 
 
 def with_unit(label: str, unit: str) -> str:

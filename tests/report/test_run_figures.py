@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 from scipy.spatial.distance import pdist
 
+import mfsim
 from mfsim import report
 from mfsim.problems.graphs import grid_graph, random_graph
 from mfsim.report.embedding import embed
@@ -150,3 +151,9 @@ def test_a_huge_graph_is_an_image_of_bounded_size(queens, ax, make):
     report.solution(solved(queens, "partition", (np.arange(size) // 50_000).tolist(), **make(size).picture()), ax)
     assert 0 < sum(image.get_array().size for image in ax.images) < 10**6
     assert sum(len(line.get_xdata()) for line in ax.lines) < 10**5
+
+
+@pytest.mark.parametrize(("kind", "label"), [("kuramoto", "time (τ)"), ("bifurcation", "time (steps)")])
+def test_only_discrete_dynamics_count_time_in_steps(ax, kind, label):
+    run = mfsim.run(problem={"kind": "maxcut", "n": 8}, dynamics={"kind": kind}, run={"trials": 2, "t_max": 10})
+    assert report.energy(run, ax).get_xlabel() == label
