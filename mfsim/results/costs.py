@@ -52,7 +52,9 @@ class Wire:
 
     @property
     def bandwidth(self) -> float:
-        return self.sizes[-1] / (self.swapping[-1] - self.latency)
+        """On a busy machine the shortest message may have taken longest, and then no latency is taken off."""
+        longest = self.swapping[-1]
+        return self.sizes[-1] / (longest - self.latency if longest > self.latency else longest)
 
     def __str__(self) -> str:
         return network_text(self.name, self.latency, self.bandwidth)

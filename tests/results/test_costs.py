@@ -23,6 +23,10 @@ def test_a_message_past_the_measured_sizes_takes_its_bytes_over_the_bandwidth():
     assert (WIRE.latency, WIRE.bandwidth) == pytest.approx((1e-5, 1e8))
 
 
+def test_a_disturbed_measurement_still_gives_a_bandwidth_above_zero():
+    assert replace(WIRE, sizes=(64, 10**6), swapping=(2e-4, 1e-4)).bandwidth == pytest.approx(1e10)
+
+
 def test_small_sums_take_a_latency_for_each_doubling_and_large_ones_twice_their_bytes():
     assert WIRE.add_up(1024, 4) == pytest.approx(10 * 1e-5, rel=0.01)
     assert WIRE.add_up(1024, 1e8) == pytest.approx(2, rel=0.02)
