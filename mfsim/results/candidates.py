@@ -68,10 +68,12 @@ class Comparison:
 
     def _caveats(self) -> Iterator[str]:
         chosen = [found for found in self.recommendations if found.choice]
+        lacking = sum(not record.finished for record in self.records)
         if rated := [record for record in self.records if "target" in record.summary]:
             yield self._wording(rated[0]).on_target([record.summary["target"] for record in rated])
         if any(any(limit.reference.staleness) for found in self.recommendations for limit in found.limits):
-            yield "For want of an unsplit point, the nearest stands in for it. Add one with T_com = 0, or one module."
+            advice = " Add one with modules.count = 1, or with every T_com at 0 and no bits, delay, damping or loss."
+            yield "For want of an unsplit point, the nearest stands in for it." + advice * (not lacking)
         if any(one and one.predicted and one.is_split for found in chosen for one in (found.split, *found.ties)):
             yield f"Predictions are for a core to each rank, and {self.wire}."
         if any(found.split for found in chosen) and not self._timed:
@@ -80,7 +82,7 @@ class Comparison:
             yield "To compare with sharing out the trials, add 1 to the ranks."
         if disturbed := sum(bool(record.timing and record.timing.disturbed) for record in self.records):
             yield f"Other programs disturbed the timing of {counted(disturbed, 'point')}, so predictions stand in."
-        if lacking := sum(not record.finished for record in self.records):
+        if lacking:
             yield f"This leaves out {counted(lacking, 'point')} of {len(self.records):,}, with no result."
 
     def _wording(self, record: Record) -> Wording:

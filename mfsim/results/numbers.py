@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 NONE = "–"
+LINK = "phases", "damping", "loss"  # the settings of an exchange that are put into words
 
 _PREFIXES = {-3: "ns", -2: "µs", -1: "ms", 0: "s"}
 
@@ -44,7 +45,16 @@ def duration(seconds: float) -> str:
 
 def with_link(exchange: Mapping[str, Any]) -> str:
     """The words that follow a T_com, such as " with even phases and damping 0.3"."""
-    phases = exchange.get("phases", "common")
-    words = [f"{phases if isinstance(phases, str) else 'given'} phases"] * (phases != "common")
-    words += [f"{name} {exchange[name]:g}" for name in ("damping", "loss") if exchange.get(name)]
-    return f" with {' and '.join(words)}" if words else ""
+    return link_words({name: value for name in LINK if (value := exchange.get(name)) and value != "common"})
+
+
+def link_words(settings: Mapping[str, Any]) -> str:
+    """The same for every one of these settings, even a plain one. Their names may begin with "far."."""
+
+    def words(name: str, value: Any) -> str:
+        if name.endswith("phases"):
+            return f"{value if isinstance(value, str) else 'given'} {name}"
+        return f"{name} {float(value):g}" if value else f"no {name}"
+
+    phrases = [words(name.replace(".", " "), value) for name, value in settings.items()]
+    return f" with {' and '.join(phrases)}" if phrases else ""

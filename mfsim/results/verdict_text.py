@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mfsim.results.numbers import amount, counted, duration, percent, rounded, with_link
+from mfsim.results.numbers import LINK, amount, counted, duration, link_words, percent, rounded
 from mfsim.results.values import describe, listed, to_width
 from mfsim.results.verdict import Candidate, Limit, Recommendation
 
 _MOST_NAMED = 4  # ties, or other limits
 _HIDDEN_LOSS = 0.1  # of success, past which "keeps the quality" needs a warning
-_LINK = "exchange.phases", "exchange.damping", "exchange.loss"
-_PLAIN = "common", 0, None
+_LINK = [f"exchange.{level}{name}" for level in ("", "far.") for name in LINK]
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,13 @@ class Wording:
         return f"{self._cut(one, at=True)} on {counted(one.ranks, 'rank')}{sharing * (teams > 1)}"
 
     def _cut(self, one: Candidate, *, at: bool = False) -> str:
-        link = {name: value for name, value in one.settings.items() if name in _LINK and value not in _PLAIN}
+        link = {
+            name: value
+            for name, value in one.settings.items()
+            if name in _LINK and isinstance(value, str | float | int)
+        }
         rest = {name: "default" if value is None else value for name, value in one.settings.items() if name not in link}
-        words = with_link({name.removeprefix("exchange."): value for name, value in link.items()})
+        words = link_words({name.removeprefix("exchange."): value for name, value in link.items()})
         cut = f"{one.modules} modules" + f" at {self.t_com} = {one.t_com:g}" * at
         return (cut + words if one.modules > 1 else "the whole network") + f" ({describe(rest)})" * bool(rest)
 

@@ -160,6 +160,26 @@ def test_without_an_unsplit_point_the_nearest_stands_in_and_is_named(t_coms, exc
     verdict = sweep({T_COM: t_coms}, lambda t_com: record(0.5), 4, config={"exchange": exchange}).verdict
     assert f"keeps the quality of 4 modules at T_com = {t_coms[0]} is 1" in verdict
     assert "For want of an unsplit point" in verdict
+    assert "every T_com at 0 and no bits" in verdict
+
+
+def test_an_unsplit_point_that_has_yet_to_run_is_not_asked_for():
+    verdict = sweep({T_COM: [0, 1, 2]}, lambda t_com: record(0.5) if t_com else Record(), 4).verdict
+    assert "the nearest stands in" in verdict
+    assert "Add one" not in verdict
+
+
+@pytest.mark.parametrize(
+    ("axis", "values", "words"),
+    [
+        ("phases", ["common", "even"], ["with common phases", "with even phases"]),
+        ("far.phases", ["common", [0, 0.5]], ["with common far phases", "(exchange.far.phases = [0, 0.5])"]),
+        ("damping", [0, 0.3, None], ["with no damping", "with damping 0.3", "(exchange.damping = default)"]),
+    ],
+)
+def test_each_swept_value_of_a_link_is_named(axis, values, words):
+    verdict = sweep({f"exchange.{axis}": values}, lambda value: record(0.5), 4).verdict
+    assert all(f"4 modules at T_com = 0 {phrase}" in verdict for phrase in words)
 
 
 def test_each_device_is_held_to_its_own_unsplit_quality_and_each_problem_has_its_own_verdict():
