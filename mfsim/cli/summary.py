@@ -1,5 +1,6 @@
 """A run's summary, for reading in a terminal."""
 
+import math
 from typing import Any
 
 from rich import filesize
@@ -39,15 +40,21 @@ def abridged(solution: list[float]) -> str:
 
 
 def _headline(run: Run) -> str:
-    summary, t_com = run.summary, run.config["exchange"]["t_com"]
+    summary, exchange = run.summary, run.config["exchange"]
     parts = [
         f"{summary['problem']}, {summary['dynamics']} dynamics: {counted(summary['neurons'], 'neuron')} in "
         f"{counted(summary['modules'], 'module')} on {counted(summary['ranks'], 'rank')}"
     ]
     if summary["modules"] > 1:
-        period = f"T_com = {t_com:g}" if t_com else "exchanging at every step"
-        parts.append(period + with_link(run.config["exchange"]))
+        parts.append(_link(exchange))
+    if (racks := math.ceil(summary["modules"] / (run.config["modules"].get("per_rack") or summary["modules"]))) > 1:
+        far = {name: value for name, value in (exchange.get("far") or {}).items() if value is not None}
+        parts.append(f"and between {racks} racks {_link(exchange | far)}")
     return ", ".join(parts)
+
+
+def _link(exchange: dict[str, Any]) -> str:
+    return (f"T_com = {exchange['t_com']:g}" if exchange["t_com"] else "exchanging at every step") + with_link(exchange)
 
 
 def _board(columns: list[int]) -> Text:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mfsim.cli.sweep_table import show_sweep
 from mfsim.results.numbers import counted
-from mfsim.results.points import FAILED, MISSING
+from mfsim.results.points import DIVERGED, DONE, FAILED, MISSING
 from mfsim.studies import slurm
 from mfsim.studies.slurm.scripts import folder_of
 
@@ -41,7 +41,8 @@ def show_status(output: Path, as_json: bool) -> None:
     if as_json:
         print(json.dumps([summary | {"status": state} for summary, state in zip(sweep.summary, states, strict=True)]))
         return
-    show_sweep(sweep, as_json=False)
+    show_sweep(sweep, as_json=False, states=states)
     print(", ".join(f"{count:,} {state}" for state, count in Counter(states).items()))
     if {FAILED, MISSING} & set(states):
-        print(f"To submit just the failed and missing points, use --slurm --resume -o {shlex.quote(str(output))}")
+        when = " once the other jobs have ended" * bool(set(states) - {DONE, DIVERGED, FAILED, MISSING})
+        print(f"To submit just the failed and missing points, use --slurm --resume -o {shlex.quote(str(output))}{when}")

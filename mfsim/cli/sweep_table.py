@@ -17,11 +17,12 @@ _MOST_TROUBLES = 10  # that are spelt out
 _TIMINGS = {"oversubscribed": "more ranks than cores", "disturbed": "disturbed timing", "none": "not launched"}
 
 
-def show_sweep(sweep: Sweep, as_json: bool) -> None:
+def show_sweep(sweep: Sweep, as_json: bool, states: Sequence[str] = ()) -> None:
+    """`states` has a word for each point, such as its job's state, to show in place of its status."""
     if as_json:
         print(json.dumps(sweep.summary), flush=True)
     else:
-        _print_points(sweep)
+        _print_points(sweep, states or [record.status for record in sweep.records])
         _print_predictions(sweep.pooled)
         print(f"file  {sweep.path}\n")
         print_verdict(sweep.verdict)
@@ -64,11 +65,12 @@ _SPEED: dict[str, Callable[[Any], str]] = {
 }
 
 
-def _print_points(sweep: Sweep) -> None:
+def _print_points(sweep: Sweep, states: Sequence[str]) -> None:
     """Without ranks, seconds come from one run beside others, and are too rough to rank the points by."""
     finished, timed = [record for record in sweep.records if record.finished], "ranks" in sweep.axes
     objective = _common({record.summary["objective_name"] for record in finished}, "objective")
     unit = _common({record.time_unit for record in finished}, "τ")
+    undone = [", ".join(sorted({states[k] for k in points} - {DONE})) for points in sweep.outline.members()]
     columns: dict[str, Callable[[Any], str]] = {
         "instances": lambda row: str(row["instances"]) if sweep.average else "",
         "success (95%)": lambda row: success_text(row["success_rate"], row["success_low"], row["success_high"]),
@@ -77,10 +79,15 @@ def _print_points(sweep: Sweep) -> None:
         f"TTS in {unit}": lambda row: rounded(row["tts_tau"]),
         "exchanges a solution": lambda row: rounded(row["exchanges_per_solution"] or math.nan),
         "kB a solution": lambda row: rounded(row["bytes_per_solution"] / 1e3 or math.nan),
+        "bytes between racks": _far_share,
         "hosts": lambda row: str(row["hosts"] or "") if timed else "",
-        "": lambda row: _TIMINGS.get(row["timing"], "") if row["status"] == DONE else str(row["status"]),
+        "": lambda row: undone[row["point"]] or _TIMINGS.get(row["timing"], ""),
     }
     _print_rows(sweep.pooled, sweep.pooled.table, columns)
+
+
+def _far_share(row: Any) -> str:
+    return percent(row["bytes_sent_far"] / row["bytes_sent"]) if row["bytes_sent_far"] > 0 else ""
 
 
 def _common(names: set[str], otherwise: str) -> str:

@@ -113,7 +113,8 @@ def sweep_html(sweep: Any) -> str:
 
 
 def success_text(rate: float, low: float, high: float) -> str:
-    return NONE if math.isnan(rate) else f"{percent(rate)} ({100 * low:.0f}–{100 * high:.0f})"
+    """The bounds are whole percents, which never claim that a rate is surely 0 or 100%."""
+    return NONE if math.isnan(rate) else f"{percent(rate)} ({min(100 * low, 99):.0f}–{max(100 * high, 1):.0f})"
 
 
 def _best(summary: Mapping[str, Any]) -> dict[str, str]:

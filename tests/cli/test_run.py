@@ -64,3 +64,9 @@ def test_a_step_too_large_is_reported_as_diverged_never_as_a_result(dt):
 def test_resume_starts_afresh_where_there_is_nothing_to_resume(output):
     summary = mfsim_json("run", "--resume", *output, settings=BOARD)
     assert mfsim.load(summary["output"]).statuses == {"settled": 64}
+
+
+def test_the_summary_names_both_levels_of_links():
+    racks = {"modules.count": 4, "modules.per_rack": 2, "exchange.phases": "even", "exchange.far.t_com": 0.3}
+    headline = mfsim_cli("run", settings=BOARD | racks | {"exchange.t_com": 0.1}).stdout.splitlines()[0]
+    assert headline.endswith("T_com = 0.1 with even phases, and between 2 racks T_com = 0.3 with even phases")

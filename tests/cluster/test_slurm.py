@@ -93,6 +93,7 @@ def test_cancelled_jobs_save_and_stay_cancelled():
     jobs = mfsim_json("sweep", "sweep.toml", "--slurm", "-o", "sweep.h5", settings=settings)["jobs"]
     wait_until(lambda: len(list(Path().glob("running-*"))) == 2)
     assert statuses("sweep.h5") == ["running"]
+    assert mfsim_cli("sweep", "sweep.toml", "--status", "-o", "sweep.h5").stdout.splitlines()[1].endswith("running")
     twice = mfsim_cli("sweep", "sweep.toml", "--slurm", "--resume", "-o", "sweep.h5", settings=settings)
     assert f"scancel {jobs['ranks1']}" in twice.stderr
     output_of("scancel", "--state=RUNNING", "--partition=local")
