@@ -29,6 +29,7 @@ BASE = {
     "modules": {"count": 2},
     "run": {"trials": 40, "t_max": 12, "stop": "never"},
 }
+SHORT_THEN_ENDLESS = {"cases": [{"run.t_max": 12}, {"run.t_max": 10**7, "output.sample_every": 10**5}]}
 TOML = '[problem]\nkind = "queens"\nn = 6\n[run]\ntrials = 40\nt_max = 12\nstop = "never"\n'
 
 # A problem that passes the checks, and meets its fate only once a worker runs it.
@@ -266,7 +267,7 @@ def test_ctrl_c_without_a_file_leaves_the_finished_points_in_the_error():
             signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(mfsim.Interrupted, match="1 of 2 points to go; the others are in") as stopped:
-        mfsim.sweep(BASE, sweep={"run.t_max": [12, 10**7]}, ranks=1, progress=interrupt)
+        mfsim.sweep(BASE, sweep=SHORT_THEN_ENDLESS, ranks=1, progress=interrupt)
     assert_identical(stopped.value.result[0], mfsim.run(BASE))
     assert stopped.value.result[1] is None
     assert not list(Path().iterdir())
@@ -280,7 +281,7 @@ def test_a_sweep_runs_inside_a_pool():
 
 def test_a_pool_can_end_a_worker_that_is_sweeping():
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        pending = pool.apply_async(mfsim.sweep, [BASE], {"sweep": {"run.t_max": [12, 10**7]}, "out": "s.h5"})
+        pending = pool.apply_async(mfsim.sweep, [BASE], {"sweep": SHORT_THEN_ENDLESS, "out": "s.h5"})
         while not pending.ready() and not PointSpool(Path("s.h5")).count():
             time.sleep(0.02)
     assert mfsim.load("s.h5").table["status"].tolist() == ["done", "missing"]
