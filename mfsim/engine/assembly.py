@@ -109,7 +109,11 @@ class Assembly:
         random = draws(dynamics, local, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
         watch = watching if job.config.run.stop == "settled" else Unwatched()
-        traversal = Traversal(local.rows, local.inner, ORDERS[dynamics.traversal()], local.sites, random, watch)
+        foresight = (
+            0 if self._wavefront and local.tiling.span > 1 else local.foresight
+        )  # a lone trial's wave stays near
+        order = ORDERS[dynamics.traversal()]
+        traversal = Traversal(local.rows, local.inner, order, local.sites, random, watch, foresight)
         runs = RunsOfSites(job.clock.ticks, local.site) if job.clock.ticks > 1 else WholeSweeps()
         integration, schedule = (wavefront.integrate, self._wavefront) if self._wavefront else (kernels.integrate, runs)
         integrate = integration.bind(traversal, schedule, rules, self.state)

@@ -21,6 +21,8 @@ from mfsim.network.stretches import Stretches
 from mfsim.network.term import Operator, summed
 from mfsim.transport import Group
 
+_NEAR_BYTES = 6 * 2**20  # of frames, up to which the near caches hold them and what comes with them
+
 
 @dataclass(frozen=True)
 class LocalNetwork:
@@ -86,6 +88,12 @@ class LocalNetwork:
     @cached_property
     def rows(self) -> ModuleRows:
         return ModuleRows(self.share.bounds(self.share.owners), Span(self.tiling.span) if self.tiling.span > 1 else 0)
+
+    @property
+    def foresight(self) -> int:
+        """The vectors by which memory is asked for in advance, or 0 where the near caches hold it all."""
+        size = len(self.share.neurons) * self.tiling.depth * self.tiling.width * self.tiling.dtype.itemsize
+        return STRETCH if size > _NEAR_BYTES else 0
 
     @property
     def sites(self) -> Any:

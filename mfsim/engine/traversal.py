@@ -12,6 +12,7 @@ from mfsim.lanes import (
     Lanes,
     Table,
     count,
+    first,
     foreseen,
     inline,
     like,
@@ -20,7 +21,6 @@ from mfsim.lanes import (
 )
 from mfsim.network.term import Operator
 
-_FORESIGHT = 8  # sites
 _AND_STATE = "the output and a tuple of the variables {0.variables}"
 started, stepped = returned_by("start", _AND_STATE), returned_by("step", _AND_STATE)
 own_energy = returned_by("potential", "the neuron's own energy")
@@ -45,6 +45,7 @@ class ModuleRows(NamedTuple):
         return range(len(self.bounds) - 1)
 
 
+@record
 class Traversal(NamedTuple):
     """A rank's share of the network, and how to go through it."""
 
@@ -54,6 +55,20 @@ class Traversal(NamedTuple):
     sites: Any
     random: Any
     watch: Any
+    foresight: int  # vectors
+
+    def foresee(self, moment: "Moment", i: Index) -> None:
+        """Have a later neuron's own rows brought into the cache."""
+        if self.foresight:
+            for table in (moment.latest, moment.target, moment.theta_ex) + moment.variables:  # noqa: RUF005
+                foreseen(table)[i + self.foresight * count(i)]
+
+    def foresee_sources(self, moment: "Moment", position: int, i: Index) -> None:
+        """And those that one will read. They may lie anywhere and are many, so it looks less far."""
+        later = i + self.foresight // 4
+        if self.foresight and count(i) == 1 and first(later) < self.rows.bounds[moment.module + 1]:
+            frame = foreseen(self.order.seen(moment, position + self.foresight // 4))
+            self.inner.field(frame, later, frame[later])
 
 
 class Moment(NamedTuple):
@@ -90,9 +105,6 @@ class AllAtOnce(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
         return moment.latest
 
-    def foresee(self, inner: Operator, moment: Moment, position: int, i: Index, end: int) -> None:
-        pass
-
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         pass
 
@@ -101,9 +113,6 @@ class AllAtOnce(NamedTuple):
 class OneByOne(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
         return moment.latest
-
-    def foresee(self, inner: Operator, moment: Moment, position: int, i: Index, end: int) -> None:
-        pass
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         overwrite(inner, seen, i, x)
@@ -120,12 +129,6 @@ class Delayed(NamedTuple):
     def seen(self, moment: Moment, position: int) -> Table:
         place = moment.now - position
         return moment.frames[place if place >= 0 else place + len(moment.frames)]
-
-    def foresee(self, inner: Operator, moment: Moment, position: int, i: int, end: int) -> None:
-        """Each site has a frame of its own, which no cache holds."""
-        if i + _FORESIGHT < end:
-            frame = foreseen(self.seen(moment, position + _FORESIGHT))
-            inner.field(frame, i + _FORESIGHT, frame[i + _FORESIGHT])
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
         overwrite(inner, seen, i, x)

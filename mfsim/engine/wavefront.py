@@ -19,7 +19,7 @@ from mfsim.lanes import Table, kernel
 from mfsim.network.weight_lists import reads
 
 _BLOCK_BYTES = 2**15  # of outputs, each of which comes with about three other numbers
-_CACHE_BYTES = 2**22  # likewise, for all the steps that are under way
+_CACHE_BYTES = 2**21  # likewise, for all the steps that are under way
 _FROM_BYTES = 2**19  # likewise, in each module
 _DEEPEST = 32
 

@@ -39,7 +39,11 @@ def name_run_dimensions(file: h5py.File) -> None:
 def name_sweep_dimensions(file: h5py.File) -> None:
     """Also copies each column of the table into an array along `point`, since netCDF cannot read the table."""
     dimensions, table = _Dimensions(), file["table"][()]
-    write_arrays(file, {name: table[name] for name in table.dtype.names})
+    for name in table.dtype.names:
+        if table.dtype[name].kind == "S":  # only text of variable length reaches xarray as text under every engine
+            file.create_dataset(name, data=table[name].tolist(), dtype=h5py.string_dtype())
+        else:
+            write_arrays(file, {name: table[name]})
     point = _as_scale(file["point"].id)
     for name in {"table", *table.dtype.names} - {"point"}:
         dimensions.attach(file[name].id, [point])

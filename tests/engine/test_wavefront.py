@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.engine import tiling, wavefront
+from mfsim.engine import local, tiling, wavefront
 from tests.support import assert_identical
 
 TORUS = {"kind": "maxcut", "generator": "lattice", "shape": [90, 20], "distribution": "normal"}
@@ -28,10 +28,25 @@ def test_a_wavefront_changes_no_bit(monkeypatch, problem, settings):
     plain, fronts, of = run(), [], wavefront.Wavefront.of
     monkeypatch.setattr(wavefront, "_FROM_BYTES", 0)
     monkeypatch.setattr(wavefront, "_BLOCK_BYTES", 256)
-    monkeypatch.setattr(wavefront.Wavefront, "of", lambda local: fronts.append(of(local)) or fronts[-1])
+    monkeypatch.setattr(wavefront.Wavefront, "of", lambda share: fronts.append(of(share)) or fronts[-1])
     assert_identical(plain, run())
     steps = fronts[0].turns[: fronts[0].bounds[1], 0]
     assert np.flatnonzero(steps == 1)[0] < np.flatnonzero(steps == 0)[-1]  # the second begins before the first ends
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"problem.kind": "queens", "run.t_max": 2},
+        {"problem.kind": "bisection", "problem.n": 90, "dynamics.update": "delayed", "run.t_max": 20},
+        {"problem.kind": "qap", "problem.a": np.eye(9, k=1), "problem.b": np.eye(9, k=2), "dynamics.kind": "id"},
+    ],
+    ids=["board", "delayed", "product"],
+)
+def test_asking_for_rows_ahead_changes_no_bit(monkeypatch, settings):
+    plain = mfsim.run(None, settings, run={"trials": 8})
+    monkeypatch.setattr(local, "_NEAR_BYTES", 0)
+    assert_identical(plain, mfsim.run(None, settings, run={"trials": 8}))
 
 
 def test_trials_of_a_large_board_are_those_of_lone_runs(monkeypatch):

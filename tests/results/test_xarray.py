@@ -53,6 +53,13 @@ def test_a_sweep_unstacks_into_its_grid_and_its_points_keep_their_own_lengths(en
             assert_same(tree[f"points/{k}"], run)
 
 
+def test_an_axis_of_words_is_selected_by_them(engine):
+    cases = [{"name": name, "run.seed": seed} for seed, name in enumerate(["plain", "große"])]
+    mfsim.sweep(BOARD, sweep={"cases": cases}, ranks=1, out="sweep.h5")
+    with xarray.open_datatree("sweep.h5", engine=engine) as tree:
+        assert tree["case"].values.tolist() == ["plain", "große"]
+
+
 def test_an_old_sweep_gains_the_names_as_it_resumes(engine):
     shutil.copy(Path(__file__).parent / "format_1" / "unfinished_sweep.h5", "sweep.h5")
     saved = mfsim.load("sweep.h5")
