@@ -34,13 +34,10 @@ def best_known(data):
 def cutters(adjacency):
     """For each solver, a default call on an instance that is already in its own form. It returns spins."""
     import openjij
-    import simulated_bifurcation
-    import torch
 
     upper = adjacency.tocoo()
     once, size = upper.row < upper.col, adjacency.shape[0]
     bqm = dimod.BQM.from_numpy_vectors(np.zeros(size), (upper.row[once], upper.col[once], upper.data[once]), 0, "SPIN")
-    matrix = torch.tensor(adjacency.toarray(), dtype=torch.float32)
 
     def sampling(sampler):
         def call():
@@ -49,12 +46,19 @@ def cutters(adjacency):
 
         return call
 
+    def bifurcation():
+        import simulated_bifurcation
+        import torch
+
+        matrix = torch.tensor(adjacency.toarray(), dtype=torch.float32)
+        return simulated_bifurcation.minimize(matrix, domain="spin", verbose=False)[0].numpy()
+
     return {
         "mfsim": sampling(MfsimSampler()),
         "annealing": sampling(SimulatedAnnealingSampler()),
         "tabu": sampling(TabuSampler()),
         "OpenJij": sampling(openjij.SASampler()),
-        "bifurcation": lambda: simulated_bifurcation.minimize(matrix, domain="spin", verbose=False)[0].numpy(),
+        "bifurcation": bifurcation,
     }
 
 

@@ -133,9 +133,9 @@ def choose(candidates: Sequence[Candidate]) -> Candidate:
     fastest, whole = min(candidates, key=Candidate.merit), _best(candidates, split=False)
     peers = [one for one in candidates if one.is_split and one.succeeded and not one.is_surely_slower(fastest)]
     if whole and whole.succeeded:
-        if not whole.is_surely_slower(fastest):
+        peers = [one for one in peers if whole.is_surely_slower(one)]  # the fastest may only be the least tried
+        if not peers:
             return whole
-        peers = [one for one in peers if whole.is_surely_slower(one)]
     return min(peers, key=lambda one: (one.modules, one.ranks or 1, one.merit()), default=fastest)
 
 
