@@ -87,6 +87,12 @@ def test_a_split_must_surely_beat_sharing_out_as_many_tiles_as_there_are(tiles, 
     assert found.choice.t_com == chosen
 
 
+def test_a_lucky_split_of_few_trials_does_not_hide_one_that_surely_wins():
+    points = {1: record(0.5, 1.0), 2: record(0.5, 0.5), 4: record(0.75, 0.9 * 4 / 1000, trials=4)}
+    result = sweep({T_COM: [0.3], "ranks": [1, 2, 4]}, lambda _, ranks: replace(points[ranks], tile_width=1000))
+    assert result.recommendations[0].choice.ranks == 2
+
+
 def test_ranks_that_the_trials_cannot_employ_go_to_teams_of_a_split():
     result = board(lambda *figures: replace(record(*figures), tile_width=500))
     (found,) = result.recommendations
