@@ -9,6 +9,7 @@ from mfsim.engine import kernels, loop, measure, wavefront
 from mfsim.engine.answers import Answers
 from mfsim.engine.draws import draws
 from mfsim.engine.figures import Figures
+from mfsim.engine.foresight import Foresight, NoForesight
 from mfsim.engine.job import Job
 from mfsim.engine.links import Links
 from mfsim.engine.local import LocalNetwork
@@ -16,6 +17,7 @@ from mfsim.engine.motion import Unwatched, Watched, WatchedForFlips
 from mfsim.engine.observe import Observer
 from mfsim.engine.parameters import Rules
 from mfsim.engine.runs import RunsOfSites, WholeSweeps
+from mfsim.engine.sites import STRETCH
 from mfsim.engine.state import SavedTable
 from mfsim.engine.traces import Traces
 from mfsim.engine.traversal import ORDERS, Traversal
@@ -109,9 +111,8 @@ class Assembly:
         random = draws(dynamics, local, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
         watch = watching if job.config.run.stop == "settled" else Unwatched()
-        foresight = (
-            0 if self._wavefront and local.tiling.span > 1 else local.foresight
-        )  # a lone trial's wave stays near
+        stays_near = self._wavefront and local.tiling.span > 1  # as a lone trial's wave does
+        foresight = Foresight(STRETCH) if local.outgrows_cache and not stays_near else NoForesight()
         order = ORDERS[dynamics.traversal()]
         traversal = Traversal(local.rows, local.inner, order, local.sites, random, watch, foresight)
         runs = RunsOfSites(job.clock.ticks, local.site) if job.clock.ticks > 1 else WholeSweeps()

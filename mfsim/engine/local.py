@@ -90,10 +90,10 @@ class LocalNetwork:
         return ModuleRows(self.share.bounds(self.share.owners), Span(self.tiling.span) if self.tiling.span > 1 else 0)
 
     @property
-    def foresight(self) -> int:
-        """The vectors by which memory is asked for in advance, or 0 where the near caches hold it all."""
-        size = len(self.share.neurons) * self.tiling.depth * self.tiling.width * self.tiling.dtype.itemsize
-        return STRETCH if size > _NEAR_BYTES else 0
+    def outgrows_cache(self) -> bool:
+        return (
+            len(self.share.neurons) * self.tiling.depth * self.tiling.width * self.tiling.dtype.itemsize > _NEAR_BYTES
+        )
 
     @property
     def sites(self) -> Any:

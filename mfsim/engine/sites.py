@@ -66,8 +66,8 @@ class Single(NamedTuple):
     def sweep(self, traversal: Traversal, moment: Moment, rows: tuple[int, int], motion: Motion) -> Motion:
         for row in range(rows[0], rows[1], count(traversal.rows.index)):
             i, seen = like(traversal.rows.index, row), traversal.order.seen(moment, row - rows[0])
-            traversal.foresee(moment, i)
-            traversal.foresee_sources(moment, row - rows[0], i)
+            traversal.foresight.own_rows(moment, i)
+            traversal.foresight.sources(traversal, moment, row - rows[0], i)
             x, change = respond(traversal, moment, i, field_of(traversal.inner, moment, seen, i), moment.latest[i])
             motion = commit(traversal, moment, seen, i, x, traversal.watch.note_state(motion, change))
         return motion
@@ -99,7 +99,7 @@ class InStretches(NamedTuple):
                 traversal.random.draw(moment.keys, moment.step, i, like(index, row - along.start))
             for row in along:
                 i, xi = like(index, row), traversal.random.drawn(like(index, row - along.start))
-                traversal.foresee(moment, i)
+                traversal.foresight.own_rows(moment, i)
                 x, change = apply_rule(moment, i, target[i], latest[i], xi)
                 motion = traversal.watch.note_output(traversal.watch.note_state(motion, change), latest[i], x)
                 target[i] = x

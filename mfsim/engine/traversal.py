@@ -12,8 +12,6 @@ from mfsim.lanes import (
     Lanes,
     Table,
     count,
-    first,
-    foreseen,
     inline,
     like,
     record,
@@ -45,7 +43,6 @@ class ModuleRows(NamedTuple):
         return range(len(self.bounds) - 1)
 
 
-@record
 class Traversal(NamedTuple):
     """A rank's share of the network, and how to go through it."""
 
@@ -55,20 +52,7 @@ class Traversal(NamedTuple):
     sites: Any
     random: Any
     watch: Any
-    foresight: int  # vectors
-
-    def foresee(self, moment: "Moment", i: Index) -> None:
-        """Have a later neuron's own rows brought into the cache."""
-        if self.foresight:
-            for table in (moment.latest, moment.target, moment.theta_ex) + moment.variables:  # noqa: RUF005
-                foreseen(table)[i + self.foresight * count(i)]
-
-    def foresee_sources(self, moment: "Moment", position: int, i: Index) -> None:
-        """And those that one will read. They may lie anywhere and are many, so it looks less far."""
-        later = i + self.foresight // 4
-        if self.foresight and count(i) == 1 and first(later) < self.rows.bounds[moment.module + 1]:
-            frame = foreseen(self.order.seen(moment, position + self.foresight // 4))
-            self.inner.field(frame, later, frame[later])
+    foresight: Any
 
 
 class Moment(NamedTuple):

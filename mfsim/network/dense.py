@@ -85,6 +85,7 @@ def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:
     as_bits = packed(term, share)
     if share.in_turn and as_bits is None:  # each field must be summed when its turn comes
         return split_rows(term, share)
+    # The inner plan claims its rows even where bits take its place, since older checkpoints have them.
     inner, outer = None if share.in_turn else PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
     module_of = np.asarray(share.module_of)
     for module, index in enumerate(share.modules if as_bits is None or share.module_count > 1 else ()):
