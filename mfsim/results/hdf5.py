@@ -21,7 +21,7 @@ from mfsim.results.run import GROUPS, Arrays, Run
 from mfsim.results.scratch import ScratchTable
 from mfsim.results.stored import StoredArray
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _DOCUMENTS = "summary", "config", "provenance"  # JSON in datasets, since attributes stop at 64 kB
 _SLAB = 2**17  # values copied at a time

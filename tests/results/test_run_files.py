@@ -24,7 +24,7 @@ def test_the_file_opens_with_plain_h5py_and_has_the_documented_shapes():
     shapes |= {f"trace/{name}": (6, 3, 2) for name in ("x", "u", "theta_ex")}
     with h5py.File("run.h5") as file:
         assert {name: file[name].shape for name in shapes} == shapes
-        assert file.attrs["format_version"] == 2
+        assert file.attrs["format_version"] == 3
         assert json.loads(file["config"][()])["run"]["dt"] == 0.01
     np.testing.assert_array_equal(run.trace.x[-1], run.trials.x[:3, [0, 33]])
     assert_identical(run, mfsim.run(BOARD, output=output, run={"stop": "never"}))
