@@ -150,10 +150,11 @@ def _datasets(group: h5py.Group, names: Iterable[str] | None = None) -> Arrays:
 
 
 def _on_demand(group: h5py.Group) -> Arrays:
-    path, arrays = Path(group.file.filename), Arrays()
+    arrays = Arrays()
     for name, dataset in group.items():
         large = dataset.nbytes > _LOADED_UP_TO and dataset.dtype.kind != "S"
-        arrays[name] = StoredArray(path, dataset.name, dataset.shape) if large else read_array(dataset)
+        stored = StoredArray.of(dataset) if large else None
+        arrays[name] = stored or read_array(dataset)
     return arrays
 
 
