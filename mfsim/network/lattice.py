@@ -1,8 +1,8 @@
-"""Random couplings between the neighbours of a periodic lattice, in any number of dimensions."""
+"""Couplings between the neighbours of a periodic lattice, in any number of dimensions."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 import scipy
@@ -13,6 +13,8 @@ from mfsim.network.share import Share
 from mfsim.network.sparse import split_rows
 from mfsim.network.term import Matrix, Operator, Term
 
+Distribution: TypeAlias = Literal["pm1", "normal"] | float  # of weights; a number stands for all alike
+
 _BONDS = 1  # tells the bonds' random numbers from those of trials with the same seed
 
 
@@ -21,7 +23,7 @@ class Lattice(Term):
     """Each site has a bond to the next along each axis, whose weight is a function of the seed and its place alone."""
 
     shape: tuple[int, ...]
-    distribution: Literal["pm1", "normal"]
+    distribution: Distribution
     seed: int
 
     is_local = True
@@ -38,6 +40,8 @@ class Lattice(Term):
         here = sites.astype(np.int64)[:, None]
         place = here // strides % sides
         there = here + ((place + direction) % sides - place) * strides
+        if not isinstance(self.distribution, str):
+            return there, np.full(there.shape, float(self.distribution))
         bits = split_mix([self.seed, _BONDS], (here if direction > 0 else there) * len(axes) + np.arange(len(axes)))
         if self.distribution == "pm1":
             return there, 1.0 - 2.0 * (bits >> 63)

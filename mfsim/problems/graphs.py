@@ -8,17 +8,20 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import scipy
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from mfsim.formats import Graph, read_graph
+from mfsim.formats.labels import Labels
+from mfsim.formats.text import remark
 from mfsim.memory import require_memory
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Instance, Problem, check_size
-from mfsim.problems.inputs import array_from
+from mfsim.problems.inputs import NamedVariables, array_from
 from mfsim.settings import Data
 
 _PAPERS_DENSITY = 0.2
 _BYTES_AN_EDGE = 150
+_GENERATED_BY_DEFAULT = {"generator": "random", "n": 100, "seed": 0}
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,11 @@ class Drawing:
         return {"edges": edges} | ({} if self.positions is None else {"positions": self.positions})
 
 
-class GraphInstance(Instance):
+class GraphInstance(Instance, NamedVariables):
     drawing: Drawing
+
+    def variable_names(self) -> Labels | None:
+        return self.drawing.graph.names
 
     def picture(self) -> dict[str, np.ndarray]:
         return self.drawing.picture()
@@ -56,28 +62,51 @@ class GraphProblem(Problem):
     file: Annotated[Data, AfterValidator(_path_or_graph)] = Field(
         None, description="The graph. From Python, also an adjacency matrix or a NetworkX graph."
     )
-    generator: Literal["random", "grid", "planar"] = Field(
-        "random", description="Without a file: independent edges, a square mesh, or a Delaunay triangulation."
+    generator: Literal["random", "grid", "planar"] | None = Field(
+        None,
+        validate_default=True,
+        description="Without a file: independent edges (the default), a square mesh, or a Delaunay triangulation.",
     )
-    n: int = Field(100, ge=1, description="The vertices of a generated graph.")
+    n: int | None = Field(
+        None, ge=1, validate_default=True, description="The vertices of a generated graph; by default 100."
+    )
     p: float | None = Field(None, ge=0, le=1, description="The chance of each edge of a random graph; by default 0.2.")
     degree: float | None = Field(None, ge=0, description="Or its mean degree.")
-    seed: int = Field(0, ge=0, description="Fixes the generated graph.")
+    seed: int | None = Field(None, ge=0, validate_default=True, description="Fixes the generated graph; by default 0.")
+
+    @field_validator("generator", "n", "seed", mode="before")
+    @classmethod
+    def _default_where_it_applies(cls, value: Any, info: ValidationInfo) -> Any:
+        """A setting that does not apply stays None, so that a recorded config holds nothing that would be refused."""
+        if value is not None:
+            return value.lower() if isinstance(value, str) else value
+        if info.data.get("file") is not None:
+            return None
+        if info.field_name == "n" and info.data.get("generator") == "lattice":
+            return None
+        return _GENERATED_BY_DEFAULT[str(info.field_name)]
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        """A recorded config spells out every default, so only other values can clash."""
-        fields = type(self).model_fields
-        given = [key for key in ("generator", "n", "p", "degree", "seed") if getattr(self, key) != fields[key].default]
+        given = [key for key in ("generator", "n", "p", "degree", "seed") if getattr(self, key) is not None]
         if given and self.file is not None:
             raise ValueError(f"'{given[0]}' describes a generated graph, so it cannot go with 'file'")
         if self.p is not None and self.degree is not None:
             raise ValueError("give either 'p' or 'degree', not both")
         if self.generator != "random" and (self.p is not None or self.degree is not None):
             raise ValueError(f"'p' and 'degree' are for random graphs, not for a {self.generator} graph")
-        if self.degree is not None and self.degree > self.n - 1:
+        if self.degree is not None and self.n is not None and self.degree > self.n - 1:
             raise ValueError(f"a graph of {self.n} vertices cannot have a degree of {self.degree:g}")
         return self
+
+    def is_random(self) -> bool:
+        """Whether the seed changes the generated instance."""
+        return self.generator in ("random", "planar")
+
+    def remark_on_idle_seed(self) -> None:
+        """Such a seed is not refused, since one sweep may vary both it and the generator."""
+        if self.seed and not self.is_random():
+            remark(f"problem.seed changes nothing here, since no part of this {self.generator} is drawn at random.")
 
     def read(self, path: Path) -> Graph:
         return read_graph(path)
@@ -87,7 +116,9 @@ class GraphProblem(Problem):
             graph = self.read(self.file) if isinstance(self.file, Path) else self.file
             check_size(graph.size, str(self.file) if isinstance(self.file, Path) else "the graph")
             return Drawing(graph)
+        assert self.n is not None
         check_size(self.n, f"problem.n = {self.n}")
+        self.remark_on_idle_seed()
         rng = np.random.default_rng(self.seed)
         if self.generator == "grid":
             return grid_graph(self.n)

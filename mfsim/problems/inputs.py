@@ -1,5 +1,6 @@
 """Arrays and matrices that a setting names by file or, from Python, holds itself."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +12,18 @@ import scipy
 from mfsim.errors import InputError
 from mfsim.formats import check_finite, read_array, read_matrix
 from mfsim.formats.checks import refuse_masked
+from mfsim.formats.labels import Labels
 from mfsim.network.computed import ByNeuron, Computed
 from mfsim.network.term import Matrix
 from mfsim.settings import locate
+
+
+class NamedVariables(ABC):
+    """An instance whose variables may have names, to which the labels of other inputs are matched."""
+
+    @abstractmethod
+    def variable_names(self) -> Labels | None:
+        """The name of each variable, in the instance's order, or None if they are only numbered."""
 
 
 @dataclass(frozen=True, eq=False)

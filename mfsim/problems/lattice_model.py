@@ -33,7 +33,8 @@ class LatticeModel:
     def scoring(self, sites: Sites) -> Scoring:
         axes = self.lattice.bonds(sites.own[:1])[0].shape[1]
         tails = np.empty((len(sites.own), axes), ROW)
-        weights = np.empty(tails.shape, np.int8 if self.lattice.distribution == "pm1" else float)
+        are_signs = self.lattice.distribution in ("pm1", 1, -1)
+        weights = np.empty(tails.shape, np.int8 if are_signs else float)
         for slab in slabs(len(tails)):
             following, weights[slab] = self.lattice.bonds(sites.own[slab])
             tails[slab] = sites.rows(following)

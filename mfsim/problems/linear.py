@@ -17,6 +17,7 @@ from mfsim.problems.quadratic import AS_IT_IS, SparseRows
 from mfsim.problems.scoring import INVALID, RUNAWAY, VALID, Scoring, Sites
 from mfsim.settings import Data
 
+_TOLERANCE = 1e-9
 _RUNAWAY = 1e8  # times the residual that a start can have
 
 
@@ -32,7 +33,7 @@ class Linear(Problem):
         "given", description="`normal` iterates on AᵀA x = Aᵀb: slower, but convergent one by one for any regular A."
     )
     tolerance: float = Field(
-        1e-9, gt=0, description="The relative residual that counts as solved, if no target is set."
+        _TOLERANCE, gt=0, description="The relative residual that counts as solved, if no target is set."
     )
 
     default_dynamics = "meanfield"
@@ -45,6 +46,8 @@ class Linear(Problem):
             raise ValueError("'bias' and 'rhs' both give the constant term; keep one")
         if self.weights is not None and self.bias is None and self.rhs is None:
             raise ValueError("x = W x + h needs 'bias', which is h")
+        if self.target is not None and self.tolerance not in (_TOLERANCE, self.target):
+            raise ValueError("'tolerance' and 'target' both say which residual counts as solved; keep one")
         return self
 
     def build(self, use: Use) -> Instance:

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from mfsim.errors import InputError
 from mfsim.formats import Assignment, read_qap
+from mfsim.formats.text import remark
 from mfsim.lanes import Table, kernel
 from mfsim.network import Outputs
 from mfsim.problems.base import Defaults, Trait, Use, check_size
@@ -83,7 +84,10 @@ class QuadraticAssignment(PermutationProblem):
         few = _has_few_flows(matrices) if self.few_flows is None else self.few_flows
         cost, tuned = _for_potts(matrices, use, few) if outputs is Outputs.POTTS else _for_analogue(matrices, use)
         tuned = self.adapted(tuned)
-        tuned["problem"]["few_flows"] = few or self.few_flows
+        if outputs is Outputs.POTTS:
+            tuned["problem"]["few_flows"] = few or self.few_flows
+        elif self.few_flows:
+            remark(f"problem.few_flows changes nothing under '{use.dynamics}', since it is for Potts neurons.")
         return Assignments(self.network(outputs, n, cost, tuned["problem"]), tuned, matrices)
 
 

@@ -3,23 +3,25 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import frexp, ldexp, prod
-from typing import ClassVar, Literal, NamedTuple, Self
+from math import frexp, isfinite, ldexp, prod
+from numbers import Real
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import scipy
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from mfsim.errors import InputError
 from mfsim.formats.graph import DenseGraph
+from mfsim.formats.labels import Labels
 from mfsim.lanes import Lanes, Table, record, widen
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.computed import ByNeuron, slabs
-from mfsim.network.lattice import Lattice
+from mfsim.network.lattice import Distribution, Lattice
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Instance, ScoredByParts, Use, check_limit
 from mfsim.problems.graphs import Drawing, GraphProblem
-from mfsim.problems.inputs import as_floats
+from mfsim.problems.inputs import NamedVariables, as_floats
 from mfsim.problems.lattice_model import LatticeModel, lattice_graph
 from mfsim.problems.matrix_model import MatrixModel
 from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, Coding
@@ -28,6 +30,7 @@ from mfsim.problems.scoring import Scoring, Sites, WholeScorer, always_valid
 NO_PAIRS = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
 
 _ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
+_WEIGHTS = 1  # tells the weights' random numbers from those that chose the edges
 _DRAWN_UP_TO = 2**14  # sites of a lattice whose bonds a result keeps, for its report
 
 
@@ -166,38 +169,78 @@ def spins_of(answers: np.ndarray) -> np.ndarray:
     return 2 * answers.view(np.int8) - 1
 
 
+def _weighted(drawing: Drawing, distribution: Distribution, seed: int) -> Drawing:
+    """The same edges, with weights from the distribution."""
+    count = len(drawing.graph.heads)
+    rng = np.random.default_rng([seed, _WEIGHTS])
+    if distribution == "pm1":
+        weights = 1.0 - 2.0 * rng.integers(2, size=count)
+    elif distribution == "normal":
+        weights = rng.standard_normal(count)
+    else:
+        weights = np.full(count, distribution)
+    return replace(drawing, graph=replace(drawing.graph, weights=weights))
+
+
 class SpinProblem(GraphProblem):
     default_dynamics = "bifurcation"
     objective_name: ClassVar[str]
     low: ClassVar[int] = 0  # how a solution shows the spin −1
     has_edges: ClassVar[bool] = False  # whether it is about a graph, whose symmetric matrix holds each edge twice
 
-    generator: Literal["random", "grid", "planar", "lattice"] = Field(  # type: ignore[assignment]
-        "random", description="As for any graph, or a periodic lattice of `shape` with random weights from `seed`."
+    generator: Literal["random", "grid", "planar", "lattice"] | None = Field(  # type: ignore[assignment]
+        None, validate_default=True, description="As for any graph, or a periodic lattice of `shape`."
     )
     shape: tuple[PositiveInt, ...] | None = Field(
         None, min_length=1, max_length=30, description="The sides of the lattice."
     )
-    distribution: Literal["pm1", "normal"] = Field(
-        "pm1", description="Of the lattice's weights: ±1, or standard normal."
+    distribution: Distribution | None = Field(
+        None,
+        validate_default=True,
+        description="The weights of a generated graph: ±1 or standard normal, drawn from `seed`, or a number for all "
+        "alike. By default 1, but `pm1` on a lattice.",
     )
 
+    @field_validator("distribution", mode="before")
+    @classmethod
+    def _distribution_or_default(cls, value: Any, info: ValidationInfo) -> Any:
+        if value is None:
+            if info.data.get("file") is not None:
+                return None
+            return "pm1" if info.data.get("generator") == "lattice" else 1.0
+        if isinstance(value, str) and value.lower() in ("pm1", "normal"):
+            return value.lower()
+        if isinstance(value, Real) and not isinstance(value, bool) and isfinite(value):
+            return float(value)
+        raise ValueError(f"give 'pm1', 'normal' or a number for all weights alike, not {value!r:.60}")
+
     @model_validator(mode="after")
-    def _check_lattice(self) -> Self:
-        if self.generator != "lattice" and (self.shape or self.distribution != "pm1"):
-            raise ValueError("""'shape' and 'distribution' need generator = "lattice\"""")
-        if self.generator == "lattice" and (self.shape is None or self.n != type(self).model_fields["n"].default):
+    def _check_generator(self) -> Self:
+        if self.file is not None and self.distribution is not None:
+            raise ValueError("'distribution' describes a generated graph, so it cannot go with 'file'")
+        if self.generator != "lattice" and self.shape:
+            raise ValueError("""'shape' needs generator = "lattice\"""")
+        if self.generator == "lattice" and (self.shape is None or self.n is not None):
             raise ValueError("a lattice takes its size from 'shape', such as [16, 16, 16], and not from 'n'")
         return self
+
+    def is_random(self) -> bool:
+        return super().is_random() or isinstance(self.distribution, str)
 
     def lattice(self) -> Lattice | None:
         if self.shape is None:
             return None
+        assert self.distribution is not None and self.seed is not None
         check_limit(prod(self.shape), "problem.shape")
+        self.remark_on_idle_seed()
         return Lattice(self.shape, self.distribution, self.seed)
 
     def drawing(self) -> Drawing:
-        return super().drawing() if (lattice := self.lattice()) is None else lattice_graph(lattice)
+        if lattice := self.lattice():
+            return lattice_graph(lattice)
+        if self.distribution is None or self.seed is None:  # a file has its own weights
+            return super().drawing()
+        return _weighted(super().drawing(), self.distribution, self.seed)
 
     @abstractmethod
     def unary(self, size: int) -> Model:
@@ -218,7 +261,9 @@ class SpinProblem(GraphProblem):
         couplings, bias = model.scaled()
         network = use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN))
         drawn = drawing if self.has_edges else None
-        return SpinInstance(network, model, drawn, self.low, self.objective_name, model.maximize)
+        return SpinInstance(
+            network, model, drawn, self.low, self.objective_name, model.maximize, names=drawing.graph.names
+        )
 
     def _on_lattice(self, lattice: Lattice, use: Use) -> Instance:
         model = LatticeModel(unary := self.unary(lattice.size), lattice)
@@ -234,11 +279,11 @@ class SpinProblem(GraphProblem):
         exponent = _excess(abs(term.weight) * model.largest, bias)
         term, bias = replace(term, weight=ldexp(term.weight, -exponent)), np.ldexp(bias, -exponent)
         network = use.binary(Network((term,), bias, Outputs.SPIN))
-        return SpinInstance(network, model, None, self.low, self.objective_name, unary.maximize)
+        return SpinInstance(network, model, None, self.low, self.objective_name, unary.maximize, names=graph.names)
 
 
 @dataclass
-class SpinInstance(ScoredByParts):
+class SpinInstance(ScoredByParts, NamedVariables):
     network: Network
     model: Model | MatrixModel | LatticeModel
     drawing: Drawing | None  # if a report can draw the solution on it
@@ -246,6 +291,10 @@ class SpinInstance(ScoredByParts):
     objective_name: str = "objective"
     maximize: bool = False
     defines_success: bool = False
+    names: Labels | None = None
+
+    def variable_names(self) -> Labels | None:
+        return self.names
 
     def scoring(self, sites: Sites) -> Scoring:
         return self.model.scoring(sites)

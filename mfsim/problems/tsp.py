@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import scipy
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from mfsim.errors import InputError
 from mfsim.formats import Cities, read_tsp
@@ -32,7 +32,8 @@ from mfsim.problems.permutation import (
 from mfsim.problems.tuning import schedule
 from mfsim.settings import Data
 
-_CITIES = 10
+_RANDOM_BY_DEFAULT = {"n": 10, "seed": 0}
+_SOURCES = "file", "coordinates", "distances"
 _NEIGHBOURS = 3
 _MOST_QUARTIC_CITIES = 32
 
@@ -44,8 +45,14 @@ class TravellingSalesman(PermutationProblem):
     file: Data = Field(None, description="A TSPLIB file, or a table of coordinates.")
     coordinates: Data = Field(None, description="Or a row (x, y) for each city.")
     distances: Data = Field(None, description="Or a square matrix, whose entry (i, j) is the way from i to j.")
-    n: int = Field(_CITIES, ge=1, le=MAX_CITIES, description="Or this many random cities in the unit square,")
-    seed: int = Field(0, ge=0, description="drawn with this seed.")
+    n: int | None = Field(
+        None,
+        ge=1,
+        le=MAX_CITIES,
+        validate_default=True,
+        description="Or this many random cities in the unit square, by default 10,",
+    )
+    seed: int | None = Field(None, ge=0, validate_default=True, description="drawn with this seed, by default 0.")
     energy: Literal["quadratic", "quartic"] = Field(
         "quadratic", description="`quartic`: the fourth-order energy, under which only tours shorter than θ are stable."
     )
@@ -54,10 +61,18 @@ class TravellingSalesman(PermutationProblem):
         None, ge=1, description="The steps that θ takes to creep back after each better tour; by default 500 n²."
     )
 
+    @field_validator("n", "seed", mode="before")
+    @classmethod
+    def _default_for_random_cities(cls, value: Any, info: ValidationInfo) -> Any:
+        """Beside given cities they stay None, so that a recorded config holds nothing that would be refused."""
+        if value is None and all(info.data.get(source) is None for source in _SOURCES):
+            return _RANDOM_BY_DEFAULT[str(info.field_name)]
+        return value
+
     @model_validator(mode="after")
     def _check(self) -> Self:
-        random = (self.n, self.seed) != (_CITIES, 0)  # a recorded config spells out the defaults
-        if random + sum(source is not None for source in (self.file, self.coordinates, self.distances)) > 1:
+        are_random = self.n is not None or self.seed is not None
+        if are_random + sum(getattr(self, source) is not None for source in _SOURCES) > 1:
             raise ValueError("give the cities by only one of 'file', 'coordinates', 'distances', and 'n' with 'seed'")
         if self.energy == "quadratic" and (self.theta or self.patience):
             raise ValueError("""'theta' and 'patience' need energy = "quartic\"""")
@@ -74,7 +89,7 @@ class TravellingSalesman(PermutationProblem):
             distances = square_table(self.distances, "problem.distances")
             return Cities(narrowed(np.where(np.eye(len(distances)), 0, distances)))
         source = self.coordinates if self.file is None else self.file
-        if source is None:
+        if self.n is not None:
             return Cities.from_coordinates(np.random.default_rng(self.seed).random((self.n, 2)))
         if isinstance(source, Path):
             return read_tsp(source)

@@ -75,7 +75,7 @@ def test_a_small_flat_lattice_keeps_what_a_report_draws():
     ("problem", "message"),
     [
         ({"generator": "lattice"}, "size from 'shape'"),
-        ({"shape": [4, 4]}, "need generator"),
+        ({"shape": [4, 4]}, "needs generator"),
         ({"generator": "lattice", "shape": [4, 0]}, "greater than 0"),
         ({"generator": "lattice", "shape": [2000] * 3}, "the limit is"),
     ],

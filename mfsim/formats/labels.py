@@ -1,0 +1,6 @@
+"""Labels of variables."""
+
+from collections.abc import Hashable
+from typing import TypeAlias
+
+Labels: TypeAlias = tuple[Hashable, ...]
