@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_origin
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -50,17 +50,18 @@ class Section(BaseModel):
         """Accept any letter case in keys and keywords, and name the setting that a wrong key is nearest to."""
         if not isinstance(given, Mapping):
             return given
-        values, fields = {}, _annotations(cls)
+        fields = _fields_by_lower_case(cls)
+        values = {}
         for key, value in given.items():
-            name = str(key).lower()
-            if name not in fields:
+            if str(key).lower() not in fields:
                 spelt = (field.alias or name for name, field in cls.model_fields.items())
-                raise ValueError(f"there is no setting '{key}'. {nearest(name, spelt)}")
+                raise ValueError(f"there is no setting '{key}'. {nearest(str(key), spelt)}")
+            name, annotation = fields[str(key).lower()]
             if name in values:
                 raise ValueError(f"'{key}' is set twice")
-            if isinstance(value, bool) and fields[name] in (int, float, int | None, float | None):
+            if isinstance(value, bool) and annotation in (int, float, int | None, float | None):
                 raise ValueError(f"'{key}' takes a number, not {str(value).lower()}")
-            values[name] = value.lower() if isinstance(value, str) and get_origin(fields[name]) is Literal else value
+            values[name] = _keywords(annotation).get(value.lower(), value) if isinstance(value, str) else value
         return values
 
     @classmethod
@@ -78,10 +79,17 @@ class Section(BaseModel):
 
 
 @cache
-def _annotations(section: type[Section]) -> dict[str, Any]:
-    """By name and by alias."""
+def _fields_by_lower_case(section: type[Section]) -> dict[str, tuple[str, Any]]:
+    """Each setting's name and type, under its name and its alias in lower case."""
     fields = section.model_fields.items()
-    return {key: field.annotation for name, field in fields for key in (name, field.alias or name)}
+    return {key.lower(): (name, field.annotation) for name, field in fields for key in (name, field.alias or name)}
+
+
+def _keywords(annotation: Any) -> dict[str, str]:
+    """The words that a setting of this type takes, under their spelling in lower case."""
+    if get_origin(annotation) is Literal:
+        return {word.lower(): word for word in get_args(annotation) if isinstance(word, str)}
+    return {lower: word for part in get_args(annotation) for lower, word in _keywords(part).items()}
 
 
 def _explain(error: ValidationError, section: str) -> str:
@@ -107,19 +115,30 @@ class Registry(Generic[S]):
         self.kinds: dict[str, type[S] | str] = {kind: f"{package}.{name}" for kind, name in kinds.items()}
 
     def add(self, cls: type[S]) -> None:
-        self.kinds[cls.model_fields["kind"].default] = cls
+        kind = cls.model_fields["kind"].default
+        if not isinstance(kind, str):
+            raise InputError(f'{cls.__name__} needs a name. Give it a line such as: kind: str = "mine"')
+        for name in cls.model_fields:
+            other, _ = _fields_by_lower_case(cls)[name.lower()]
+            if other != name:
+                raise InputError(
+                    f"{cls.__name__} has the settings '{name}' and '{other}', "
+                    "but letter case does not matter in a config. Rename one."
+                )
+        self.kinds[kind.lower()] = cls
 
     def __getitem__(self, kind: str) -> type[S]:
-        if kind not in self.kinds:
+        if kind.lower() not in self.kinds:
             raise InputError(f"{self.section}.kind: there is no '{kind}'. {nearest(kind, self.kinds)}")
-        entry = self.kinds[kind]
+        entry = self.kinds[kind.lower()]
         return resolve_name(entry) if isinstance(entry, str) else entry
 
     def parse(self, values: Any, default: str | None = None) -> S:
         if not isinstance(values, Mapping):
             raise InputError(f"{self.section} should be a table of settings, such as {self.section}.kind = {values!r}")
         others = {key: value for key, value in values.items() if str(key).lower() != "kind"}
-        kind = next((str(values[key]).lower() for key in values if key not in others), default)
+        kind = next((str(values[key]) for key in values if key not in others), default)
         if kind is None:
             raise InputError(f"{self.section}.kind is required. Choose from: {', '.join(sorted(self.kinds))}.")
-        return self[kind].parse({**others, "kind": kind}, self.section)
+        cls = self[kind]
+        return cls.parse({**others, "kind": cls.model_fields["kind"].default}, self.section)

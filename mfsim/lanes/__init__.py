@@ -42,7 +42,7 @@ from mfsim.lanes.primitives import (
     widen,
     yield_core,
 )
-from mfsim.lanes.procedures import NOTHING, Procedure, compiler_lock, compiling_seconds, in_order, in_python, kernel
+from mfsim.lanes.procedures import NOTHING, Procedure, compiling_seconds, in_order, in_python, kernel
 from mfsim.lanes.processor import fuses_multiply_add, instruction_set, panel_height, register_bytes, register_width
 from mfsim.lanes.random import fixed_normal, fraction, neuron_keys, normal, split_mix, step_bits, trial_keys, uniform
 
@@ -63,7 +63,6 @@ __all__ = [
     "cache_folder",
     "call",
     "clip",
-    "compiler_lock",
     "compiling_seconds",
     "cos",
     "count",

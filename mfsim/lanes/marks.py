@@ -8,6 +8,7 @@ from mfsim.errors import InputError
 
 T = TypeVar("T")
 
+inlined: set[Any] = set()  # all functions that compiled code can call
 methods: set[Any] = set()  # of all records
 unregistered: list[Any] = []  # functions that the compiler has yet to hear of
 directing: set[Any] = set()
@@ -15,6 +16,7 @@ directing: set[Any] = set()
 
 def inline(function: T) -> T:
     """Let compiled code call `function`, at no cost."""
+    inlined.add(function)
     unregistered.append(function)
     return function
 

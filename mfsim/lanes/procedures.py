@@ -5,6 +5,7 @@ a step of any dynamics, a transfer through shared memory, or a Python function t
 """
 
 import ctypes
+import os
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -17,10 +18,11 @@ from llvmlite import binding as llvm
 from mfsim.garbage import rare_collections
 from mfsim.lanes.arguments import INTEGERS, RESULT, Code, as_words, form_of
 from mfsim.lanes.cache import CacheEntry, MachineCode
+from mfsim.lanes.dependencies import Dependencies
 from mfsim.lanes.primitives import call, call_object, keep_denormals, restore_denormals
 from mfsim.lanes.processor import target_machine
 
-compiler_lock = threading.RLock()
+_compiler_lock = threading.RLock()
 _compile_times: list[float] = []
 
 # Such a function raises whatever a Python procedure has raised within it.
@@ -30,6 +32,7 @@ _FOR_PYTHON = ctypes.PYFUNCTYPE(ctypes.c_int, *[ctypes.c_ssize_t] * (1 + INTEGER
 class _Loaded(NamedTuple):
     address: int
     for_python: Callable[..., int]
+    dependencies: Dependencies
 
 
 class Procedure(Code):
@@ -64,11 +67,27 @@ class kernel:
     def bind(self, *args: Any) -> Procedure:
         """Compile for these first arguments, unless that has been done or is in the cache."""
         form = form_of(args)
-        if form not in self._loaded:
-            with compiler_lock:
-                if form not in self._loaded:  # another thread may have compiled it meanwhile
+        if self._lacks(form):
+            _make_forks_wait()
+            with _compiler_lock:
+                if self._lacks(form):  # another thread may have compiled it meanwhile
                     self._loaded[form] = _compiled(self._function, args)
         return Procedure(self._loaded[form], args)
+
+    def _lacks(self, form: tuple[Any, ...]) -> bool:
+        loaded = self._loaded.get(form)
+        return loaded is None or loaded.dependencies.have_changed()
+
+
+@cache
+def _make_forks_wait() -> None:
+    """A child that was forked while another thread compiled would wait for that thread for ever.
+
+    This is registered late, since the latest handlers run first: the fork must not hold the locks of logging or h5py
+    while it waits for a thread that may need them.
+    """
+    lock = _compiler_lock
+    os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
 
 
 def compiling_seconds() -> float:
@@ -76,8 +95,11 @@ def compiling_seconds() -> float:
     return sum(_compile_times)
 
 
-def _machine_code(function: Any, arguments: tuple[Any, ...], entry: CacheEntry) -> MachineCode:
-    code, began = entry.load(), perf_counter()
+def _machine_code(
+    function: Any, arguments: tuple[Any, ...], dependencies: Dependencies, entry: CacheEntry
+) -> MachineCode:
+    began = perf_counter()
+    code = entry.load()
     if code and not code.needs_numba:
         return code
     with rare_collections():
@@ -85,7 +107,7 @@ def _machine_code(function: Any, arguments: tuple[Any, ...], entry: CacheEntry) 
 
         compiler.offer_numba_functions()
         if not code:
-            code, portable = compiler.machine_code(function, arguments, entry.name)
+            code, portable = compiler.machine_code(function, arguments, dependencies, entry.name)
             if portable:
                 entry.save(code)
             _compile_times.append(perf_counter() - began)
@@ -93,13 +115,14 @@ def _machine_code(function: Any, arguments: tuple[Any, ...], entry: CacheEntry) 
 
 
 def _compiled(function: Any, arguments: tuple[Any, ...]) -> _Loaded:
-    entry = CacheEntry(function, form_of(arguments))
-    code = _machine_code(function, arguments, entry).object_file
+    dependencies = Dependencies(function, form_of(arguments))
+    entry = CacheEntry(function.__code__.co_name, dependencies)
+    code = _machine_code(function, arguments, dependencies, entry).object_file
     engine = _engine(next(turn for turn in count() if not _engine(turn).get_function_address(entry.name)))
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     address, for_python = (engine.get_function_address(entry.name + suffix) for suffix in ("", "_for_python"))
-    return _Loaded(address, _FOR_PYTHON(for_python))
+    return _Loaded(address, _FOR_PYTHON(for_python), dependencies)
 
 
 @cache

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mfsim.lanes import instruction_set, register_width
-from mfsim.lanes.cache import cache_folder, examine_cache
+from mfsim.lanes.cache import cache_folder, cache_places, examine_cache
 from mfsim.memory import available_memory
 from mfsim.studies.timing import Site, measure_wire
 from mfsim.transport import libraries, usable_cores, world
@@ -42,8 +42,8 @@ def _kernel_cache() -> Finding:
     state, fix = examine_cache(folder), None
     if state.write_error:
         fix = f"New kernels cannot be kept ({state.write_error}), so every run compiles them. {move}"
-    elif state.temporary:
-        fix = f"Your cache folder is read-only, so kernels may be compiled anew. {move}"
+    elif folder.parent != (wanted := cache_places()[0]):
+        fix = f"You can have no private folder in {wanted}, so kernels may be compiled anew. {move}"
     damaged = f", and {state.damaged} damaged, which will be compiled again" if state.damaged else ""
     return Finding("cache", f"{folder}, {state.sound} kernels{damaged}", fix)
 

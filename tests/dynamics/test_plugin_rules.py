@@ -106,3 +106,34 @@ def test_a_rule_gets_the_independent_numbers_that_it_asks_for_without_any_noise(
 
 def test_a_rule_that_asks_for_nothing_gets_a_normal():
     assert run_with(SOURCE.replace(RETURN, "return x, (xi, u, u)")).trace.u[1:].std() == pytest.approx(1, abs=0.1)
+
+
+def test_a_plugin_that_is_edited_and_edited_back_runs_as_it_stands():
+    first, second, third = (run_with(SOURCE.replace(STEP, f"{STEP} / {k}")).trace.u[1] for k in (1, 2, 1))
+    np.testing.assert_allclose(second, first / 2)
+    np.testing.assert_array_equal(third, first)
+
+
+CAPITALS = (
+    SOURCE.replace("gain", "K")
+    .replace('"mine"', '"myCIM"\n    form: Literal["A", "b"] = "b"')
+    .replace("import NamedTuple", "import Literal, NamedTuple")
+)
+
+
+@pytest.mark.parametrize("spell", [str, str.lower, str.upper])
+def test_names_with_capitals_work_in_any_letter_case(spell):
+    Path("mine.py").write_text(CAPITALS)
+    tables = {"plugins": ["mine.py"], "problem": NETWORK, "run": {"t_max": 0.1, "trials": 8}}
+    tables["dynamics"] = {"kind": spell("myCIM"), spell("K"): 3, "form": spell("A")}
+    run = mfsim.run(tables, out="run.h5")
+    assert run.config["dynamics"].items() >= {"kind": "myCIM", "K": 3, "form": "A"}.items()
+    assert mfsim.run(run.config, {spell("dynamics.K"): 2}).config["dynamics"]["K"] == 2
+    assert mfsim.run(tables, out="run.h5", resume=True).complete
+    sweep = mfsim.sweep(tables, sweep={spell("dynamics.K"): [4, 5]}, ranks=1)
+    assert [point.config["dynamics"]["K"] for point in sweep] == [4, 5]
+
+
+def test_settings_that_differ_only_in_letter_case_are_refused():
+    with pytest.raises(mfsim.InputError, match="'gain' and 'GAIN'"):
+        run_with(SOURCE.replace("gain: float = 1.0", "gain: float = 1.0\n    GAIN: float = 1.0"))

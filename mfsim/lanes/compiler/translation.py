@@ -21,8 +21,9 @@ from numba.extending import overload, register_jitable, typeof_impl
 
 from mfsim.lanes.compiler.arithmetic import common
 from mfsim.lanes.compiler.mistakes import explaining, note_failure
+from mfsim.lanes.dependencies import Dependencies, Description
 from mfsim.lanes.functions import real_power, whole_power
-from mfsim.lanes.marks import Primitive, unregistered
+from mfsim.lanes.marks import Primitive, inlined, unregistered
 
 
 class _Unoptimised(CPUCodeLibrary):
@@ -76,6 +77,19 @@ _OPTIONS = {
     "_nrt": False,  # kernels allocate nothing, so they need no reference counts
     "error_model": "numpy",  # a division by zero gives infinity
 }
+
+
+_as_translated: dict[Any, Description] = {}  # each function as it was when Numba last saw it
+
+
+def forget_outdated(dependencies: Dependencies) -> None:
+    """Numba keeps each function with the constants that it first saw, so all are dropped if any of those changed."""
+    if any(_as_translated.get(function, now) != now for function, now in dependencies.functions.items()):
+        for function in inlined.intersection(_as_translated).difference(unregistered):
+            for template in cpu_target.typing_context.resolve_value_type(function).templates:
+                template._impl_cache.clear()
+        _as_translated.clear()
+    _as_translated.update(dependencies.functions)
 
 
 def translated(function: Any, signature: tuple[Any, ...]) -> Any:

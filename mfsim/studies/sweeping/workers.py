@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from mfsim.errors import InputError, Interrupted
-from mfsim.lanes import compiler_lock
 from mfsim.memory import available_memory
 from mfsim.results.points import FAILED, Record
 from mfsim.results.spool import PointResult
@@ -94,8 +93,7 @@ def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Roun
     workers = [context.Process(target=_serve, args=(current,)) for _ in range(count)]
     try:
         for worker in workers:
-            with compiler_lock:  # if another thread held it, the worker would wait for that thread for ever
-                worker.start()
+            worker.start()
         while running := [worker for worker in workers if worker.is_alive()]:
             for worker in running if stop else ():
                 worker.terminate()  # a request to save and stop
