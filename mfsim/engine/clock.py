@@ -147,11 +147,6 @@ def takes_turns(config: Config) -> bool:
     return config.exchange.t_com == 0 and config.dynamics.traversal() != "synchronous"
 
 
-def was_one_sweep(config: Config) -> bool:
-    """Whether the first release took this T_com for 1, where it now means less."""
-    return takes_turns(config) or runs_in_a_sweep(config, config.exchange.t_com) > 1
-
-
 def with_times_as_run(config: Config) -> Config:
     """Each time in whole steps, so that a result records what happened. A T_com of 0 stays 0."""
     clock, far = Clock.of(config, config.modules.count or 1), config.exchange.far

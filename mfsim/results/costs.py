@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -138,14 +138,6 @@ class Workload:
     check_sums: Sequence[float]  # the bytes of each sum over the team at a check
     energies: float  # exchanges a step that serve only to measure the energy
     traced: float  # the share of the trials in those
-
-    @classmethod
-    def of_any_format(cls, **values: Any) -> Self:
-        if "waves" in values:  # format 1, in which a check brought every answer to one rank, which replied
-            renamed = {"waves": "chunks", "senses": "energies", "sensed": "traced"}
-            values = {renamed.get(name, name): value for name, value in values.items()}
-            values |= {"check_messages": values["team"] - 1, "check_sums": [8]}
-        return cls(**values)
 
     def on(self, wire: Wire) -> Prediction:
         wire = wire.with_software()

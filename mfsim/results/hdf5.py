@@ -15,6 +15,7 @@ import h5py
 import numpy as np
 
 from mfsim.errors import InputError
+from mfsim.migrations import converted_run
 from mfsim.network.computed import Computed, slabs
 from mfsim.results.files import Reservation, atomically
 from mfsim.results.run import GROUPS, Arrays, Run
@@ -138,6 +139,7 @@ def write_run(group: h5py.Group, run: Run) -> None:
 def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
     """With `lazily`, the arrays are datasets that last only while the file is open."""
     documents = {name: json.loads(_read(text).item()) for name, text in _datasets(group, _DOCUMENTS).items()}
+    documents["config"], documents["provenance"] = converted_run(documents["config"], documents["provenance"])
     groups = {name: _datasets(group[name]) if lazily else _on_demand(group[name]) for name in GROUPS}
     return Run(**documents, **groups, path=Path(group.file.filename))
 

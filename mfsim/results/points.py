@@ -7,9 +7,11 @@ from itertools import zip_longest
 from statistics import median
 from typing import Any, Self
 
+from mfsim.migrations import converted_record
 from mfsim.results.costs import Wire, Workload
 from mfsim.results.statistics import Bounded
 from mfsim.results.values import flattened
+from mfsim.version import __version__
 
 DONE, DIVERGED, FAILED, MISSING = "done", "diverged", "failed", "missing"
 CASE = "case"  # the axis that names or numbers the paired cases
@@ -28,7 +30,7 @@ class Outline:
     automatic: dict[str, list[Any]]  # settings left open that differ between points, with each point's value
     notes: list[str]
     asked: list[dict[str, Any]] = field(default_factory=list)  # of each point, the values that run as others
-    first_release: bool = True  # whether mfsim 0.1.0, whose files lack this field, started it
+    begun_with: str = __version__  # the version of mfsim whose defaults its points have
     average: list[str] = field(default_factory=list)  # the axes of an ensemble
     cells: list[int] = field(default_factory=list)  # of each point of an ensemble, its row in the pooled table
 
@@ -106,5 +108,6 @@ class Record:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
-        parts: dict[str, Any] = {"timing": Timing, "workload": Workload.of_any_format, "wire": Wire}
+        values = converted_record(values)
+        parts: dict[str, Any] = {"timing": Timing, "workload": Workload, "wire": Wire}
         return cls(**values | {name: part(**values[name]) for name, part in parts.items() if values[name]})

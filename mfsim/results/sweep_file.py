@@ -11,6 +11,7 @@ from typing import Any
 import h5py
 
 from mfsim.errors import InputError
+from mfsim.migrations import converted_outline
 from mfsim.results.costs import Wire
 from mfsim.results.dimensions import name_sweep_dimensions
 from mfsim.results.hdf5 import (
@@ -39,7 +40,8 @@ def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | No
     if file.attrs["kind"] != "sweep":
         raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
     outline, stored, wire = (json.loads(file[name][()]) for name in ("outline", "records", "given_wire"))
-    sweep, waiting = Sweep(Outline(**outline), [], wire and Wire(**wire), path=path), PointSpool(path).contents(bundles)
+    sweep = Sweep(Outline(**converted_outline(outline)), [], wire and Wire(**wire), path=path)
+    waiting = PointSpool(path).contents(bundles)
     for k, (key, values) in enumerate(zip(sweep.outline.keys, stored, strict=True)):
         record, location = waiting.get(key) or (Record.from_json(values), (path, f"points/{k}"))
         sweep.records.append(record)

@@ -10,7 +10,6 @@ from mfsim.config import Config, Source, Tables
 from mfsim.config.collective import read_together
 from mfsim.config.recording import repeatable
 from mfsim.engine.job import Job
-from mfsim.engine.resumption import as_begun, begun_with, check_resumable
 from mfsim.engine.session import Progress, Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
@@ -20,6 +19,7 @@ from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.loading import load
 from mfsim.results.run import Run
 from mfsim.studies.prepare import prepare
+from mfsim.studies.resuming import as_begun, begun_with, check_resumable, settings_of
 from mfsim.transport import Group, world
 from mfsim.transport.relay import reporting_on_ranks
 from mfsim.transport.signals import stop_requests
@@ -100,15 +100,14 @@ def execute(
 
 
 def _open(tables: Tables, group: Group, session: Session, resume: bool, force: bool, cleanup: ExitStack) -> Job:
-    with group.agreed():
-        config = Config.parse(tables)
     saved = group.from_root(lambda: _claim(session, resume, force, cleanup))
-    job = prepare(config, group, saved.summary["modules"] if saved else None)
     if saved and begun_with(saved) != session.begun_with:
         session.begun_with = begun_with(saved)
         with group.agreed():
-            kept = as_begun(config, job.config, saved)
-        job = prepare(kept, group, saved.summary["modules"])
+            tables = as_begun(tables, settings_of(saved.config), session.begun_with, saved.provenance["inputs"])
+    with group.agreed():
+        config = Config.parse(tables)
+    job = prepare(config, group, saved.summary["modules"] if saved else None)
     if session.output:
         session.resume, session.inputs = saved is not None, group.from_root(job.config.fingerprints)
     if saved:

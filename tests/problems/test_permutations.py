@@ -83,7 +83,8 @@ def test_a_run_of_the_first_release_goes_on_without_allowing_for_few_flows():
     with h5py.File("run.h5", "r+") as file:
         config, provenance = (json.loads(file.pop(name)[()]) for name in ("config", "provenance"))
         del config["problem"]["few_flows"]
-        file["config"], file["provenance"] = json.dumps(config), json.dumps(provenance | {"begun_with": "0.1.0"})
+        first_release = {"mfsim_version": "0.1.0", "begun_with": "0.1.0"}
+        file["config"], file["provenance"] = json.dumps(config), json.dumps(provenance | first_release)
     more = short | {"trials": 8}
     resumed = mfsim.run(problem=problem, run=more, out="run.h5", resume=True)
     assert_identical(resumed, mfsim.run(problem=problem | {"few_flows": False}, run=more), ["trials"])

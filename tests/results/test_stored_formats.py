@@ -11,14 +11,26 @@ import pytest
 import mfsim
 from mfsim import report
 from tests.oracle import is_solved_board
-from tests.results import first_noise
+from tests.results.stored_runs import STARTED_WITH, SWEEP
+from tests.support import assert_identical
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1, FORMAT_2 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2)]
+INTERRUPTED = [
+    (folder, name) for folder in FORMATS for name in STARTED_WITH if (folder / "interrupted" / f"{name}.h5").exists()
+]
+# Version 0.1.0 drew other random numbers, so its noisy runs go on with the same physics to other ends.
+OTHER_NOISE = [(FORMAT_1, "mean_field"), (FORMAT_1, "tour")]
 
 
-@pytest.fixture
-def noise_of_then(monkeypatch):
-    monkeypatch.setattr("mfsim.engine.assembly.draws", first_noise.draws)
+def label(value):
+    return getattr(value, "name", value)
+
+
+def copy_interrupted(folder, name):
+    """With its parts or its spool."""
+    for path in (folder / "interrupted").glob(f"{name}.h5*"):
+        (shutil.copytree if path.is_dir() else shutil.copy)(path, path.name)
+    return f"{name}.h5"
 
 
 def assert_whole(run, group):
@@ -27,34 +39,106 @@ def assert_whole(run, group):
         for key, dataset in group[name].items():
             stored = dataset[()].astype(str) if dataset.dtype.kind == "S" else dataset[()]
             np.testing.assert_array_equal(getattr(run, name)[key], stored)
+    assert run.summary | {"output": None} == json.loads(group["summary"][()]) | {"output": None}
 
 
-def test_a_run_opens_whole():
-    run = mfsim.load(FORMAT_1 / "run.h5")
-    with h5py.File(FORMAT_1 / "run.h5") as file:
-        assert_whole(run, file)
+def assert_same_settings(run, expected):
+    for section in "problem", "dynamics", "modules", "run":
+        assert run.config[section].items() >= expected.config[section].items()
+
+
+def assert_same_end(run, expected):
+    assert run.statuses == expected.statuses
+    for group in "trials", "trace":
+        for key in getattr(expected, group).keys() - {"status"}:
+            np.testing.assert_allclose(run[f"{group}/{key}"], expected[f"{group}/{key}"], atol=1e-4, err_msg=key)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=label)
+def test_every_file_opens_whole(folder):
+    for path in (*folder.glob("*.h5"), *folder.glob("*interrupted/*.h5")):
+        result = mfsim.load(path)
+        with h5py.File(path) as file:
+            if file.attrs["kind"] == "run":
+                assert_whole(result, file)
+            for row, group in file.get("points", {}).items():
+                assert_whole(result[int(row)], group)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=label)
+def test_a_run_has_its_figures(folder):
+    run = mfsim.load(folder / "run.h5")
     assert (run.summary["trials"], run.modules, run.success_rate) == (4, 2, 1)
     assert run.config["exchange"]["t_com"] == 0.1
     assert is_solved_board(run.best_solution)
+    assert report.energy(run).has_data()
 
 
-def test_a_sweep_opens_whole():
-    sweep = mfsim.load(FORMAT_1 / "sweep.h5")
+@pytest.mark.parametrize("folder", FORMATS, ids=label)
+def test_a_sweep_has_its_figures(folder):
+    sweep = mfsim.load(folder / "sweep.h5")
     assert sweep.table["exchange.t_com"].tolist() == [0.1, 5]
     assert sweep.table["success_rate"].tolist() == [1, 0]
-    with h5py.File(FORMAT_1 / "sweep.h5") as file:
-        for k in range(2):
-            assert_whole(sweep[k], file[f"points/{k}"])
+    assert report.success(sweep).has_data()
 
 
-def test_an_unfinished_run_opens_and_resumes():
+def test_an_unfinished_run_resumes_from_its_own_config():
     shutil.copy(FORMAT_1 / "unfinished.h5", "run.h5")
     saved = mfsim.load("run.h5")
     assert saved.statuses == {"unfinished": 4}
     assert mfsim.run(saved.config, out="run.h5", resume=True).statuses == {"settled": 4}
 
 
-def test_an_unfinished_sweep_resumes_with_the_values_that_it_was_started_with():
+@pytest.mark.parametrize(("folder", "name"), [case for case in INTERRUPTED if case not in OTHER_NOISE], ids=label)
+def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have_had(folder, name):
+    path = copy_interrupted(folder, name)
+    expected = mfsim.load(folder / "uninterrupted" / path)
+    for _ in range(2):  # as a requeued job would
+        run = mfsim.run(STARTED_WITH[name], out=path, resume=True)
+        assert_same_settings(run, expected)
+        assert_same_end(run, expected)
+    assert list(Path().iterdir()) == [Path(path)]
+
+
+@pytest.mark.parametrize(("folder", "name"), OTHER_NOISE, ids=label)
+def test_a_noisy_run_of_the_first_release_resumes_with_its_settings(folder, name):
+    """Its further trials show that it has the physics of a fresh run with the recorded values."""
+    path = copy_interrupted(folder, name)
+    expected = mfsim.load(folder / "uninterrupted" / path)
+    run = mfsim.run(STARTED_WITH[name], {"run.trials": 8}, out=path, resume=True)
+    assert run.complete
+    assert run.config["dynamics"] == expected.config["dynamics"]
+    assert run.exchanges == expected.exchanges
+    np.testing.assert_allclose(run.trace.energy[0, :3], expected.trace.energy[0])
+    fresh = mfsim.run(expected.config, {"run.trials": 8})
+    np.testing.assert_array_equal(run.trace.energy[:, 3:], fresh.trace.energy[:, 3:])
+
+
+@pytest.mark.parametrize("name", ["ignored_pm1", "bisection", "cim"])
+def test_the_config_of_a_loaded_run_repeats_it(name):
+    stored = mfsim.load(FORMAT_2 / "uninterrupted" / f"{name}.h5")
+    assert_same_end(mfsim.run(stored.config), stored)
+
+
+def test_a_recorded_pm1_that_meant_one_opens_as_one():
+    assert mfsim.load(FORMAT_2 / "interrupted" / "ignored_pm1.h5").config["problem"]["distribution"] == 1
+
+
+def test_a_run_can_go_on_from_a_stored_one():
+    stored = mfsim.load(FORMAT_2 / "run.h5")
+    run = mfsim.run(stored.config, {"run.initial": FORMAT_2 / "run.h5", "run.t_max": 1})
+    np.testing.assert_array_equal(run.trials.solution, stored.trials.solution)
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=label)
+@pytest.mark.parametrize("change", [{"exchange.delay": 1}, {"exchange.t_com": 2}, {"dynamics.eta": 0.3}], ids=str)
+def test_an_old_run_still_refuses_a_changed_setting(folder, change):
+    path = copy_interrupted(folder, "mean_field")
+    with pytest.raises(mfsim.InputError, match=f"{next(iter(change))} was"):
+        mfsim.run(STARTED_WITH["mean_field"], change, out=path, resume=True)
+
+
+def test_an_unfinished_sweep_of_format_1_resumes_with_the_values_that_it_was_started_with():
     shutil.copy(FORMAT_1 / "unfinished_sweep.h5", "sweep.h5")
     saved = mfsim.load("sweep.h5")
     assert saved.table["status"].tolist() == ["done", "missing", "missing", "missing"]
@@ -67,59 +151,20 @@ def test_an_unfinished_sweep_resumes_with_the_values_that_it_was_started_with():
         assert [run.config["exchange"]["t_com"] for run in sweep[1:]] == [2, 1, 2]  # in format 1, 0 meant one step
 
 
-STARTED_WITH = {
-    "half_ended": {
-        "problem": {"kind": "queens", "n": 5},
-        "exchange": {"t_com": 0.025, "delay": 2},
-        "run": {"trials": 6, "t_max": 30, "stop": "solved"},
-        "output": {"final_state": True, "neurons": [3]},
-    },
-    "mean_field": {  # whose modules did not take turns at T_com = 0
-        "problem": {"kind": "maxcut", "n": 24, "degree": 3},
-        "dynamics": {"kind": "meanfield"},
-        "run": {"trials": 3, "t_max": 60, "stop": "never"},
-    },
-    "one_trial_avx2": {
-        "problem": {"kind": "queens", "n": 5},
-        "dynamics": {"kind": "hopfield"},
-        "exchange": {"t_com": 0.1},
-        "run": {"trials": 1, "t_max": 6, "stop": "never"},
-    },
-}
+def test_an_unfinished_sweep_of_format_2_resumes_to_the_end_that_it_would_have_had():
+    """One point is in its file, one waits in its spool, one has a checkpoint there, and one has not begun."""
+    path = copy_interrupted(FORMAT_2, "sweep")
+    saved = mfsim.load(path)
+    assert saved.table["status"].tolist() == ["done", "done", "missing", "missing"]
+    for _ in "resumed", "and again":
+        sweep = mfsim.sweep(SWEEP, out=path, resume=True)
+        assert [run.seconds for run in sweep[:2]] == [run.seconds for run in saved[:2]]
+        for run, expected in zip(sweep, mfsim.load(FORMAT_2 / "uninterrupted" / path), strict=True):
+            assert_same_settings(run, expected)
+            assert_same_end(run, expected)
 
 
-@pytest.mark.parametrize("name", STARTED_WITH)
-def test_the_command_that_started_a_run_resumes_it_to_the_end_that_it_would_have_had(name, noise_of_then):
-    shutil.copy(FORMAT_1 / "interrupted" / f"{name}.h5", "run.h5")
-    expected = mfsim.load(FORMAT_1 / "uninterrupted" / f"{name}.h5")
-    for _ in range(2):  # as a requeued job would
-        run = mfsim.run(STARTED_WITH[name], out="run.h5", resume=True)
-        assert run.statuses == expected.statuses
-        assert run.config["dynamics"].items() >= expected.config["dynamics"].items()
-        for group in "trials", "trace":
-            for key in getattr(expected, group).keys() - {"status"}:
-                np.testing.assert_allclose(run[f"{group}/{key}"], expected[f"{group}/{key}"], atol=1e-4, err_msg=key)
-
-
-def test_in_an_old_run_a_t_com_below_one_sweep_is_one_sweep(noise_of_then):
-    shutil.copy(FORMAT_1 / "interrupted" / "mean_field.h5", "run.h5")
-    with h5py.File("run.h5", "r+") as file:  # the release ran 0.25 as it ran 0, and recorded what it was given
-        config = json.loads(file.pop("config")[()])
-        file["config"] = json.dumps(config | {"exchange": config["exchange"] | {"t_com": 0.25}})
-    expected = mfsim.load(FORMAT_1 / "uninterrupted" / "mean_field.h5")
-    for _ in range(2):
-        run = mfsim.run(STARTED_WITH["mean_field"], {"exchange.t_com": 0.25}, out="run.h5", resume=True)
-        assert (run.config["exchange"]["t_com"], run.exchanges) == (1, expected.exchanges)
-        np.testing.assert_allclose(run.trace.energy, expected.trace.energy, atol=1e-4)
-
-
-def test_an_old_run_still_refuses_a_changed_setting():
-    shutil.copy(FORMAT_1 / "interrupted" / "mean_field.h5", "run.h5")
-    with pytest.raises(mfsim.InputError, match=r"exchange\.delay was 0"):
-        mfsim.run(STARTED_WITH["mean_field"], {"exchange.delay": 1}, out="run.h5", resume=True)
-
-
-@pytest.mark.parametrize("name", ["run", "sweep"])
-def test_it_can_be_drawn(name):
-    figure = report.success if name == "sweep" else report.energy
-    assert figure(mfsim.load(FORMAT_1 / f"{name}.h5")).has_data()
+def test_a_further_t_com_in_an_old_sweep_has_the_old_defaults():
+    path = copy_interrupted(FORMAT_2, "sweep")
+    sweep = mfsim.sweep(SWEEP, sweep={"exchange.t_com": [0.2, 1, 2]}, out=path, resume=True)
+    assert_identical(sweep[2], mfsim.run(sweep[1].config, {"exchange.t_com": 2}))

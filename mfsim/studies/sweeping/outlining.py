@@ -22,7 +22,7 @@ class Resolved(NamedTuple):
     effect: str  # as the key, but equal for all settings that mean the same
 
 
-def outline_of(base: Tables, grid: Grid, points: list[Resolved], first_release: bool) -> Outline:
+def outline_of(base: Tables, grid: Grid, points: list[Resolved], begun_with: str) -> Outline:
     names = grid.names
     values, asked = map(list, zip(*(_axis_values(point, names) for point in points), strict=True))
     used = [dict(flattened(point.config, depth=1)) for point in points]
@@ -38,7 +38,7 @@ def outline_of(base: Tables, grid: Grid, points: list[Resolved], first_release: 
     keys = [point.key for point in points]
     case = follows if "ranks" in axes else None
     ensemble = grid.average, _cells(points, grid.average)
-    outline = Outline(plain(base), axes, values, keys, modules, case, automatic, [], asked, first_release, *ensemble)
+    outline = Outline(plain(base), axes, values, keys, modules, case, automatic, [], asked, begun_with, *ensemble)
     written = {name for name, value in flattened(base, depth=1) if value is not None}
     outline.notes.extend([*_on_modules(outline), *_on_values(outline, written), *_on_coincidence(outline, points)])
     return outline

@@ -19,9 +19,10 @@ from mfsim.results.points import Outline
 from mfsim.results.values import describe, flattened
 from mfsim.studies.prepare import build, prepare
 from mfsim.studies.sweeping.axes import RANKS_PER_NODE, Grid, TimingSettings, is_open
-from mfsim.studies.sweeping.first_release import OldPoint, OldSweep
+from mfsim.studies.sweeping.earlier_version import OldPoint, OldSweep
 from mfsim.studies.sweeping.outlining import Resolved, outline_of
 from mfsim.transport import Group
+from mfsim.version import __version__
 
 _CHECK_SECONDS = 1e-4
 _QUICK_SECONDS = 2.0
@@ -88,7 +89,8 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None, resumed:
             raise InputError(f"at the point {describe(plain(given))}: {error}") from None
         points.append(point)
         resolved.append(settings)
-    return SweepPlan(points, outline_of(base, grid, resolved, old_sweep is not None), grid.timing)
+    begun_with = old_sweep.begun_with if old_sweep else __version__
+    return SweepPlan(points, outline_of(base, grid, resolved, begun_with), grid.timing)
 
 
 def _checked(
@@ -107,7 +109,7 @@ def _checked(
     quick = not timed and seconds < _QUICK_SECONDS and trials * job.network.size < _QUICK_VALUES
     used, inputs = job.config.as_tables(), job.config.fingerprints()
     digest = effect = identify(used, inputs, ranks)
-    key = old.key if old and old.inputs.items() <= inputs.items() else digest + placement
+    key = old.key if old and old.key and old.inputs.items() <= inputs.items() else digest + placement
     if job.config.exchange.t_com == 0 and not takes_turns(job.config):
         effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.tick}}, inputs, ranks)
     return Point(key, digest, tables, ranks, timing, memory, quick), Resolved(

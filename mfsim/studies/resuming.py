@@ -1,0 +1,96 @@
+"""The settings with which saved work goes on, and whether a command may resume it."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from mfsim.config import Config, Tables, read_tables
+from mfsim.errors import InputError
+from mfsim.migrations import changes_since
+from mfsim.results.run import Run
+from mfsim.results.values import flattened
+
+_MAY_GROW = "run.trials", "run.t_max"
+_MAY_CHANGE = "output.checkpoint_every", "exchange.stagger", "exchange.transport"
+# Beside those of the problem and the dynamics, these settings have defaults that follow the instance.
+_DERIVED = "run.dt", "run.t_max", "run.stop", "run.check_every", "run.precision", "run.initial", "output.sample_every"
+
+
+def begun_with(saved: Run) -> str:
+    """The version of mfsim whose defaults the run has."""
+    return saved.provenance.get("begun_with", saved.provenance["mfsim_version"])
+
+
+def settings_of(tables: Tables) -> dict[str, Any]:
+    """The settings of a config by their dotted names, such as "exchange.t_com"."""
+    return {name: value for name, value in flattened(tables, depth=1) if "." in name}
+
+
+def as_begun(tables: Tables, recorded: Mapping[str, Any], version: str, files: Collection[str]) -> Tables:
+    """A config that is to resume the work of another version of mfsim, read as that version read it.
+
+    Args:
+        tables: The config as it is written.
+        recorded: The settings that the work recorded, by their dotted names and in today's terms.
+        version: The version that began the work.
+        files: The settings that named files, which may have moved since.
+    """
+    tables = read_tables(tables, _with_old_meaning(settings_of(tables), recorded, version))
+    config = Config.parse(tables)
+    if (config.problem.kind, config.dynamics.kind) != (recorded["problem.kind"], recorded["dynamics.kind"]):
+        return tables
+    old_defaults = {}
+    for name in _left_open(config):
+        value = recorded.get(name)
+        is_data = name in files or str(value).startswith("<")  # an array is recorded as "<type hash>"
+        if value is not None and not is_data:
+            old_defaults[name] = value
+    return read_tables(tables, old_defaults)
+
+
+def _with_old_meaning(written: dict[str, Any], recorded: Mapping[str, Any], version: str) -> dict[str, Any]:
+    """The recorded values, wherever the written settings would have meant just those to that version."""
+    context = {name: value for name, value in recorded.items() if not name.startswith("exchange.")}
+    changes = changes_since(version, context | written)
+    return {name: value for name, value in changes.items() if value == recorded.get(name)}
+
+
+def _left_open(config: Config) -> list[str]:
+    """The settings that are left to a default which may differ between versions."""
+    names = [f"problem.{key}" for key, value in config.problem if value is None]
+    for name in (*(f"dynamics.{key}" for key, _ in config.dynamics), *_DERIVED):
+        section, key = name.split(".")
+        if key not in getattr(config, section).model_fields_set:
+            names.append(name)
+    return [name.lower() for name in names]
+
+
+def check_resumable(saved: Run, given: Config, settled: Config, inputs: dict[str, str]) -> None:
+    """Refuse to continue a run whose settings or input files have changed.
+
+    A time may have been recorded as it was asked for or in whole steps, so either the `given` or the `settled` value
+    may agree with it.
+    """
+
+    def refusal(cause: str) -> InputError:
+        remedy = "Restore it, or start afresh with --force and without --resume."
+        return InputError(f"cannot resume {saved.path}: {cause}. {remedy}")
+
+    old_inputs = saved.provenance["inputs"]
+    for name in sorted(old_inputs.keys() | inputs.keys()):
+        if old_inputs.get(name) != inputs.get(name):
+            raise refusal(f"the file of {name} is not the one that it ran on")
+    old, asked, new = (settings_of(tables) for tables in (saved.config, given.as_tables(), settled.as_tables()))
+    written = {
+        f"{section}.{key}".lower()
+        for section in {name.partition(".")[0] for name in new}
+        for key in getattr(given, section).model_fields_set
+    }
+    for name in sorted((old.keys() | new.keys()) - {name.lower() for name in inputs} - {*_MAY_CHANGE}):
+        before, now = old.get(name), new.get(name)
+        if name not in old and name not in written:  # the setting is newer than the run
+            continue
+        if before == now or (name in written and before == asked[name]):
+            continue
+        if name in _MAY_GROW and new[name] > old[name]:
+            continue
+        raise refusal(f"{name} was {before!r:.60}, and is now {now!r:.60}")
