@@ -5,7 +5,7 @@ import re
 import resource
 import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -26,6 +26,18 @@ def require_memory(needed: float, what: str, advice: str, processes: int = 1) ->
         raise InputError(
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, but {available / 1e9:,.1f} GB is available. {advice}"
         )
+
+
+@contextmanager
+def refusing_excess() -> Iterator[None]:
+    """Explain an allocation that fails although the estimates allowed it."""
+    try:
+        yield
+    except MemoryError as error:
+        cause = f" ({error})" if str(error) else ""
+        raise InputError(
+            f"this run needs more memory than it may have{cause}. Make it smaller, or use more hosts."
+        ) from None
 
 
 def available_memory(processes: int = 1) -> int:

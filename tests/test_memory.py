@@ -1,8 +1,11 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import mfsim
 from mfsim import InputError, memory
 from mfsim.memory import available_memory, require_memory, stale_slurm_variables
 
@@ -78,3 +81,36 @@ def test_the_tightest_enclosing_control_group_counts(group, root, kind, limits, 
         Path("groups", folder).mkdir(parents=True, exist_ok=True)
         Path("groups", folder, "memory.max" if kind == V2 else "memory.limit_in_bytes").write_text(f"{limit}\n")
     assert available_memory() == 50 * MB
+
+
+def under_a_limit(call):
+    """What a call prints as its InputError, with 1.5 GB of address space to spare."""
+    script = f"""
+import resource, numpy as np, psutil, mfsim
+limit = psutil.Process().memory_info().vms + 15 * 10**8
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+try:
+    {call}
+except mfsim.InputError as error:
+    print(error)
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=200, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_dense_network_with_a_module_for_each_neuron_is_refused():
+    weights = "np.ones((4500, 4500), np.float32)"
+    call = f"mfsim.run(problem={{'kind': 'network', 'weights': {weights}}}, modules={{'count': 4500}})"
+    assert "Use fewer modules" in under_a_limit(call)
+
+
+def test_final_states_that_would_not_fit_are_refused():
+    call = "mfsim.run(problem={'kind': 'queens', 'n': 100}, run={'trials': 10**5}, output={'final_state': True})"
+    assert "Give `out`" in under_a_limit(call)
+
+
+def test_an_allocation_that_fails_all_the_same_is_explained():
+    with pytest.raises(InputError, match="more memory than it may have"):
+        mfsim.run(problem={"kind": "queens"}, progress=lambda _: bytearray(2**60))

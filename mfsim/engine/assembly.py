@@ -13,6 +13,7 @@ from mfsim.engine.foresight import Foresight, NoForesight
 from mfsim.engine.job import Job
 from mfsim.engine.links import Links
 from mfsim.engine.local import LocalNetwork
+from mfsim.engine.long_periods import LongPeriods
 from mfsim.engine.motion import Unwatched, Watched, WatchedForFlips
 from mfsim.engine.observe import Observer
 from mfsim.engine.parameters import Rules
@@ -31,6 +32,7 @@ from mfsim.network import Outputs
 from mfsim.transport import Group
 
 _MARGIN = 1e-6  # how far inside its range a starting output is kept
+_PIECE_SECONDS = 0.02  # of a long period, between two looks for signals
 _DIVERGED = {4: 1e30, 8: 1e150}  # by the size of a float
 
 
@@ -106,7 +108,7 @@ class Assembly:
         beginning = kernels.Beginning(local.numbers, local.output_rows, local.live, outputs.middle, inside, *drawn)
         return kernels.start.bind(local.rows, local.inner, rules, beginning, self.state)
 
-    def modules(self, job: Job, rules: Rules, halting: bool) -> loop.ModuleSteps:
+    def modules(self, job: Job, rules: Rules, halting: bool, long_periods: LongPeriods | None) -> loop.ModuleSteps:
         local, dynamics = self._local, job.config.dynamics
         random = draws(dynamics, local, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
@@ -121,13 +123,16 @@ class Assembly:
         if not self.connections.on_one_host:
             steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
             integrate = self.connections.in_transit.beside(integrate, steps * job.clock.ticks)
+        if long_periods:
+            steps = max(1, int(_PIECE_SECONDS / self.tile_seconds))
+            integrate = long_periods.in_pieces(integrate, steps * job.clock.ticks)
         return loop.ModuleSteps(self.links.around(integrate), self.links.link)
 
-    def unsplit(self, job: Job, rules: Rules, halting: bool) -> Procedure:
+    def unsplit(self, job: Job, rules: Rules, halting: bool, long_periods: LongPeriods | None) -> Procedure:
         if not self._unsplit:
             return NOTHING
         job = _unsplit(job)
-        return loop.advancing.bind(self._unsplit.modules(job, rules, halting), job.clock)
+        return loop.advancing.bind(self._unsplit.modules(job, rules, halting, long_periods), job.clock)
 
     @property
     def tile_seconds(self) -> float:

@@ -1,7 +1,8 @@
 """Running trials, in the /checkpoint group of an unfinished result file.
 
 A table's rows are stored module by module, so any deal of the modules finds its share as one slab. Where the tables are
-large, each rank writes its own to a file beside the result, and the result names these *parts*.
+large, each rank writes its own to a file beside the result, and the result names these *parts*. Each part holds its own
+name, which no other checkpoint has, so that no other file can pass for it.
 """
 
 import math
@@ -47,6 +48,7 @@ class Snapshot:
         folder, token = world.broadcast((_folder(output), secrets.token_hex(4)))
         self._parts = [folder / f"{token}-{rank}.h5" for rank in range(world.size)]
         with suppress(InputError), creating(self._parts[world.rank], "checkpoint") as file:  # a part is whole or absent
+            write_arrays(file, {"name": [self._parts[world.rank].name]})
             _write_tables(file, [self._own], self._pieces())
         world.barrier()
         if world.broadcast(world.rank == 0 and all(part.exists() for part in self._parts)):
@@ -150,9 +152,19 @@ def read_batch(group: h5py.Group, output: Path, reading: ExitStack) -> SavedBatc
     for name in group["parts"].asstr()[()] if "parts" in group else ():
         if not (part := output.resolve().parent / name).exists():
             raise InputError(f"cannot resume {output}: {part}, which is part of its checkpoint, is missing")
-        states.append(reading.enter_context(opening(part))[group.name.removeprefix("/checkpoint")]["state"])
+        file = reading.enter_context(opening(part))
+        if not _belongs_to(group.file, file, part.name):
+            raise InputError(f"cannot resume {output}: {part} is not the part that its checkpoint wrote there")
+        states.append(file[group.name.removeprefix("/checkpoint")]["state"])
     tables = {name: Slab.of(*(state[name] for state in states)) for name in states[0]}
     return SavedBatch(int(records.pop("step")), TrialRecords(**records), tables)
+
+
+def _belongs_to(result: h5py.File, part: h5py.File, name: str) -> bool:
+    """The parts of format 2 hold no name, so only their kind and their format can be told."""
+    if (part.attrs["kind"], part.attrs["format_version"]) != ("checkpoint", result.attrs["format_version"]):
+        return False
+    return "name" not in part or part["name"].asstr()[0] == name
 
 
 def share_of(batch: SavedBatch, team: Team, *, lazily: bool) -> SavedBatch:

@@ -11,20 +11,35 @@ from mfsim.engine.findings import Findings, Samples
 from mfsim.engine.job import Job
 from mfsim.engine.solutions import Block
 from mfsim.engine.trials import READINGS
+from mfsim.memory import require_memory
 from mfsim.results.files import writing
 from mfsim.results.hdf5 import copy_rows
 from mfsim.results.run import STATUSES, UNFINISHED, Arrays, Run
 from mfsim.results.scratch import ScratchTable
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
-_STATE_TABLES = 4  # beside the rule's variables: the outputs, two frames and θ^ex
+
+
+def _require_room_for_columns(job: Job, solution_bytes: int, state_bytes: int) -> None:
+    run = job.config.run
+    output_bytes = job.network.size * np.dtype(run.precision).itemsize if state_bytes else 0
+    needed = run.trials * (solution_bytes + output_bytes + state_bytes)
+    advice = "Give `out`, so that it waits on disk, or run fewer trials."
+    require_memory(needed, f"the result of {run.trials:,} trials", advice)
 
 
 class Collector:
-    def __init__(self, job: Job, solution: tuple[int, np.dtype], file: Path | None, cleanup: ExitStack) -> None:
-        """`solution` is its length and type. Large columns wait on disk beside `file`, if there is one."""
+    def __init__(
+        self, job: Job, solution: tuple[int, np.dtype], state_bytes: int, file: Path | None, cleanup: ExitStack
+    ) -> None:
+        """Large columns wait on disk beside `file`, if there is one.
+
+        `solution` is the length and the type of one, and `state_bytes` the size of a final state, if that is kept.
+        """
         self._config, self._clock, self._file, self._cleanup = job.config, job.clock, file, cleanup
         output, trials = job.config.output, job.config.run.trials
+        if file is None:
+            _require_room_for_columns(job, solution[0] * solution[1].itemsize, state_bytes)
         self.columns: dict[str, Any] = {
             **{name: np.zeros(trials, bool) for name in ("success", "undecided", "cycling")},
             "status": np.full(trials, UNFINISHED, np.int8),
@@ -32,10 +47,10 @@ class Collector:
             **{name: np.full(trials, np.nan) for name in ("t_solved", "energy", "objective")},
             "solution": self._wide_column((trials, solution[0]), solution[1]),
         }
-        self._state_bytes = 0  # the least that the final state's columns will take, once the teams have sent some
+        self._state_bytes = 0  # what the final state's columns will take, once the teams have sent some
         if output.final_state:
             x = self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
-            self._state_bytes = (_STATE_TABLES + len(job.variables)) * x.nbytes * (1 + isinstance(x, ScratchTable))
+            self._state_bytes = trials * state_bytes * (1 + isinstance(x, ScratchTable))
         self.sampled = np.zeros(trials, np.uint32)  # how many samples of each trial were counted while it ran
         self._neuron_traces, self._first_variable = job.neuron_traces if output.neurons else (), job.variables[0]
         shape = min(trials, output.traced_trials), len(READINGS) + len(job.neuron_traces) * len(job.traced_neurons)

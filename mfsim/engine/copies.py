@@ -82,6 +82,7 @@ class Copies(NamedTuple):
     rules: Any
     rows: ModuleRows
     inner: Operator  # which keeps the sums
+    no_field: Table  # zeros in the place of θ^ex, whose ring is not the same on every rank count while news travels
     modules: np.ndarray  # each row's, counted through the network
     rest: int  # ticks for which a stale copy keeps a trial from halting; 0 if copies cannot lag
     origin: int  # the ticks of earlier runs
@@ -96,7 +97,7 @@ def start(copies: Copies, state: State, tiles: int, step: int) -> None:
     for t in range(tiles):
         outputs, frame = state.tile(t).frames_at(step)[0], copies.frames[t][0]
         for module in copies.rows.modules():
-            copies.inner.prepare(frame, frame, state.theta_ex[t][0], module)
+            copies.inner.prepare(frame, frame, copies.no_field, module)
             for row in copies.rows.of(module):
                 i = copies.rows.at(row)
                 copies.put(frame, i, copies.rules.start(t, i, outputs[i]))
@@ -125,7 +126,7 @@ def renew(
             Publication((tile.keys[0], tile.keys[1]), copies.origin + tick, number),
             0 * tile.motion[PATH][own],
         )
-        copies.inner.prepare(frame, frame, tile.theta_ex[0], module)
+        copies.inner.prepare(frame, frame, copies.no_field, module)
         for row in rows.of(module):
             i = rows.at(row)
             published = copies.levels.output(frame[i])

@@ -8,7 +8,9 @@ import numpy as np
 
 from mfsim.config import Config, Tables
 from mfsim.errors import InputError
+from mfsim.network import Network
 from mfsim.results.hdf5 import opening, read_run
+from mfsim.results.numbers import counted
 from mfsim.results.run import Run
 
 STATE = "state_"  # before the names of the columns of the trials that hold it
@@ -22,10 +24,11 @@ class Earlier:
     same_links: bool  # and the copies and θ^ex too
 
     @classmethod
-    def of(cls, config: Config, neurons: int) -> Self | None:
+    def of(cls, config: Config, network: Network) -> Self | None:
         """If `run.initial` is a run."""
         if (run := _run_in(config.run.initial)) is None:
             return None
+        neurons = network.size
         outputs = "Its last outputs alone, `trials.x`, can be given as an array."
         if not run.summary["complete"]:
             raise InputError("run.initial is an unfinished run. Resume it first.")
@@ -35,6 +38,12 @@ class Earlier:
             raise InputError(
                 f"run.initial is a run of {run.summary['neurons']} neurons under '{run.summary['dynamics']}', "
                 f"but this one has {neurons} under '{config.dynamics.kind}'. {outputs}"
+            )
+        kept = sum(name.startswith(f"{STATE}variable_") for name in run.trials)
+        if kept != len(variables := config.dynamics.rule(network.outputs).variables):
+            raise InputError(
+                f"run.initial is a run of another form of '{config.dynamics.kind}', which keeps "
+                f"{counted(kept, 'variable')} for each neuron where this one keeps {len(variables)}. {outputs}"
             )
         if 1 < run.summary["trials"] < config.run.trials:
             raise InputError(f"run.initial has {run.summary['trials']} trials. Set run.trials to that, or fewer.")
@@ -58,8 +67,13 @@ class Earlier:
         return int(self.columns["step"].max())
 
 
+def is_result_file(initial: Any) -> bool:
+    """Whether `run.initial` names the file of a run, and not one of starting outputs."""
+    return isinstance(initial, Path) and initial.suffix.lower() in (".h5", ".hdf5")
+
+
 def _run_in(initial: Any) -> Run | None:
-    if not (isinstance(initial, Path) and initial.suffix.lower() in (".h5", ".hdf5")):
+    if not is_result_file(initial):
         return initial if isinstance(initial, Run) else None
     with opening(initial) as file:
         if file.attrs["kind"] != "run":

@@ -31,7 +31,7 @@ def _add_up(rows: ModuleRows, inner: Operator, state: State, tiles: int) -> None
 
 
 class FinalStates:
-    """`gather` and `go_on` are collective."""
+    """`bytes_of_a_trial`, `gather` and `go_on` are collective."""
 
     def __init__(self, assembly: Assembly, local: LocalNetwork, team: Group) -> None:
         self._assembly, self._local, self._team = assembly, local, team
@@ -45,6 +45,12 @@ class FinalStates:
         for name, (table, rows) in self._assembly.tables().items():
             if rows is not None and (name in ("frames", "theta_ex") or name.startswith(("near_", "far_"))):
                 yield name, table, np.asarray(rows)
+
+    def bytes_of_a_trial(self) -> int:
+        """The size of one trial's whole state, over all ranks."""
+        values = len(self._by_neuron(0)) * len(self._local.share.live)
+        values += sum(table.shape[1] * len(rows) for _, table, rows in self._by_module())
+        return int(self._team.total([values])[0]) * self._local.tiling.dtype.itemsize
 
     def keep(self, trials: np.ndarray, lanes: np.ndarray, clock: Clock, step: int) -> None:
         live, tick = self._local.share.live, step * clock.ticks

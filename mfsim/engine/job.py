@@ -47,7 +47,7 @@ class Job:
 
     @cached_property
     def earlier(self) -> Earlier | None:
-        return Earlier.of(self.config, self.network.size)
+        return Earlier.of(self.config, self.network)
 
     @cached_property
     def initial(self) -> tuple[float, float] | np.ndarray:

@@ -130,6 +130,7 @@ class Level:
             copies.chained(self._stages, self._variables, 2 * self._far),
             local.rows,
             local.inner if share.pooled else Nothing(),
+            local.table(len(share.theta_ex)),
             (share.owners + share.modules.start).astype(np.uint32),
             self._clock.rest * self._clock.ticks * self._lags,
             self._clock.origin * self._clock.ticks,

@@ -19,7 +19,7 @@ from mfsim.engine.team import SavedBatch, Team
 from mfsim.engine.traffic import Traffic
 from mfsim.lanes import fuses_multiply_add, instruction_set
 from mfsim.results.dimensions import name_run_dimensions
-from mfsim.results.files import claim, reserved
+from mfsim.results.files import Reservation, claim, reserved
 from mfsim.results.hdf5 import creating, write_arrays, write_run
 from mfsim.results.run import Arrays, Run
 from mfsim.transport import Group
@@ -57,7 +57,8 @@ class RunWriter:
                 if session.output and not session.reservation:
                     session.reservation = cleanup.enter_context(reserved(session.output, replace=True))
                 solution = team.gatherer.wide.form(job.instance, local.answer_type)
-                self._job, self.collector = job, Collector(job, solution, session.output, cleanup)
+                self._job = job
+                self.collector = Collector(job, solution, team.final_state_bytes, session.output, cleanup)
                 self._network = Arrays(job.instance.picture(), module=job.module_of)
                 if session.output:
                     claim(session.output, replace=True, size=self.collector.disk_needed() + local.size // 8)
@@ -87,26 +88,34 @@ class RunWriter:
         with self._world.agreed():
             saved = False
             try:
-                if run and collector and session.reservation:
-                    with creating(session.reservation, "run") as file:
+                if run and collector and (target := self._target(run.summary["complete"])):
+                    with creating(target, "run") as file:
                         write_run(file, run)
                         name_run_dimensions(file)
                         if not run.summary["complete"]:
                             write_arrays(file.create_group("checkpoint"), {"sampled": collector.sampled})
                             snapshot.write(file["checkpoint"])
-                    saved, run.path = True, session.reservation.path
+                    saved, run.path = True, target.path
                     run.summary["output"] = str(run.path)
+                    if target is session.replaced:
+                        session.output.unlink(missing_ok=True)
             finally:
                 snapshot.finish(session.output, saved=saved)
         return run
 
+    def _target(self, complete: bool) -> Reservation | None:
+        """Where the run goes, on the root. Only a finished one replaces the run that it goes on from."""
+        session = self._session
+        return session.replaced if complete and session.replaced else session.reservation
+
     def _result(self, collector: Collector, snapshot: Snapshot, seconds: dict[str, float]) -> Run:
         for _, step, records in snapshot.records:
             collector.sampled[records.trial] = np.maximum(records.sampled, step // self._job.clock.sample + 1)
-        path = self._session.reservation.destination() if self._session.reservation else None
         sent, received = self._traffic.by_module(collector.columns["steps"])
         self._network |= {"bytes_sent": sent, "bytes_received": received}
         summary = summarise(self._job, collector.columns, sent)
+        target = self._target(summary["complete"])
+        path = target.destination() if target else None
         summary |= {"ranks": self._world.size, "seconds": seconds, "output": path and str(path)}
         if not self._provenance["fused_multiply_add"]:
             summary["remarks"].append(_NOT_FUSED)

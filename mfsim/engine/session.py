@@ -6,6 +6,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
 
+from mfsim.config.files import InputWatch
 from mfsim.results.files import Reservation
 from mfsim.transport.signals import StopRequest
 from mfsim.version import __version__
@@ -22,7 +23,9 @@ class Session:
     resume: bool = False  # whether `output` holds a run to continue
     begun_with: str = __version__  # the version of mfsim that began that run
     inputs: dict[str, str] = field(default_factory=dict)  # hashes of the input files
+    watch: InputWatch | None = None  # of those files, if it was begun before they were read
     stop: StopRequest = field(default_factory=StopRequest)
     progress: Callable[[Progress], None] | None = None
     began: float = field(default_factory=perf_counter)
     reservation: Reservation | None = None  # of `output`, on rank 0
+    replaced: Reservation | None = None  # on rank 0, another file that the finished run is to take the place of

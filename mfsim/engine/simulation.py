@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mfsim.config.files import InputWatch, input_files
 from mfsim.engine import resumption
 from mfsim.engine.checkpoint import share_of
 from mfsim.engine.findings import Findings
@@ -32,6 +33,7 @@ class Simulation:
     def __init__(self, job: Job, world: Group, session: Session, cleanup: ExitStack) -> None:
         self.world, self.session, self.ranks = world, session, Decomposition(job.modules, world.size)
         self._paused, self._earlier = deque[SavedBatch](), dict[str, float]()  # from earlier attempts
+        self._watch = session.watch or InputWatch(input_files(job.config))
         with ExitStack() as reading:
             file = reading.enter_context(opening(session.output)) if session.output and session.resume else None
             saved, running = (
@@ -44,7 +46,8 @@ class Simulation:
             tiling = replace(tiling, batch=max(size, tiling.tiles(most) * tiling.width))
             check_memory(job, tiling, self.ranks, world)
             index, trials = world.rank // self.ranks.team_size, job.config.run.trials
-            self.team = Team(job, tiling, cleanup.enter_context(world.split(index)), world, cleanup)
+            group = cleanup.enter_context(world.split(index))
+            self.team = Team(job, tiling, group, world, cleanup, should_stop=lambda: bool(session.stop))
             self.writer = RunWriter(job, self.team, world, session, cleanup)
             batches: list[Any] = [(range(first, min(first + size, trials)), 0) for first in range(0, trials, size)]
             if saved:
@@ -71,6 +74,7 @@ class Simulation:
             with self.world.agreed():
                 findings = self._work(min(_MEET_EVERY, every))
                 self._in_team += perf_counter() - began
+                self._watch.check_mapped()
             busy, stop, save = self._meet(findings, perf_counter() > due)
             self._working += perf_counter() - began
             if stop or not busy:

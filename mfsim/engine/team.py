@@ -16,9 +16,10 @@ from mfsim.engine.final_state import FinalStates
 from mfsim.engine.findings import Ended, Findings, Gatherer, Samples
 from mfsim.engine.job import Job
 from mfsim.engine.local import LocalNetwork
+from mfsim.engine.long_periods import LongPeriods
 from mfsim.engine.parameters import Parameters
 from mfsim.engine.state import TableView, read_lanes, write_lanes
-from mfsim.engine.tiling import Tiling
+from mfsim.engine.tiling import Tiling, has_long_periods
 from mfsim.engine.traces import Traces
 from mfsim.engine.trials import FRESH, IDLE, OUT_OF_RANGE, READINGS, StopRule, TrialRecords, Trials
 from mfsim.errors import InputError
@@ -56,10 +57,12 @@ class Team:
         patience: float = _LONGEST_SECONDS,
         *,
         traced: bool = True,
+        should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         """It can run up to `tiling.batch` trials at once, and can be paused about every `patience` seconds.
 
         Unless they are `traced`, trials are observed only when they are checked, and their energy is never measured.
+        Once `should_stop` is true, a long period of sequential order is given up.
         """
         config, ranks = job.config, Decomposition(job.modules, group.size)
         self.group, self.tiling, self._patience, self._tracing = group, tiling, patience, traced
@@ -80,6 +83,8 @@ class Team:
             ChunkTuner(group),
         )
         self._final = FinalStates(self.assembly, self.local, group)
+        self.final_state_bytes = self._final.bytes_of_a_trial() if config.output.final_state else 0
+        self._long_periods = LongPeriods(should_stop, group) if has_long_periods(job, tiling) else None
         self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
         readings = [
             len(READINGS) + len(job.neuron_traces) * len(neurons)
@@ -108,7 +113,8 @@ class Team:
         longest = max(1, int(longest) // job.clock.ticks // job.clock.grain) * job.clock.grain
         self._start = assembly.start(job, rules)
         moving = job, rules, rule.halt < math.inf
-        self._engine = loop.Engine(assembly.modules(*moving), assembly.unsplit(*moving), observer, longest)
+        modules = assembly.modules(*moving, self._long_periods)
+        self._engine = loop.Engine(modules, assembly.unsplit(*moving, self._long_periods), observer, longest)
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
 
     def set_clock(self, clock: Clock) -> None:
@@ -213,7 +219,10 @@ class Team:
 
     def _enter(self, until: int, patience: float, chunking: Chunking = Chunking(1, 1)) -> None:  # noqa: B008
         until = min(until, self._parameters.cover(self.step) // self.clock.grain * self.clock.grain)
-        self.step = self._loop(self.step, until, int(patience * 1e9), self.tiles, *chunking)
+        if self._long_periods:
+            self._attempt_period(self._long_periods, until, chunking)
+        else:
+            self.step = self._loop(self.step, until, int(patience * 1e9), self.tiles, *chunking)
         if filled := int(self._traces.filled[0]):
             readings, successes = self._traces.readings[:filled, : len(self._traced)], self._traces.successes[:filled]
             first, self._traces.filled[0] = self.step // self.clock.sample + 1 - filled, 0
@@ -222,6 +231,13 @@ class Team:
         if len(ended := np.flatnonzero((status != UNFINISHED) & (status != IDLE))):
             self._take_out(ended)
             self._repack()
+
+    def _attempt_period(self, periods: LongPeriods, until: int, chunking: Chunking) -> None:
+        """With no patience, the loop returns after one period. If that was given up, nothing has changed."""
+        tables = [saved.table for saved in self.assembly.tables().values()]
+        tables += [*self._records, self._readings, self._traces.filled]
+        reached = periods.attempt(lambda: self._loop(self.step, until, 0, self.tiles, *chunking), tables)
+        self.step = self.step if reached is None else reached
 
     def _take_out(self, lanes: np.ndarray) -> None:
         if (self._records.status[lanes] == OUT_OF_RANGE).any():

@@ -8,9 +8,10 @@ import numpy as np
 
 from mfsim.engine.job import Job
 from mfsim.exchange.decomposition import Decomposition
-from mfsim.lanes import CACHE_LINE, register_bytes
+from mfsim.lanes import CACHE_LINE, panel_height, register_bytes
 from mfsim.memory import require_memory
-from mfsim.network import Outputs
+from mfsim.network import Dense, Outputs
+from mfsim.network.dense import Explicit
 from mfsim.transport import Group
 
 _BATCH_VALUES = 2**21  # neurons × trials in a batch: enough to hide the cost of a check, few enough to stay in cache
@@ -18,6 +19,8 @@ _BATCH_TRIALS = 2**12
 _SPAN_BYTES = 64  # on every processor, since the span fixes the order of a lone trial's sums
 _WIDE_UP_TO = 2**17  # rows, past which narrow lanes halve the memory at no cost in speed
 _SINGLY = range(2**17, 5 * 2**18)  # squares in a module, of which the last cache holds one trial but no tile
+_LONG_PERIOD_STEPS, _LONG_PERIOD_SECONDS = 100, 0.25
+_BYTES_AN_OUTPUT_HEARD = 64  # while the traffic between modules is counted
 _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it only spaces out pauses
 
 
@@ -69,6 +72,20 @@ def _tiles_to_stagger(job: Job, rows: int) -> int:
     return min(job.modules, 8 if job.clock.exchange.in_turn else 2) if wanted else 1
 
 
+def has_long_periods(job: Job, tiling: Tiling) -> bool:
+    """Whether the modules take turns for so many steps that a signal could not wait for the end of the period."""
+    steps = job.clock.grain
+    return steps >= _LONG_PERIOD_STEPS and steps * tiling.step_seconds * tiling.batch > _LONG_PERIOD_SECONDS
+
+
+def _module_weights(job: Job, tiling: Tiling, modules: int) -> int:
+    """Under a dense W, each module has a list of all other neurons, and a panel of weights however small it is."""
+    if job.modules == 1 or not any(isinstance(term, Dense | Explicit) for term in job.network.terms):
+        return 0
+    panel = panel_height(tiling.width, tiling.dtype) * tiling.dtype.itemsize
+    return modules * job.network.size * (2 * panel + _BYTES_AN_OUTPUT_HEARD)
+
+
 def _link_tables(job: Job) -> int:
     """The rings of θ^ex and, where a link is not plain, about three more for its copies."""
     links = job.config.exchange.levels(job.modules, job.config.modules.per_rack)
@@ -86,9 +103,12 @@ def rank_memory(job: Job, tiling: Tiling, ranks: Decomposition, member: int) -> 
     weights = sum(term.footprint() for term in network.terms) * neurons / network.size
     columns = 5 + len(job.neuron_traces) * len(job.traced_neurons)
     samples = min(job.clock.end // job.clock.sample, job.clock.end if config.run.stop == "never" else 10**4)
+    copies = 2 if has_long_periods(job, tiling) else 1  # such a period keeps the state that it began with
     return {
-        "history": table * (tiling.depth - 2),
-        "state": table * (6 + _link_tables(job) + 7 * config.output.distance) + neurons * (24 + 3 * tiling.batch),
+        "history": copies * table * (tiling.depth - 2),
+        "modules": _module_weights(job, tiling, len(modules)),
+        "state": copies * table * (6 + _link_tables(job) + 7 * config.output.distance)
+        + neurons * (24 + 3 * tiling.batch),
         "weights": 2.2 * weights * tiling.dtype.itemsize,
         "traces": (member == 0) * samples * (200 + 28 * columns * min(config.output.traced_trials, config.run.trials)),
         "trials": (member == 0) * 80 * config.run.trials / ranks.teams,
@@ -100,6 +120,7 @@ _ADVICE = {
     "cut the network into more modules with modules.count.",
     "state": "Use more hosts, a smaller network or a shorter exchange.delay.",
     "weights": "Use more hosts, or a structured or sparse coupling.",
+    "modules": "Under a dense W every module hears every neuron. Use fewer modules, or more hosts.",
     "traces": "Raise output.sample_every, or trace fewer trials and neurons.",
     "trials": "Run fewer trials.",
 }

@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz, and SciPy's sparse .npz. What is stored uncompressed is mapped, not read."""
+"""NumPy's .npy and .npz, and SciPy's sparse .npz. A large file that is not compressed is mapped, not read."""
 
 import math
 import struct
@@ -13,6 +13,7 @@ from numpy.lib import format as npy
 
 from mfsim.errors import InputError
 from mfsim.formats.checks import check_finite, first_not_finite, slabs
+from mfsim.formats.mapping import MAPPED_FROM, mapped_array
 from mfsim.formats.text import MAX_SIZE, is_gzipped, opened, suffix_of
 from mfsim.streams import MAX_BYTES, Stream, pieces
 
@@ -30,8 +31,9 @@ def read(path: Path) -> Any:
     """The file's one array, or its sparse matrix as a csr_array."""
     with opened(path) as file:
         stream = BytesIO(b"".join(pieces(file, path))) if is_gzipped(path) else file
-        mappable = None if is_gzipped(path) or isinstance(path, Stream) else path
         is_archive, end = stream.read(4) == ZIP_MAGIC, stream.seek(0, 2)
+        is_plain_file = stream is file and not isinstance(path, Stream)
+        mappable = path if is_plain_file and end >= MAPPED_FROM else None
         stream.seek(0)
         try:
             members = _members(stream, mappable) if is_archive else {"": _array(stream, end, mappable)}
@@ -58,7 +60,7 @@ def _array(stream: IO[bytes], end: int, mappable: Path | None) -> np.ndarray:
     if not 0 <= size <= end - stream.tell():
         raise ValueError(f"it is too short for an array of shape {shape}. Is the file cut short?")
     if mappable and size and shape:
-        return np.memmap(mappable, dtype, "r", stream.tell(), shape, "F" if fortran else "C")
+        return mapped_array(mappable, dtype, stream.tell(), shape, "F" if fortran else "C")
     return np.frombuffer(bytearray(stream.read(size)), dtype).reshape(shape, order="F" if fortran else "C")
 
 

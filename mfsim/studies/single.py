@@ -8,16 +8,20 @@ from typing import Any
 
 from mfsim.config import Config, Source, Tables
 from mfsim.config.collective import read_together
+from mfsim.config.files import InputWatch, input_files
 from mfsim.config.recording import repeatable
+from mfsim.engine.earlier import is_result_file
 from mfsim.engine.job import Job
 from mfsim.engine.session import Progress, Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
+from mfsim.memory import refusing_excess
 from mfsim.progress import counting, shown_in_notebooks
 from mfsim.results.files import reserved
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.loading import load
 from mfsim.results.run import Run
+from mfsim.settings import locate
 from mfsim.studies.prepare import prepare
 from mfsim.studies.resuming import as_begun, begun_with, check_resumable, settings_of
 from mfsim.transport import Group, world
@@ -92,7 +96,7 @@ def execute(
     progress: Callable[[Progress], None] | None = None,
 ) -> Run:
     """As `run` on the ranks of `group`, but a run that goes to a file comes back without its arrays."""
-    with group.together(), stop_requests(listen=output is not None) as stop, ExitStack() as cleanup:
+    with group.together(), refusing_excess(), stop_requests(listen=output is not None) as stop, ExitStack() as cleanup:
         session = Session(output, stop=stop, progress=progress)
         # No name is bound to the job, so that only a team's leader goes on holding the instance.
         result = Simulation(_open(tables, group, session, resume, force, cleanup), group, session, cleanup).run()
@@ -100,16 +104,20 @@ def execute(
 
 
 def _open(tables: Tables, group: Group, session: Session, resume: bool, force: bool, cleanup: ExitStack) -> Job:
-    saved = group.from_root(lambda: _claim(session, resume, force, cleanup))
-    if saved and begun_with(saved) != session.begun_with:
-        session.begun_with = begun_with(saved)
-        with group.agreed():
-            tables = as_begun(tables, settings_of(saved.config), session.begun_with, saved.provenance["inputs"])
+    session.output, saved = group.from_root(lambda: _claim(tables, session, resume, force, cleanup))
     with group.agreed():
+        if saved and begun_with(saved) != session.begun_with:
+            session.begun_with = begun_with(saved)
+            tables = as_begun(tables, settings_of(saved.config), session.begun_with, saved.provenance["inputs"])
         config = Config.parse(tables)
+        session.watch = InputWatch(input_files(config))
+        _refuse_output_over_input(config, session.output)
     job = prepare(config, group, saved.summary["modules"] if saved else None)
     if session.output:
-        session.resume, session.inputs = saved is not None, group.from_root(job.config.fingerprints)
+        session.resume = saved is not None
+        session.inputs = group.from_root(job.config.fingerprints)
+    with group.agreed():
+        session.watch.check_all()
     if saved:
         group.from_root(lambda: check_resumable(saved, config, job.config, session.inputs))
     return job
@@ -122,16 +130,49 @@ def simulate(job: Job, group: Group | None = None) -> Run:
         return group.broadcast(Simulation(job, group, Session(), cleanup).run())
 
 
-def _claim(session: Session, resume: bool, force: bool, cleanup: ExitStack) -> Run | None:
-    """Reserve the output until `cleanup` closes. Returns the run to resume, if there is one."""
+def _claim(
+    tables: Tables, session: Session, resume: bool, force: bool, cleanup: ExitStack
+) -> tuple[Path | None, Run | None]:
+    """Reserve the output until `cleanup` closes. Returns the file for checkpoints, and any run in it to resume.
+
+    A run that goes on from the run in its own output needs that file until it has finished, so its checkpoints go to
+    another beside it.
+    """
     if (output := session.output) is None:
         if resume:
             raise InputError("to resume, name the run's file as `out`")
-        return None
+        return None, None
     session.reservation = cleanup.enter_context(reserved(output, replace=resume or force))
+    if _is_same_file(_initial_file(tables), output):
+        beside = output.with_stem(f"{output.stem}.unfinished")
+        if beside.exists() or not resume:
+            output = beside
+            session.replaced = session.reservation
+            session.reservation = cleanup.enter_context(reserved(output, replace=True))
     if not (resume and output.exists()):
-        return None
+        return output, None
     with opening(output) as file:
         if file.attrs["kind"] != "run":
             raise InputError(f"cannot resume {output}: it holds a {file.attrs['kind']}, not a run")
-        return read_run(file, lazily=True).without_arrays()
+        return output, read_run(file, lazily=True).without_arrays()
+
+
+def _initial_file(tables: Tables) -> Path | None:
+    """The result file that the run goes on from, whether that is named or loaded."""
+    initial = locate(settings_of(tables).get("run.initial"))
+    if isinstance(initial, Run):
+        return initial.path
+    return initial if is_result_file(initial) else None
+
+
+def _refuse_output_over_input(config: Config, output: Path | None) -> None:
+    for setting, path in input_files(config).items():
+        if _is_same_file(path, output) and not is_result_file(path):
+            raise InputError(f"{output} is the file of {setting}, so the result cannot go there. Choose another name.")
+
+
+def _is_same_file(first: Path | None, second: Path | None) -> bool:
+    try:
+        return first is not None and second is not None and first.samefile(second)
+    except OSError:
+        return False

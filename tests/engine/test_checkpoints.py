@@ -1,10 +1,12 @@
 import os
 import signal
+from itertools import count
 
 import numpy as np
 import pytest
 
 import mfsim
+from mfsim.engine.long_periods import LongPeriods
 from mfsim.engine.team import Team
 from tests.support import assert_identical, mfsim_cli, random_network
 
@@ -187,3 +189,41 @@ def test_columns_that_wait_on_disk_resume_to_the_same_bits(monkeypatch):
     monkeypatch.setattr("mfsim.engine.collector._IN_MEMORY", 1)
     interrupt(CASES["many batches"], after=2)
     assert_identical(resume(CASES["many batches"]), mfsim.run(COMMON, **CASES["many batches"]))
+
+
+LONG_TURNS = BOARD | {"exchange": {"order": "sequential", "t_com": 1e6}, "run": {"t_max": 3e6, "stop": "never"}}
+
+
+def signal_once_running(number, monkeypatch, after=1):
+    """Raise the signal between two pieces of a long period."""
+    look, looks = LongPeriods._look, count(1)
+
+    def look_after_a_signal(periods, *unused):
+        if next(looks) == after:
+            signal.raise_signal(number)
+        look(periods, *unused)
+
+    monkeypatch.setattr(LongPeriods, "_look", look_after_a_signal)
+
+
+def test_ctrl_c_does_not_wait_for_a_period_of_hours(monkeypatch):
+    signal_once_running(signal.SIGINT, monkeypatch, after=2)
+    with pytest.raises(KeyboardInterrupt):
+        mfsim.run(COMMON, **LONG_TURNS)
+
+
+def test_a_signal_does_not_wait_for_a_period_of_hours(monkeypatch):
+    signal_once_running(signal.SIGUSR1, monkeypatch, after=2)
+    with pytest.raises(mfsim.Interrupted):
+        mfsim.run(COMMON, **LONG_TURNS, out="run.h5")
+    assert mfsim.load("run.h5").statuses == {"unfinished": 70}
+
+
+def test_a_period_that_was_given_up_is_run_again_to_the_same_bits(monkeypatch):
+    case = BOARD | {"exchange": {"order": "sequential", "t_com": 1.5, "damping": 0.2}, "run": {"trials": 9}}
+    expected = mfsim.run(COMMON, **case)
+    monkeypatch.setattr("mfsim.engine.tiling._LONG_PERIOD_SECONDS", 0)
+    signal_once_running(signal.SIGUSR1, monkeypatch, after=7)
+    with pytest.raises(mfsim.Interrupted):
+        mfsim.run(COMMON, **case, out="run.h5")
+    assert_identical(resume(case), expected)

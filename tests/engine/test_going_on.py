@@ -1,8 +1,13 @@
+import signal
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import mfsim
+from mfsim.config import read_tables
 from tests.contract import KINDS, SIZE, settings_of, tick_of
+from tests.support import assert_identical
 
 NOISY = {"dynamics.noise": [0.1] * SIZE, "run.input": {"values": np.zeros((1, SIZE)), "every": 1}}
 LINKS = {
@@ -58,3 +63,25 @@ def test_a_run_without_its_state_or_of_another_kind_is_refused():
         mfsim.run(settings_of("id"), NOISY | {"run.initial": mfsim.run(settings_of("id"), NOISY)})
     with pytest.raises(mfsim.InputError, match="under 'id'"):
         mfsim.run(settings_of("brim"), {"run.initial": mfsim.run(settings_of("id"), constant("id", {}))})
+
+
+@pytest.mark.parametrize("forms", [("ballistic", "discrete"), ("discrete", "ballistic")])
+def test_a_run_of_another_form_is_refused(forms):
+    kept = {"output.final_state": True}
+    first = mfsim.run(settings_of("bifurcation"), kept | {"dynamics.form": forms[0]})
+    with pytest.raises(mfsim.InputError, match="another form of 'bifurcation'"):
+        mfsim.run(settings_of("bifurcation"), {"dynamics.form": forms[1], "run.initial": first})
+
+
+@pytest.mark.parametrize("initial", [str, mfsim.load])
+def test_a_run_that_goes_on_in_place_and_is_stopped_loses_neither_run(initial):
+    settings = read_tables(settings_of("id"), constant("id", {}) | {"output.checkpoint_every": 1e-9})
+    first = mfsim.run(settings, out="run.h5")
+    expected = mfsim.run(settings, {"run.initial": first})
+    going_on = {"run.initial": initial("run.h5")}
+    with pytest.raises(mfsim.Interrupted):
+        mfsim.run(settings, going_on, out="run.h5", force=True, progress=lambda _: signal.raise_signal(signal.SIGUSR1))
+    assert_identical(mfsim.load("run.h5"), first)
+    second = mfsim.run(settings, going_on, out="run.h5", resume=True)
+    assert_identical(second, expected)
+    assert [path.name for path in Path().iterdir()] == [Path(second.output).name] == ["run.h5"]

@@ -7,6 +7,11 @@ from scipy import sparse
 from mfsim.formats import read_matrix
 
 
+@pytest.fixture(autouse=True)
+def small_is_large(monkeypatch):
+    monkeypatch.setattr("mfsim.formats.numpy_files.MAPPED_FROM", 0)
+
+
 def stored(matrix):
     sparse.save_npz("w.npz", matrix, compressed=False)
     return read_matrix("w.npz")

@@ -43,6 +43,12 @@ CASES = {
     "sequential sparse": {"problem": SPARSE, "exchange": {"order": "sequential", "delay": 1}},
     "turns": {"problem": SPARSE, "dynamics": {"kind": "meanfield"}, "exchange": {"t_com": 0}, "run": {"t_max": 9}},
     "flawed links": {"problem": BOARD, "exchange": FLAWS | {"delay": 1}},
+    "copies with multipliers": {
+        "problem": {"kind": "bisection", "n": 30, "degree": 4},
+        "exchange": {"t_com": 4, "delay": 1, "phases": "even"},
+        "run": {"t_max": 30, "check_every": 10},
+        "output": {"neurons": [3], "sample_every": 10},
+    },
     "racks": {"problem": BOARD, "modules": {"per_rack": 2}, "exchange": FLAWS | FAR, "run": {"t_max": 9}},
     "large racks": {"problem": BOARD, "modules": {"per_rack": 3}, "exchange": FLAWS | FAR | {"delay": 2}},
     "sparse racks": {"problem": SPARSE, "modules": {"per_rack": 3}, "exchange": FAR | {"stagger": True}},

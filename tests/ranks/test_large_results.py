@@ -71,6 +71,15 @@ def test_a_missing_part_is_named():
         mfsim.run(RUN, out="run.h5", resume=True)
 
 
+def test_another_checkpoints_part_is_refused():
+    interrupt(RUN | {"run": RUN["run"] | {"seed": 1}})
+    world().from_root(lambda: [min(Path("run.h5.parts").iterdir()).rename("other"), Path("run.h5").unlink()])
+    interrupt(RUN)
+    world().from_root(lambda: Path("other").replace(min(Path("run.h5.parts").iterdir())))
+    with pytest.raises(mfsim.InputError, match="is not the part that its checkpoint wrote"):
+        mfsim.run(RUN, out="run.h5", resume=True)
+
+
 def test_where_a_rank_cannot_write_its_part_the_root_writes_all():
     world().from_root(lambda: Path("run.h5.parts").touch())
     interrupt(RUN)
