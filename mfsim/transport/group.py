@@ -118,8 +118,8 @@ class Group:
         except InputError as caught:
             error = caught
         if self.total([error is not None])[0]:
-            first = next(message for message in self.allgather(error and str(error)) if message is not None)
-            raise error or InputError(first)
+            first = next(met for met in self.allgather(error) if met is not None)
+            raise error or first
 
     def from_root(self, compute: Callable[[], T]) -> T:
         """What `compute` returns on the root."""

@@ -4,11 +4,17 @@ import os
 import sys
 import warnings
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mfsim.errors import InputError
 from mfsim.transport.environment import OPEN_MPI, SRUN, launcher, launcher_variables, speaks_pmix
 from mfsim.transport.group import Group
+from mfsim.transport.shared_memory import fit_bundled_mpi, unlink_mpi_files
+
+if TYPE_CHECKING:
+    from mfsim.transport.libraries import Installation
+
+_runs_own_program = False  # whether every rank runs mfsim's own code from its start, rather than a user's script
 
 
 def launched_ranks() -> tuple[int, int]:
@@ -29,8 +35,10 @@ def usable_cores() -> int:
 
 def begin_as_rank() -> None:
     """For mfsim's own programs to call before anything else, since it may start them again."""
+    global _runs_own_program
     if not (found := launcher()):
         return
+    _runs_own_program = True
     if os.environ.get(found.size) != "1":
         from mfsim.transport.libraries import restart_for_renamed_library
 
@@ -61,8 +69,10 @@ def _join() -> Group:
     from mfsim.transport import libraries
 
     path = libraries.load()
-    if path and speaks_pmix() and libraries.is_bundled(path):  # it would abort in MPI_Init
-        raise InputError(f"the launcher needs an MPI with PMIx, such as Open MPI, which {path} is not. {_fix()}")
+    if path and libraries.is_bundled(path):
+        if speaks_pmix():  # it would abort in MPI_Init
+            raise InputError(f"the launcher needs an MPI with PMIx, such as Open MPI, which {path} is not. {_fix()}")
+        fit_bundled_mpi(ranks_on_host=int(os.environ.get("MPI_LOCALNRANKS", 1)))
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "suspicious MPI execution")  # said once, below
@@ -75,6 +85,9 @@ def _join() -> Group:
         group.library += f" ({path})"
     _check_size(group)
     group.abort_on_uncaught_errors()
+    if _runs_own_program:  # A user's script may start MPI in its own way on some ranks, which would miss the barrier.
+        group.barrier()  # Every rank has now mapped MPI's files, so their names are no longer needed.
+        unlink_mpi_files(os.getpid())
     return group
 
 
@@ -97,12 +110,12 @@ def _fix() -> str:
     return "Load the module of the launcher's own MPI, or leave the launcher out and pass -n."
 
 
-def launch_command(ranks: int, *arguments: str) -> list[str]:
-    """The command that runs Python with these arguments on `ranks` ranks."""
+def launch_command(ranks: int, *arguments: str, mpi: "Installation | None" = None) -> list[str]:
+    """The command that runs Python with these arguments on `ranks` ranks, by default with the MPI that suits."""
     from mfsim.memory import stale_slurm_variables
     from mfsim.transport.libraries import to_launch_with
 
-    mpi = to_launch_with()
+    mpi = mpi or to_launch_with()
     changes = [f"-u{name}" for name in launcher_variables() + stale_slurm_variables()]
     if SRUN.size in os.environ:  # this process is in a step that holds the job's cores
         changes.append("SLURM_OVERLAP=1")

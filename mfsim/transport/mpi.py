@@ -3,12 +3,10 @@
 import math
 import os
 import pickle
-import shutil
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from pathlib import Path
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
@@ -18,13 +16,13 @@ from mpi4py.util import pkl5
 
 from mfsim.errors import InputError, Interrupted
 from mfsim.transport.group import Group, Message, Operation, Requests
+from mfsim.transport.shared_memory import has_room
 
 T = TypeVar("T")
 
 _OWN_TAG = 0
 _OPERATIONS = {"sum": MPI.SUM, "max": MPI.MAX}
 _LONGEST_MESSAGE = 2**30  # bytes, since MPI 3 counts them in 32 bits
-_SHARED_MEMORY = Path("/dev/shm")
 _AWAKE, _LONGEST_NAP = 0.002, 0.002  # seconds
 _PATIENCE = 10.0  # seconds for the other ranks to meet the same bad input
 _HEAD_START = 1.0  # seconds
@@ -32,8 +30,10 @@ _DELIVERY = 0.2  # seconds for a launcher to pass on a last message, which an ab
 
 
 class MpiGroup(Group):
-    def __init__(self, comm: Any = MPI.COMM_WORLD) -> None:
+    def __init__(self, comm: Any = MPI.COMM_WORLD, ranks_on_host: int | None = None) -> None:
+        """`ranks_on_host` counts those of the group that this one was split from, if there is one."""
         self.comm, self.rank, self.size = comm, comm.rank, comm.size
+        self._ranks_on_host = ranks_on_host
         name, version = MPI.get_vendor()
         self.library = f"{name} {'.'.join(map(str, version))}"
 
@@ -101,17 +101,20 @@ class MpiGroup(Group):
         return value
 
     def split(self, color: int) -> AbstractContextManager[Group]:  # type: ignore[override]
-        self.barrier()
-        return _freed_after(self.comm.Split(color, self.rank))
+        host = MPI.Get_processor_name()
+        ranks_on_host = self.allgather(host).count(host)  # The ranks wait here asleep, and not in MPI's busy Split.
+        return _freed_after(self.comm.Split(color, self.rank), self._ranks_on_host or ranks_on_host)
 
     def on_this_host(self) -> AbstractContextManager[Group]:  # type: ignore[override]
-        return _freed_after(self.comm.Split_type(MPI.COMM_TYPE_SHARED, self.rank))
+        return _freed_after(self.comm.Split_type(MPI.COMM_TYPE_SHARED, self.rank), self._ranks_on_host)
 
     @contextmanager
     def shared_memory(self, size: int) -> Iterator[list[np.ndarray] | None]:
-        # A file system that is too small would not refuse the window, but kill whoever first touched it.
-        needed, window = 2 * self.total([size])[0], None
-        if not self.total([_SHARED_MEMORY.is_dir() and shutil.disk_usage(_SHARED_MEMORY).free < needed])[0]:
+        # The other teams of this host ask at the same moment, so each may take only its share. Half stays for MPI.
+        share = self.size / (self._ranks_on_host or self.size)
+        lacks_room = not has_room(2 * self.total([size])[0] / share)
+        window = None
+        if not self.total([lacks_room])[0]:
             with suppress(MPI.Exception):
                 window = MPI.Win.Allocate_shared(size, 1, comm=self.comm)
         if self.total([window is None])[0] or window is None:
@@ -154,9 +157,9 @@ class MpiGroup(Group):
 
 
 @contextmanager
-def _freed_after(comm: Any) -> Iterator[Group]:
+def _freed_after(comm: Any, ranks_on_host: int | None) -> Iterator[Group]:
     try:
-        yield MpiGroup(comm) if comm.size > 1 else Group()
+        yield MpiGroup(comm, ranks_on_host) if comm.size > 1 else Group()
     finally:
         comm.Free()
 

@@ -40,10 +40,10 @@ class StopRequest:
 
 @contextmanager
 def stop_requests(listen: bool = True, on_request: Callable[[], object] | None = None) -> Iterator[StopRequest]:
-    """Within the block, SIGINT, SIGTERM and SIGUSR1 only make the request true."""
+    """Within the block, SIGINT, SIGTERM, SIGUSR1 and SIGHUP only make the request true."""
     request = StopRequest(on_request=on_request)
     listen = listen and threading.current_thread() is threading.main_thread()
-    previous = {number: signal.signal(number, request.note) for number in _SIGNALS if listen}
+    previous = {number: signal.signal(number, request.note) for number in _signals() if listen}
     for mark in listening_marks if listen else ():
         mark.touch()
     try:
@@ -57,6 +57,12 @@ def stop_requests(listen: bool = True, on_request: Callable[[], object] | None =
             signal.signal(signal.SIGUSR1, signal.SIG_IGN)  # a reminder must not cut off the way out
             if os.environ.get("PMI_RANK", os.environ.get("PMI_ID")) == "0":
                 _outlast_this_process()
+
+
+def _signals() -> list[int]:
+    """A terminal that closes asks to stop too, unless `nohup` or the program has given SIGHUP another meaning."""
+    hangs_up = signal.getsignal(signal.SIGHUP) == signal.SIG_DFL
+    return [*_SIGNALS, signal.SIGHUP] if hangs_up else list(_SIGNALS)
 
 
 @cache
