@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +36,7 @@ def advise(
     """Recommend the T_com, phases, damping, layout and use of ranks that reach a solution soonest."""
     from mfsim.config import parse_assignments, plain
     from mfsim.results.costs import Wire
-    from mfsim.results.files import atomically, claim, fresh_name
+    from mfsim.results.files import atomically, fresh_name, reserved
     from mfsim.studies import advice
     from mfsim.transport import world
 
@@ -43,21 +44,24 @@ def advise(
         raise InputError("give either --network, or both --latency and --bandwidth")
     wire = network if latency is None or bandwidth is None else Wire.given(latency, bandwidth)
     group, path = world(), output or fresh_name(f"{config.stem}-advised", ".toml")
-    group.from_root(lambda: claim(path, replace=force))
     overrides, status = parse_assignments(settings or []), 0
-    with progress_bar("seconds of pilot runs") as progress:
-        try:
-            result = advice.advise(
-                config, overrides, ranks=ranks, network=wire, time_limit=time_limit, progress=progress
-            )
-        except Interrupted as error:
-            if error.result is None:
-                raise
-            result, status = error.result, os.EX_TEMPFAIL
-    if group.rank > 0:
-        return 0
-    with atomically(path) as temporary:
-        temporary.write_text(result.as_toml(), "utf-8")
+    with ExitStack() as cleanup:
+        reservations = []  # The root alone has one.
+        group.from_root(lambda: reservations.append(cleanup.enter_context(reserved(path, replace=force))))
+        with progress_bar("seconds of pilot runs") as progress:
+            try:
+                result = advice.advise(
+                    config, overrides, ranks=ranks, network=wire, time_limit=time_limit, progress=progress
+                )
+            except Interrupted as error:
+                if error.result is None:
+                    raise
+                result, status = error.result, os.EX_TEMPFAIL
+        if group.rank > 0:
+            return 0
+        with atomically(reservations[0]) as temporary:
+            temporary.write_text(result.as_toml(), "utf-8")
+    path = reservations[0].path
     command = shlex.join(["mfsim", "run", str(path), "-n", str(result.ranks)])
     if as_json:
         print(json.dumps(result.summary | {"config": plain(result.config), "output": str(path), "command": command}))

@@ -4,7 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Annotated, Any, TextIO
@@ -44,10 +44,11 @@ def _warning_text(message: Any, category: type[Warning], *place: Any, usual: Any
 warnings.formatwarning = _warning_text  # type: ignore[assignment]
 
 
-def become_ranks(ranks: int | None, inputs: Callable[[], Any]) -> None:
+def become_ranks(ranks: int | None, inputs: Callable[[], Any], output: Path | None = None) -> None:
     """If more ranks are wanted than are running, repeat the command on them and exit with their status.
 
-    Only this process has the user's pipes, so it reads those among `inputs()` for them.
+    Only this process has the user's pipes, so it reads those among `inputs()` for them. The ranks write to `output`,
+    if one is given, and this process tidies up there if they are killed.
     """
     if ranks is not None and needs_launch(ranks):
         for name, stream in ("STDOUT", sys.stdout), ("STDERR", sys.stderr):
@@ -56,7 +57,13 @@ def become_ranks(ranks: int | None, inputs: Callable[[], Any]) -> None:
         with ExitStack() as cleanup:
             if contents := read_streams(inputs()):
                 cleanup.enter_context(spooled(contents, cleanup.enter_context(shared_folder())))
-            sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", *sys.argv[1:]))
+            command, *arguments = sys.argv[1:]
+            if output:
+                from mfsim.results.files import tidied_after
+
+                arguments = ["--output", str(output), *arguments]
+                cleanup.enter_context(tidied_after(output))
+            sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", command, *arguments))
     if ranks is None and (idle := idle_tasks()):
         print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)
 
@@ -116,8 +123,13 @@ def progress_bar(unit: str) -> Iterator[Callable[[tuple[float, int]], None]]:
             print(f"mfsim: {counting(unit)(progress)[1]}", file=sys.stderr, flush=True)
             shown = monotonic()
 
+    def update_if_possible(progress: tuple[float, int]) -> None:
+        with suppress(OSError):  # A terminal that has closed, or a log on a full disk, must not cost the work.
+            update(progress)
+
     try:
-        yield update
+        yield update_if_possible
     finally:
         if bar and bar.console.is_terminal:
-            bar.stop()
+            with suppress(OSError):
+                bar.stop()

@@ -10,6 +10,8 @@ from mfsim.cli.common import Force, Json, Output, Ranks, Resume, Settings, becom
 from mfsim.errors import Interrupted
 from mfsim.garbage import rare_collections
 from mfsim.streams import input_path
+from mfsim.transport import Group
+from mfsim.transport.spawn import needs_launch
 
 
 def run(
@@ -25,7 +27,10 @@ def run(
     from mfsim.tables import parse_assignments, read_tables
 
     config, overrides = config and input_path(config), parse_assignments(settings or [])
-    become_ranks(ranks, lambda: [config, read_tables(config, overrides)])
+    stem = config.stem if config else "run"
+    if needs_launch(ranks):
+        output = output_or_fresh(output, stem, resume, Group())
+    become_ranks(ranks, lambda: [config, read_tables(config, overrides)], output)
     with rare_collections():
         from mfsim.cli.summary import print_summary
         from mfsim.config.collective import read_together
@@ -34,7 +39,7 @@ def run(
 
     group = world()
     tables = read_together(group, config, overrides)
-    output = output_or_fresh(output, config.stem if config else "run", resume, group)
+    output = output_or_fresh(output, stem, resume, group)
     with progress_bar("trials") as progress:
         result = execute(tables, group, output, resume, force, progress)
     if group.rank == 0 and as_json:

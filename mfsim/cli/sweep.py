@@ -35,6 +35,7 @@ def sweep(
     from mfsim.config import parse_assignments, read_tables
     from mfsim.results.files import claim
     from mfsim.studies.sweeping import carry_out, plan_sweep, what_is_left
+    from mfsim.studies.sweeping.store import refuse_to_replace_input
     from mfsim.transport import world
 
     if status and output is None:
@@ -54,6 +55,7 @@ def sweep(
     plan = group.from_root(lambda: plan_sweep(tables, overrides, output if resume else None))
     replace_csv = force or group.from_root(lambda: bool(csv and resume and _is_table_of(output, csv)))
     if csv and not dry_run:
+        group.from_root(lambda: refuse_to_replace_input(plan, csv) if force else None)
         group.from_root(lambda: claim(csv, replace=replace_csv))
     for note in plan.outline.notes if group.rank == 0 else ():
         typer.echo(f"mfsim: {note}", err=True)

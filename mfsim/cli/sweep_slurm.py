@@ -9,7 +9,7 @@ from mfsim.cli.sweep_table import show_sweep
 from mfsim.results.numbers import counted
 from mfsim.results.points import DIVERGED, DONE, FAILED, MISSING
 from mfsim.studies import slurm
-from mfsim.studies.slurm.scripts import folder_of
+from mfsim.studies.slurm_queue import folder_of
 
 
 def show_scripts(submission: slurm.Submission, as_json: bool) -> None:

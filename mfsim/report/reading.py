@@ -11,6 +11,7 @@ import numpy as np
 from mfsim.report.run_section import run_section
 from mfsim.report.sections import ReportSection, versions_of
 from mfsim.report.sweep_section import best_point, sweep_section
+from mfsim.results.files import read_unchanged
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
 from mfsim.results.sweep import Sweep
@@ -21,13 +22,21 @@ Result: TypeAlias = str | Path | Run | Sweep
 
 def section_of(result: Result) -> ReportSection:
     if isinstance(result, str | Path):
-        with opening(Path(result)) as file:
-            result = read_sweep(file, arrays=False) if file.attrs["kind"] == "sweep" else read_run(file)
+        path = Path(result)
+        with opening(path) as file:
+            run = None if file.attrs["kind"] == "sweep" else read_run(file)
+        return section_of(run) if run else read_unchanged(path, lambda: _section_of_sweep_file(path))
     if isinstance(result, Run):
         return run_section(result, result.path.name if result.path else "run")
     section = sweep_section(result, result.path.name if result.path else "sweep", _best_run(result))
     section.settings |= _versions(result)
     return section
+
+
+def _section_of_sweep_file(path: Path) -> ReportSection:
+    with opening(path) as file:
+        sweep = read_sweep(file, arrays=False)
+    return section_of(sweep)
 
 
 def _best_run(sweep: Sweep) -> Run | None:

@@ -1,19 +1,30 @@
 """Output files that are whole or absent, and never replace anything by accident."""
 
 import errno
-import fcntl
 import glob
 import logging
 import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any, TypeVar
 
 from mfsim.errors import InputError
+from mfsim.results.locks import Lock, is_abandoned
+
+T = TypeVar("T")
+
+_READINGS = 5  # of a file that keeps changing
+
+
+class CannotWrite(InputError):
+    """The disk is full, or does not take a file for another reason. All further work would be lost too."""
+
+    result: Any = None  # of a sweep that has no file: the points that it had finished
 
 
 def fresh_name(stem: str, suffix: str = ".h5") -> Path:
@@ -33,22 +44,29 @@ def claim(path: Path, *, replace: bool, size: int = 0) -> None:
         probe.touch()
         probe.unlink(missing_ok=True)
     if (free := shutil.disk_usage(probe.parent).free) < size:
-        raise InputError(f"{path} needs about {size / 1e6:,.2f} MB, but its disk has {free / 1e6:,.2f} MB free")
+        raise CannotWrite(f"{path} needs about {size / 1e6:,.2f} MB, but its disk has {free / 1e6:,.2f} MB free")
 
 
 class Reservation:
     """A name that one piece of work writes to again and again."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, lock: Lock) -> None:
         self.path = path
+        self._reserved_path = path
+        self._lock = lock
         self.note_own()
+
+    def is_held(self) -> bool:
+        """False if this process has stood still for so long that another has taken the name over."""
+        return self._lock.is_held()
 
     def note_own(self) -> None:
         self._own = _identity(self.path)
 
     def destination(self) -> Path:
-        """The name, or from now on another beside it if someone else has put a file there."""
-        if _identity(self.path) not in (None, self._own):
+        """The name, or from now on another beside it if someone else has taken it or put a file there."""
+        taken_over = self.path == self._reserved_path and not self.is_held()
+        if taken_over or _identity(self.path) not in (None, self._own):
             taken, self.path = self.path, self.path.with_stem(f"{self.path.stem}-{secrets.token_hex(2)}")
             logging.getLogger("mfsim").warning("mfsim: another program wrote %s, so this goes to %s", taken, self.path)
         return self.path
@@ -58,31 +76,35 @@ class Reservation:
 def reserved(path: Path, *, replace: bool) -> Iterator[Reservation]:
     """As `claim`, and keep every other run from this name until the block ends or the process dies."""
     claim(path, replace=True)
-    with _locked(path):
+    with writing(path):
+        lock = Lock.take(_hidden(path, "lock"))
+    if lock is None:
+        raise InputError(f"another run is writing {path}. Wait for it to end, or choose another name.")
+    try:
         claim(path, replace=replace)
-        for leftover in (real := path.resolve()).parent.glob(f".{glob.escape(real.name)}.{'?' * 8}.partial"):
-            with suppress(OSError):
-                leftover.unlink()
-        yield Reservation(path)
+        _remove_partial_files(path)
+        yield Reservation(path, lock)
+    finally:
+        lock.release()
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    lock = _hidden(path, "lock")
-    with writing(path):
-        file = lock.open("ab")
-    with file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"another run is writing {path}. Wait for it to end, or choose another name.") from None
-        except OSError:  # a file system without locks, where `Reservation.destination` still keeps the runs apart
-            pass
-        try:
-            yield
-        finally:
-            with suppress(OSError):
+def tidied_after(path: Path | None) -> Iterator[None]:
+    """After ranks that reserve `path` have ended, remove the lock and the partial files that killed ones left."""
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if path and is_abandoned(lock := _hidden(path, "lock")):
+                _remove_partial_files(path)
                 lock.unlink()
+
+
+def _remove_partial_files(path: Path) -> None:
+    real = path.resolve()
+    for leftover in real.parent.glob(f".{glob.escape(real.name)}.{'?' * 8}.partial"):
+        with suppress(OSError):
+            leftover.unlink()
 
 
 @contextmanager
@@ -118,7 +140,25 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         kept = " The file from before is untouched." if _identity(path) else ""
-        raise InputError(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}.{kept}") from None
+        raise CannotWrite(f"cannot write {path}: {os.strerror(error.errno) if error.errno else error}.{kept}") from None
+
+
+def read_unchanged(path: Path, read: Callable[[], T]) -> T:
+    """What `read` returns from a file that it opens more than once. It starts again if the file changes meanwhile.
+
+    It also starts again after an error, since a sweep that has been merged removes the files beside it a moment later.
+    """
+    for attempts_left in reversed(range(_READINGS)):
+        before = _identity(path)
+        try:
+            value = read()
+        except (InputError, KeyError):
+            if attempts_left:
+                continue
+            raise
+        if _identity(path) == before:
+            return value
+    raise InputError(f"{path} keeps changing while it is read. Try again later.")
 
 
 def _hidden(path: Path, suffix: str) -> Path:

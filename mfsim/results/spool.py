@@ -66,6 +66,10 @@ class PointSpool:
         damage.path.replace(damage.path.with_suffix(".damaged"))
         logging.getLogger("mfsim").warning("mfsim: %s, so its points are to be run again", damage)
 
+    def damaged_files(self) -> list[Path]:
+        """Those that have been set aside."""
+        return list(self.folder.glob("*.damaged"))
+
     def count(self) -> int:
         return sum(int(bundle.stem.rpartition("-")[2]) for bundle in self.bundles())
 
@@ -73,13 +77,15 @@ class PointSpool:
         """And the folder, if that empties it."""
         for file in files:
             file.unlink(missing_ok=True)
+            shutil.rmtree(f"{file}.parts", ignore_errors=True)  # those of a run file's checkpoint
         with suppress(OSError):
             self.folder.rmdir()
 
     def clear(self) -> None:
-        self.remove([*self.bundles(), *self.folder.glob("run-*.h5")])
+        self.remove([*self.bundles(), *self.folder.glob("run-*.h5"), *self.damaged_files()])
 
     def tidy(self) -> None:
-        """Remove the claims of killed workers. Only for when none is running."""
+        """Remove the claims, locks and partial files of killed workers. Only for when none is running."""
         for folder in self.folder.glob("claims-*"):
-            shutil.rmtree(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+        self.remove([*self.folder.glob(".*.h5.lock"), *self.folder.glob(".*.h5.*.partial")])

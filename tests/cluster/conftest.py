@@ -44,6 +44,16 @@ def crowded_slurm(_outside_any_job, monkeypatch):
 
 
 @pytest.fixture
+def small_disk(tmp_path):
+    """Of 40 MB."""
+    need("mount", root=True)
+    (disk := tmp_path / "disk").mkdir()
+    output_of("mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk)
+    yield disk
+    output_of("umount", "--lazy", disk)
+
+
+@pytest.fixture
 def open_mpi_5(_outside_any_job, monkeypatch):
     """As if its module were loaded."""
     need(f"{OPEN_MPI_5}/bin/mpiexec")

@@ -71,6 +71,15 @@ def finished(line):
     return subprocess.run(line, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=100, check=False)
 
 
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
+def fill(disk, spare=0):
+    free = os.statvfs(disk)
+    (disk / "filler").write_bytes(bytes(free.f_bavail * free.f_frsize - spare))
+
+
 def queue(fields="%i", *options):
     return output_of("squeue", "--noheader", "--array", f"--format={fields}", *options).splitlines()
 

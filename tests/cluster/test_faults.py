@@ -9,29 +9,10 @@ import pytest
 
 import mfsim
 from benchmarks import checkpoints, hosts
-from tests.cluster.support import BOARD, ROOT, need, output_of, slow_run, undisturbed
+from tests.cluster.support import BOARD, ROOT, fill, names, need, output_of, slow_run, undisturbed
 from tests.support import assert_identical, command, mfsim_cli
 
 pytestmark = pytest.mark.alone
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """Of 40 MB."""
-    need("mount", root=True)
-    (disk := tmp_path / "disk").mkdir()
-    output_of("mount", "-t", "tmpfs", "-o", "size=40m", "tmpfs", disk)
-    yield disk
-    output_of("umount", "--lazy", disk)
-
-
-def names(folder):
-    return sorted(path.name for path in folder.iterdir())
-
-
-def fill(disk, spare=0):
-    free = os.statvfs(disk)
-    (disk / "filler").write_bytes(bytes(free.f_bavail * free.f_frsize - spare))
 
 
 def test_killed_ranks_leave_a_file_that_resumes_to_the_same_bits(tmp_path):
@@ -104,3 +85,11 @@ def test_two_hosts_give_the_bits_of_one(tmp_path):
     run, carried = hosts.run_across(BOARD, tmp_path / "run.h5")
     assert carried > run.bytes_sent / 2
     assert_identical(run, expected)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_run_saves_when_its_terminal_closes(ranks):
+    with slow_run(["env", "--default-signal=HUP", *command("run", "-n", ranks, "-o", "run.h5", settings=BOARD)]) as run:
+        run.send_signal(signal.SIGHUP)
+        assert run.wait(30) == 75
+    assert not mfsim.load("run.h5").complete

@@ -86,6 +86,26 @@ def test_what_slurm_refuses_leaves_the_old_file_and_no_jobs():
     assert not queue()
 
 
+@pytest.fixture
+def drained_node(slurm):
+    output_of("scontrol", "update", "NodeName=localhost", "State=DRAIN", "Reason=test")
+    yield
+    output_of("scancel", "--partition=local")
+    output_of("scontrol", "update", "NodeName=localhost", "State=RESUME")
+
+
+@pytest.mark.usefixtures("drained_node")
+def test_a_sweep_queues_while_nodes_are_drained_and_no_other_takes_its_file():
+    settings = BOARD | {"sweep.run.seed": [0, 1]}
+    line = "sweep", "sweep.toml", "-o", "sweep.h5"
+    for mistake in {"slurm.mem": "9999G"}, {"slurm.cpus_per_task": 9}, {"slurm.partition": "nowhere"}:
+        done = mfsim_cli(*line, "--slurm", settings=settings | mistake)
+        assert (done.returncode, queue(), Path("sweep.h5").exists()) == (2, [], False), done.stderr
+    mfsim_json(*line, "--slurm", settings=settings)
+    assert set(queue("%T")) == {"PENDING"}
+    assert "still in the queue" in mfsim_cli(*line, "--resume", settings=settings).stderr
+
+
 def test_cancelled_jobs_save_and_stay_cancelled():
     Path("slow").touch()
     settings = BOARD | {"sweep.ranks": [1]}

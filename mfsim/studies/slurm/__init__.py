@@ -12,11 +12,12 @@ from mfsim.results.files import atomically, reserved
 from mfsim.results.sweep import Sweep
 from mfsim.studies.slurm import commands
 from mfsim.studies.slurm.arrays import Array, arrays_of, by_placement
-from mfsim.studies.slurm.scripts import Script, array_script, folder_of, merge_script
+from mfsim.studies.slurm.scripts import Script, array_script, merge_script
 from mfsim.studies.slurm.settings import SlurmSettings
 from mfsim.studies.slurm.tasks import Orders, forget_progress, orders_file
+from mfsim.studies.slurm_queue import folder_of, jobs_file, queued_tasks, refuse_while_queued
 from mfsim.studies.sweeping import SweepPlan, open_output
-from mfsim.studies.sweeping.store import read
+from mfsim.studies.sweeping.store import read_so_far
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,7 @@ class Submission:
 
     def submit(self, *, resume: bool, force: bool) -> dict[str, str]:
         """All of the jobs or none. Returns their numbers by name."""
-        if waiting := " ".join(sorted({job for job, _, _ in _in_queue(self.output)})):
-            raise InputError(f"jobs of {self.output} are still in the queue. Wait, or run `scancel {waiting}`.")
+        refuse_while_queued(self.output)
         with reserved(self.output, replace=resume or force):
             for script in self.scripts.values():
                 commands.check(script)
@@ -62,7 +62,7 @@ class Submission:
                     jobs[name] = commands.submit(script, list(jobs.values()) if in_turn else [])
                 points = {jobs[array.name]: array.tasks for array in self.arrays}
                 points[jobs["merge"]] = []
-                _write(_jobs_file(self.output), json.dumps(points).encode())
+                _write(jobs_file(self.output), json.dumps(points).encode())
             except BaseException:
                 if jobs:
                     commands.cancel(list(jobs.values()))
@@ -81,10 +81,10 @@ class Submission:
 
 def status(output: Path) -> tuple[Sweep, list[str]]:
     """The sweep so far, and each point's status, or its job's state if it is unfinished and in the queue."""
-    tasks = _in_queue(output)  # first, so that a point which ends meanwhile is not taken for missing
-    sweep = read(output)
+    tasks = queued_tasks(output)  # first, so that a point which ends meanwhile is not taken for missing
+    sweep = read_so_far(output)
     keys = sweep.outline.keys
-    states = {keys[point]: state for _, points, state in tasks for point in points}
+    states = {keys[point]: task.state for task in tasks for point in task.points}
     pairs = zip(keys, sweep.records, strict=True)
     return sweep, [record.status if record.finished else states.get(key, record.status) for key, record in pairs]
 
@@ -93,27 +93,17 @@ def _room(groups: list[Array], array_size: int, output: Path, settings: SlurmSet
     """How many jobs to submit at most. Slurm counts each task of an array, and can vouch for only one array."""
     wanted = min(sum(len(group.tasks) for group in groups) + 1, settings.max_jobs or array_size)
     script, asked = array_script(groups[0], output, settings), min(wanted, array_size)
-    if commands.accepts(script, asked) or not commands.accepts(script, 1):  # its size is not what is wrong
-        return wanted
-    return bisect_left(range(1, asked), True, key=lambda tasks: not commands.accepts(script, tasks))
+    whatever_its_size = commands.objection(script, tasks=1)  # as while the nodes are drained
+
+    def is_too_large(tasks: int) -> bool:
+        return commands.objection(script, tasks) not in (None, whatever_its_size)
+
+    return bisect_left(range(1, asked), True, key=is_too_large) if is_too_large(asked) else wanted
 
 
 def _finished(output: Path) -> set[str]:
-    sweep = read(output)
+    sweep = read_so_far(output)
     return {key for key, record in zip(sweep.outline.keys, sweep.records, strict=True) if record.finished}
-
-
-def _in_queue(output: Path) -> list[tuple[str, list[int], str]]:
-    """The job, points and state of what Slurm still holds of the last submission."""
-    if not _jobs_file(output).exists():
-        return []
-    points = json.loads(_jobs_file(output).read_bytes())
-    ours = (task for task in commands.queue() if task[0] in points)
-    return [(job, points[job][int(index)] if index.isdigit() else [], state) for job, index, state in ours]
-
-
-def _jobs_file(output: Path) -> Path:
-    return folder_of(output) / "jobs.json"
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -2,40 +2,24 @@
 
 import os
 import re
-import shutil
-import subprocess
-from collections.abc import Collection
 
 from mfsim.errors import InputError
 from mfsim.studies.slurm.scripts import Script
-from mfsim.transport.environment import launcher_variables
+from mfsim.studies.slurm_queue import call_slurm
 
 _USUAL_ARRAY_SIZE = 1001
-# Users' favourite filters for squeue, and what a job that submits others would hand down to them.
-_MISLEADING = re.compile(
-    "SQUEUE_|SLURM_(ARRAY_|CPU_BIND|CPUS_PER_TASK|DISTRIBUTION|MEM_PER_|NPROCS|NTASKS|PTY_|RESTART_COUNT|STEP|TRES_PER_)"
-)
+_NO_NODES = "Requested node configuration is not available", "Required node not available"
+_NEVER_STARTS = "PartitionConfig", "PartitionNodeLimit", "BadConstraints"  # reasons for which a job is pending
 _MEMORY = "SBATCH_MEM_PER_NODE", "SBATCH_MEM_PER_CPU", "SBATCH_MEM_PER_GPU"  # they exclude each other
 _IRREGULAR_VARIABLES = {"array": ("SBATCH_ARRAY_INX",), "time": ("SBATCH_TIMELIMIT",)} | dict.fromkeys(
     ("mem", "mem-per-cpu", "mem-per-gpu"), _MEMORY
 )
 
 
-def _call(*command: str, script: str = "", without: Collection[str] = ()) -> str:
-    if not shutil.which(command[0]):
-        raise InputError(f"there is no {command[0]} here. Work on a cluster's login node, or try --dry-run.")
-    dropped = {*without, *launcher_variables(), *filter(_MISLEADING.match, os.environ)}
-    environment = {name: value for name, value in os.environ.items() if name not in dropped}
-    done = subprocess.run(command, input=script, capture_output=True, text=True, env=environment, check=False)
-    if done.returncode:
-        raise InputError(f"Slurm refused: {' '.join(done.stderr.split()) or command[0] + ' failed'}")
-    return done.stdout
-
-
 def largest_array() -> int:
     """How many tasks the site allows in one array."""
     try:
-        settings = _call("scontrol", "show", "config")
+        settings = call_slurm("scontrol", "show", "config")
     except InputError:  # a dry run needs no Slurm
         return _USUAL_ARRAY_SIZE
     limits = re.findall(r"(?:^MaxArraySize\s*= |max_array_tasks=)(\d+)", settings, re.MULTILINE)
@@ -49,7 +33,7 @@ def _sbatch(script: Script, *more: str) -> str:
     given = {option: value for option, value in script.options.items() if value is not False}
     options = [f"--{option}" if value is True else f"--{option}={value}" for option, value in given.items()]
     overruled = [variable for option in script.options for variable in _variables_of(option)]
-    return _call("sbatch", *options, *more, script=str(script), without=overruled)
+    return call_slurm("sbatch", *options, *more, script=str(script), without=overruled)
 
 
 def _variables_of(option: str) -> tuple[str, ...]:
@@ -57,17 +41,33 @@ def _variables_of(option: str) -> tuple[str, ...]:
 
 
 def check(script: Script) -> None:
-    """Refuse what sbatch would."""
-    _sbatch(script, "--test-only")
+    """Refuse a job that sbatch would refuse, or that could not start even if all nodes were up."""
+    refusal = objection(script)
+    if refusal is None:
+        return
+    # A test says the same of nodes that are drained or down as of nodes that do not exist.
+    if not any(words in refusal for words in _NO_NODES) or _reason_to_wait(script) in _NEVER_STARTS:
+        raise InputError(refusal)
 
 
-def accepts(script: Script, tasks: int) -> bool:
-    """Whether an array this long is within the limits of the user, the account, the QOS and the site just now."""
+def objection(script: Script, tasks: int | None = None) -> str | None:
+    """Why Slurm's test fails the job just now, if it does. `tasks` replaces the length of its array."""
+    array = [f"--array=0-{tasks - 1}"] if tasks else []
     try:
-        _sbatch(script, "--test-only", f"--array=0-{tasks - 1}")
-    except InputError:
-        return False
-    return True
+        _sbatch(script, "--test-only", *array)
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def _reason_to_wait(script: Script) -> str:
+    """What Slurm says of a real job with the script's options, which is cancelled long before it could begin."""
+    options = script.options | {"array": False, "hold": False, "mail-type": False, "begin": "now+1day"}
+    job = submit(Script(options, ["true"]), after=[])
+    try:
+        return call_slurm("squeue", "--noheader", f"--jobs={job}", "--format=%r").strip()
+    finally:
+        cancel([job])
 
 
 def submit(script: Script, after: list[str]) -> str:
@@ -77,17 +77,9 @@ def submit(script: Script, after: list[str]) -> str:
 
 
 def cancel(jobs: list[str]) -> None:
-    _call("scancel", *jobs)
-
-
-def queue() -> list[tuple[str, str, str]]:
-    """This user's jobs: the number, the index in its array if it has one, and the state."""
-    if not shutil.which("squeue"):
-        return []
-    lines = _call("squeue", "--noheader", "--all", "--array", f"--user={os.getuid()}", "--format=%F %K %T").splitlines()
-    return [(job, index, state.lower()) for job, index, state in map(str.split, lines)]
+    call_slurm("scancel", *jobs)
 
 
 def requeue_this_task() -> None:
     """Unless it has been cancelled meanwhile."""
-    _call("scontrol", "requeue", "Incomplete", "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ))
+    call_slurm("scontrol", "requeue", "Incomplete", "{SLURM_ARRAY_JOB_ID}_{SLURM_ARRAY_TASK_ID}".format_map(os.environ))

@@ -9,6 +9,7 @@ from pathlib import Path
 from mfsim.errors import InputError
 from mfsim.studies.slurm.arrays import Array
 from mfsim.studies.slurm.settings import SlurmSettings
+from mfsim.studies.slurm_queue import folder_of
 
 # Given as False, an option keeps an SBATCH_* variable from setting it.
 _UNSET = dict.fromkeys(("array", "error", "wait"), False)
@@ -22,11 +23,6 @@ class Script:
     def __str__(self) -> str:
         directives = [_directive(option, value) for option, value in self.options.items() if value is not False]
         return "\n".join(["#!/bin/bash", *directives, *self.lines]) + "\n"
-
-
-def folder_of(output: Path) -> Path:
-    """Where a sweep's scripts and logs are kept."""
-    return output.absolute().with_name(f"{output.name}.slurm")
 
 
 def array_script(array: Array, output: Path, settings: SlurmSettings) -> Script:

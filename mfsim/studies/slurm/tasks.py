@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from mfsim.errors import Interrupted
+from mfsim.results.files import writing
 from mfsim.results.points import FAILED, Record
 from mfsim.results.spool import PointResult, PointSpool
 from mfsim.studies.slurm.commands import requeue_this_task
-from mfsim.studies.slurm.scripts import folder_of
+from mfsim.studies.slurm_queue import folder_of
 from mfsim.studies.sweeping import Point, merge, run_point
 from mfsim.studies.sweeping.rounds import stop_if_asked
 from mfsim.transport import world
@@ -48,7 +49,7 @@ class TaskLog:
         return [line != FAILED for line in self.file.read_text().split()] if self.file.exists() else []
 
     def add(self, record: Record) -> None:
-        with self.file.open("a") as file:
+        with writing(self.file), self.file.open("a") as file:
             print(record.status, file=file)
         print(f"mfsim: {record.status}", *filter(None, [record.reason]), sep=": ", file=sys.stderr, flush=True)
 
@@ -92,6 +93,7 @@ def _blame(left: list[Point], error: RuntimeError, output: Path, log: TaskLog) -
 
 
 def merge_all(output: Path, csv: str | None = None) -> int:
+    PointSpool(output).tidy()  # Every task has ended by now.
     sweep = merge(output)
     if csv:
         sweep.to_csv(csv, force=True)

@@ -9,15 +9,16 @@ from mfsim.config import Source
 from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
 from mfsim.progress import counting, shown_in_notebooks
-from mfsim.results.files import reserved
+from mfsim.results.files import CannotWrite, Reservation, reserved
 from mfsim.results.loading import load
 from mfsim.results.points import MISSING
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep
+from mfsim.studies.slurm_queue import refuse_while_queued
 from mfsim.studies.sweeping.axes import RANKS_PER_NODE
 from mfsim.studies.sweeping.planning import Point, SweepPlan, plan_sweep
 from mfsim.studies.sweeping.point import run_point
-from mfsim.studies.sweeping.store import merge, open_output
+from mfsim.studies.sweeping.store import merge, open_output, read
 from mfsim.studies.sweeping.workers import run_here, run_on
 from mfsim.transport import Group, world
 from mfsim.transport.spawn import needs_launch, shared_folder
@@ -60,7 +61,7 @@ def sweep(
         progress: Called on rank 0 with the points that have ended and the number of all.
 
     Raises:
-        InputError: The settings or the files of some point are wrong. No point has started.
+        InputError: The settings or the files of some point are wrong. No point has started. Or the disk is full.
         Interrupted: A signal stopped the sweep, and `out` holds its finished points. So does the error's `result`.
     """
     if resume and out is None:
@@ -68,6 +69,7 @@ def sweep(
     group = world(comm)
     tables = read_together(group, config, overrides, **sections)
     plan = group.from_root(lambda: plan_sweep(tables, overrides, Path(out) if out and resume else None))
+    full_disk = None
     with ExitStack() as cleanup:
         output = Path(out) if out else group.from_root(lambda: cleanup.enter_context(shared_folder()) / "sweep.h5")
         try:
@@ -75,14 +77,21 @@ def sweep(
         except KeyboardInterrupt:  # a second Ctrl-C, which does not wait for the workers
             if out or group.size > 1 or not output.exists():
                 raise
+        except CannotWrite as error:
+            if out or not group.broadcast(output.exists()):
+                raise
+            full_disk = CannotWrite(f"{error.__cause__ or error} The finished points are in this error's `result`.")
         result = group.from_root(lambda: load(output))
     if not out:
         _forget_file(result)
+    if full_disk and what_is_left(result):
+        full_disk.result = result
+        raise full_disk
     if left := what_is_left(result):
         advice = f"resume=True continues it from {out}" if out else "the others are in this error's `result`"
-        error = Interrupted(f"{left}; {advice}")
-        error.result = result
-        raise error
+        interruption = Interrupted(f"{left}; {advice}")
+        interruption.result = result
+        raise interruption
     return result
 
 
@@ -114,7 +123,8 @@ def carry_out(
         raise InputError(f"only Slurm can place the ranks as {RANKS_PER_NODE} asks. Use `mfsim sweep --slurm`.")
     needs_launch(workers, group if group.size > 1 else None)
     with ExitStack() as cleanup:
-        group.from_root(lambda: _take_over(output, resume or force, cleanup))
+        reservations = []  # The root alone has one.
+        group.from_root(lambda: reservations.append(_take_over(output, resume or force, cleanup)))
         left = group.from_root(lambda: open_output(plan, output, resume=resume, force=force))
         points, total = [plan.points[k] for k in left], len(plan.points)
 
@@ -122,14 +132,36 @@ def carry_out(
             if progress and group.rank == 0:
                 progress((total - len(left) + PointSpool(output).count(), total))
 
-        with suppress(Interrupted):
-            if points and group.size > 1:
-                run_on(group, points, output, tick)
-            elif points:
-                run_here(points, output, workers, tick)
-        return group.from_root(lambda: merge(output))
+        try:
+            with suppress(Interrupted):
+                if points and group.size > 1:
+                    run_on(group, points, output, tick)
+                elif points:
+                    run_here(points, output, workers, tick)
+            return group.from_root(lambda: _merge_own(plan, output, reservations[0]))
+        except CannotWrite as error:
+            raise CannotWrite(f"{error} The sweep has stopped, and can be resumed with the points it has.") from error
 
 
-def _take_over(output: Path, replace: bool, cleanup: ExitStack) -> None:
-    cleanup.enter_context(reserved(output, replace=replace))
-    PointSpool(output).tidy()
+def _take_over(output: Path, replace: bool, cleanup: ExitStack) -> Reservation:
+    """Reserve the output and its spool until `cleanup` closes, and leave nothing of killed workers in the spool."""
+    reservation = cleanup.enter_context(reserved(output, replace=replace))
+    refuse_while_queued(output)
+
+    def tidy() -> None:
+        if reservation.is_held():
+            PointSpool(output).tidy()
+
+    tidy()
+    cleanup.callback(tidy)
+    return reservation
+
+
+def _merge_own(plan: SweepPlan, output: Path, reservation: Reservation) -> Sweep:
+    """Merging into another sweep's file would discard this one's points."""
+    if not (reservation.is_held() and output.exists() and read(output, bundles=[]).outline.keys == plan.outline.keys):
+        raise InputError(
+            f"another program has taken over, replaced or removed {output}. This sweep's new points are kept in "
+            f"{PointSpool(output).folder}, where resuming finds them once no other file has that name."
+        )
+    return merge(output)

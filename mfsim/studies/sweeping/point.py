@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,8 @@ from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.engine.tiling import Tiling
 from mfsim.errors import InputError, Interrupted
+from mfsim.results.files import CannotWrite
+from mfsim.results.hdf5 import Damaged
 from mfsim.results.points import DIVERGED, DONE, FAILED, Record
 from mfsim.results.run import Run
 from mfsim.results.spool import PointResult, PointSpool
@@ -28,6 +31,7 @@ def run_point(point: Point, output: Path, group: Group, stop: StopRequest) -> Re
 
     Raises:
         Interrupted: `stop` came true, and a long point has saved a checkpoint.
+        CannotWrite: The disk does not take the point's result. That is no failure of the point, and is not recorded.
     """
     spool = PointSpool(output)
     entry = attempt(point, spool, group, stop, JobBuilder())
@@ -39,8 +43,8 @@ def attempt(point: Point, spool: PointSpool, group: Group, stop: StopRequest, bu
     """As `run_point`, but it is for the root to spool the result."""
     with group.together():
         try:
-            return _run(point, Session(None if point.quick else spool.run_file(point.key), stop=stop), group, builder)
-        except Interrupted:
+            return _run_despite_damage(point, spool, group, stop, builder)
+        except (Interrupted, CannotWrite):
             raise
         except InputError as error:
             return PointResult(point.key, Record(FAILED, str(error)))
@@ -50,6 +54,18 @@ def attempt(point: Point, spool: PointSpool, group: Group, stop: StopRequest, bu
                 return failure
             spool.put([failure])
             raise
+
+
+def _run_despite_damage(
+    point: Point, spool: PointSpool, group: Group, stop: StopRequest, builder: JobBuilder
+) -> PointResult:
+    """A point whose checkpoint is damaged starts again, since it would otherwise fail at every attempt."""
+    output = None if point.quick else spool.run_file(point.key)
+    try:
+        return _run(point, Session(output, stop=stop), group, builder)
+    except Damaged as damage:
+        group.from_root(partial(spool.set_aside, damage))
+    return _run(point, Session(output, stop=stop), group, builder)
 
 
 def _run(point: Point, session: Session, group: Group, builder: JobBuilder) -> PointResult:

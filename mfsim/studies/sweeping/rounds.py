@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -45,9 +45,12 @@ class Round:
                 self._put(entries)
 
     def serve(self, together: bool) -> None:
-        """All that a worker does. Launched ranks run each point `together`, or each its own points."""
+        """All that a launched rank does. The ranks run each point `together`, or each its own points."""
+        group = world()
         with stop_requests() as stop:
-            self.work(world() if together else Group(), stop)
+            with group.agreed(), suppress(Interrupted):
+                self.work(group if together else Group(), stop)
+            stop_if_asked(stop, group)
 
     def _put(self, entries: list[PointResult]) -> None:
         if entries:

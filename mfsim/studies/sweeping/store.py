@@ -2,31 +2,47 @@
 
 from pathlib import Path
 
+from mfsim.config import Config
 from mfsim.errors import InputError
-from mfsim.results.files import claim
+from mfsim.results.files import claim, read_unchanged
 from mfsim.results.hdf5 import Damaged, opening
 from mfsim.results.points import Record
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep, write_sweep
-from mfsim.results.values import describe
+from mfsim.results.values import describe, flattened
 from mfsim.studies.sweeping.planning import SweepPlan
 
 
 def open_output(plan: SweepPlan, output: Path, *, resume: bool = False, force: bool = False) -> list[int]:
     """Write the sweep's file with the points that are finished so far. Returns those that are left to run."""
     claim(output, replace=resume or force)
+    if not resume:
+        refuse_to_replace_input(plan, output)
     spool, keys = PointSpool(output), plan.outline.keys
     sweep = Sweep(plan.outline, [Record()] * len(keys), plan.timing.wire())
+    if resume and not output.exists() and spool.bundles():
+        write_sweep(output, sweep)  # The file has gone, but the points that had not reached it yet can still serve.
     if resume and output.exists():
         earlier = merge(output)
         finished = _finished_points(earlier, set(keys))
         sweep.records, sweep.locations = [finished.get(key, Record()) for key in keys], earlier.locations
-    else:
-        spool.clear()
     write_sweep(output, sweep)
+    if not resume:
+        spool.clear()  # only now, so that a file which cannot be replaced keeps its points
     first = {key: k for k, key in reversed(list(enumerate(keys)))}  # a repeated point runs once
     return sorted(k for k in first.values() if not sweep.records[k].finished)
+
+
+def refuse_to_replace_input(plan: SweepPlan, path: Path) -> None:
+    """A sweep writes its file before the first point has read anything, so no input may have that name."""
+    if not path.is_file():
+        return
+    for point in plan.points:
+        for setting, value in flattened(Config.parse(point.tables).as_tables()):
+            # A recorded config names each file by its absolute path.
+            if isinstance(value, str) and Path(value).is_absolute() and Path(value).resolve() == path.resolve():
+                raise InputError(f"{path} is this sweep's {setting}, and would be lost. Choose another name.")
 
 
 def _finished_points(earlier: Sweep, wanted: set[str]) -> dict[str, Record]:
@@ -58,7 +74,28 @@ def _merged(output: Path, spool: PointSpool) -> Sweep:
         keys = sweep.outline.keys
         sweep.locations = {key: (output, f"points/{k}") for k, key in enumerate(keys) if key in sweep.locations}
     spool.remove([*bundles, *map(spool.run_file, sweep.locations)])  # a failed point keeps its checkpoint
+    if sweep.complete:
+        spool.remove(spool.damaged_files())
     return sweep
+
+
+def read_so_far(output: Path) -> Sweep:
+    """The sweep without arrays, while others may run and merge it. The points of a damaged bundle count as missing."""
+
+    def read_with_table() -> Sweep:
+        bundles = PointSpool(output).bundles()
+        while True:
+            try:
+                sweep = read(output, bundles)
+                _ = sweep.table  # This goes back to the files, if it takes a target from the trials.
+            except Damaged as damage:
+                if damage.path not in bundles:
+                    raise
+                bundles.remove(damage.path)
+            else:
+                return sweep
+
+    return read_unchanged(output, read_with_table)
 
 
 def read(output: Path, bundles: list[Path] | None = None) -> Sweep:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 
@@ -90,18 +90,25 @@ def _work_here(stop: StopRequest, tick: Callable[[], None], current: Round) -> s
 def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Round) -> str:
     """Forked workers have nothing to import, and know the problems and dynamics registered here."""
     context = multiprocessing.get_context("fork")
-    workers = [context.Process(target=_serve, args=(current,)) for _ in range(count)]
+    errors, error_sink = context.Pipe(duplex=False)  # A message this short is written in one piece.
+    error: InputError | None = None  # the first that kept a worker from saving its points
+    workers = [context.Process(target=_serve, args=(current, error_sink)) for _ in range(count)]
     try:
         for worker in workers:
             worker.start()
         while running := [worker for worker in workers if worker.is_alive()]:
-            for worker in running if stop else ():
-                worker.terminate()  # a request to save and stop
+            if stop or error:
+                for worker in running:
+                    worker.terminate()  # a request to save and stop
             wait([worker.sentinel for worker in running], _TICK)
+            error = _first_error(error, errors)
             tick()
     finally:  # after a second Ctrl-C
         for worker in filter(context.Process.is_alive, workers):
             worker.kill()
+            worker.join()
+    if error := _first_error(error, errors):
+        raise error
     codes = [worker.exitcode for worker in workers if worker.exitcode]
     if stop or os.EX_TEMPFAIL in codes:
         raise Interrupted("the sweep stopped early")
@@ -109,14 +116,23 @@ def _fork(count: int, stop: StopRequest, tick: Callable[[], None], current: Roun
     return f"its process ended: {', '.join(map(str, endings))}"
 
 
-def _serve(current: Round) -> None:
+def _first_error(known: InputError | None, errors: Connection) -> InputError | None:
+    """The later ones are read too, so that no worker waits for room in the pipe."""
+    while errors.poll():
+        received = errors.recv()
+        known = known or received
+    return known
+
+
+def _serve(current: Round, errors: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
-        current.serve(together=False)
+        with stop_requests() as stop:
+            current.work(Group(), stop)
     except (Interrupted, KeyboardInterrupt):
         raise SystemExit(os.EX_TEMPFAIL) from None
     except InputError as error:  # the spool cannot be written
-        raise SystemExit(f"mfsim: {error}") from None
+        errors.send(error)
 
 
 def _end_with_parent() -> None:
