@@ -37,6 +37,17 @@ def advise(config, **options):
     return mfsim.advise(config, network="gigabit", time_limit=250, **options)
 
 
+@pytest.mark.parametrize("from_file", [True, False])
+def test_pilots_go_on_from_the_trials_of_an_earlier_run(speed, from_file):
+    speed(lambda job, ranks: 1e-6 * job.modules)
+    first = mfsim.run(BOARD, {"run.trials": 8, "run.t_max": 3, "output.final_state": True}, out="first.h5")
+    overrides = {"run.trials": 8, "run.initial": "first.h5" if from_file else first}
+    advice = mfsim.advise(BOARD, overrides, ranks=1, network="gigabit", time_limit=250)
+    assert advice.success_rate == mfsim.run(advice.config).success_rate
+    whole = next(option for option in advice.evidence if option["modules"] == 1)
+    assert whole["success_rate"] == mfsim.run(BOARD, overrides).success_rate
+
+
 def test_it_finds_the_t_com_that_a_sweep_finds(speed):
     def seconds(modules, t_com):  # an exchange costs as much as twenty steps of the whole network
         return 1e-7 / modules + (modules > 1) * 2e-6 / np.maximum(1, t_com * 100) + (modules == 1) * 1e-5

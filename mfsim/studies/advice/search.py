@@ -14,11 +14,14 @@ from typing import Any
 import numpy as np
 
 from mfsim.config import Tables, read_tables
+from mfsim.engine.earlier import STATE
 from mfsim.engine.job import Job
 from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire
+from mfsim.results.loading import load
+from mfsim.results.run import Arrays, Run
 from mfsim.results.unsplit import target_of
 from mfsim.results.verdict import Candidate, Recommendation, choose, recommend
 from mfsim.studies.advice.options import (
@@ -227,9 +230,23 @@ class OptionSearch:
         option.objectives += found.objective[np.isfinite(found.objective)].tolist()
 
 
+def _starts(job: Job, first: int, count: int) -> Any:
+    """The `run.initial` of `count` pilot trials, which take the starts of the config's own trials in turn."""
+    initial = job.config.run.initial
+    trials = np.arange(first, first + count) % job.config.run.trials
+    if job.earlier:
+        earlier = initial if isinstance(initial, Run) else load(initial)
+        rows = trials % earlier.summary["trials"]
+        states = Arrays({name: earlier.trials[name][rows] for name in earlier.trials if name.startswith(STATE)})
+        return replace(earlier, summary=earlier.summary | {"trials": count}, trials=states)
+    if isinstance(job.initial, tuple):
+        return initial
+    return job.initial[trials % len(job.initial)]
+
+
 def _pilot(job: Job, trials: int, seed: int, deadline: Deadline) -> Any:
     run = job.config.run
-    initial = run.initial if isinstance(job.initial, tuple) else np.resize(job.initial, (trials, job.network.size))
+    initial = _starts(job, first=seed, count=trials)
     config = job.config.changed("run", trials=trials, seed=run.seed + seed, initial=initial)
     config = config.changed("output", traced_trials=0, neurons=(), final_state=False, distance=False)
     with ExitStack() as cleanup:
