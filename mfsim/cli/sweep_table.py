@@ -69,14 +69,13 @@ def _print_points(sweep: Sweep, states: Sequence[str]) -> None:
     """Without ranks, seconds come from one run beside others, and are too rough to rank the points by."""
     finished, timed = [record for record in sweep.records if record.finished], "ranks" in sweep.axes
     objective = _common({record.summary["objective_name"] for record in finished}, "objective")
-    unit = _common({record.time_unit for record in finished}, "τ")
     undone = [", ".join(sorted({states[k] for k in points} - {DONE})) for points in sweep.outline.members()]
     columns: dict[str, Callable[[Any], str]] = {
         "instances": lambda row: str(row["instances"]) if sweep.average else "",
         "success (95%)": lambda row: success_text(row["success_rate"], row["success_low"], row["success_high"]),
         f"mean {objective} (95%)": lambda row: _mean(*(row[f"mean_objective{end}"] for end in ("", "_low", "_high"))),
         **(_SPEED if timed else {"a step": _SPEED["a step"]}),
-        f"TTS in {unit}": lambda row: rounded(row["tts_tau"]),
+        f"TTS in {sweep.time_unit()}": lambda row: rounded(row["tts_tau"]),
         "exchanges a solution": lambda row: rounded(row["exchanges_per_solution"] or math.nan),
         "kB a solution": lambda row: rounded(row["bytes_per_solution"] / 1e3 or math.nan),
         "bytes between racks": _far_share,

@@ -44,7 +44,9 @@ def objective(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, whe
 def time_to_solution(sweep: Sweep, ax: Axes | None = None, *, x: str | None = None, where: Where = None) -> Axes:
     """The simulated time that gives a solution with probability 0.99, with its interval."""
     ax = _curves(sweep, "tts_tau", ax, x, where)
-    ax.set(ylabel=with_unit("time to solution", tau_or_steps(sweep)))
+    drawn = as_drawn(sweep, where, x)
+    unit = drawn.time_unit(chosen(drawn, drawn.table, where)["point"])
+    ax.set(ylabel=with_unit("time to solution", unit))
     ratio_scale(ax, rounded)
     return ax
 
@@ -82,24 +84,23 @@ def rows_with(sweep: Sweep, figure: str) -> np.ndarray:
     return table
 
 
-def tau_or_steps(sweep: Sweep) -> str:
-    return "τ" if any(record.tau_steps != 1 for record in sweep.records) else "steps"
-
-
-def axis_label(sweep: Sweep, axis: str | None) -> str:
+def axis_label(sweep: Sweep, axis: str | None, rows: np.ndarray) -> str:
+    """With the unit that the axis has in these rows of the table."""
     dynamics = {key.lower(): value for key, value in sweep.config.get("dynamics", {}).items()}
     own_tau = not has_unit_tau(dynamics) or "dynamics.tau" in sweep.axes
     if axis == RANKS:
         return "ranks, each with one module" if sweep.modules_follow_ranks else "ranks"
     timed = axis in (T_COM, FAR_T_COM) and not own_tau
-    return typeset(with_unit(name_of(axis or ""), tau_or_steps(sweep) if timed else ""))
+    return typeset(with_unit(name_of(axis or ""), sweep.time_unit(rows["point"]) if timed else ""))
 
 
 def curves_of(sweep: Sweep, table: np.ndarray, x: str, ax: Axes) -> list[tuple[dict[str, Any], np.ndarray]]:
     """The values and the rows of each curve against `x`. The axis gets its label, which says if some are left out."""
     every = split(table, free_axes(sweep, table, [x]))
     curves = every[:: -(-len(every) // MOST_CURVES)]
-    ax.set_xlabel(axis_label(sweep, x) + f"; {len(curves)} of {len(every):,} curves" * (len(curves) < len(every)))
+    ax.set_xlabel(
+        axis_label(sweep, x, table) + f"; {len(curves)} of {len(every):,} curves" * (len(curves) < len(every))
+    )
     return curves
 
 
@@ -130,7 +131,7 @@ def _curves(whole: Sweep, figure: str, ax: Axes | None, x: str | None, where: Wh
         name_ticks(ax.xaxis, names)
         ax.set_xlim(-0.5, len(names) - 0.5)
     never = [Line2D([], [], color=GREY, label="no success", **_NEVER)] if np.isinf(table[figure]).any() else []
-    key.explain(ax, key.handles(**line) + never, axis_label(sweep, key.setting))
+    key.explain(ax, key.handles(**line) + never, axis_label(sweep, key.setting, table))
     set_apart(ax, drawn, np.unique(list(place.values())))
     return ax
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from mfsim.report import curves
 from mfsim.report.sections import TextTable
 from mfsim.report.words import RANKS, plain
 from mfsim.results.numbers import NONE, duration, percent, rounded
@@ -41,7 +40,7 @@ def points_table(sweep: Sweep, notes: list[str]) -> TextTable:
         "success": cells("success_rate", percent, "success"),
         "mean objective": means("mean_objective"),
         **{f"{name} ": means(name) for name in sweep.added},  # the space keeps it from replacing another
-        f"time to solution, {curves.tau_or_steps(sweep)}": cells("tts_tau", rounded, "tts_tau"),
+        f"time to solution, {sweep.time_unit()}": cells("tts_tau", rounded, "tts_tau"),
         "time to solution": cells("tts_seconds", duration, "tts_seconds"),
         "time a step": [time + mark for time, mark in zip(cells("step_seconds", duration), unsound, strict=True)],
         "speed-up": cells("speedup", rounded),

@@ -51,7 +51,7 @@ def speedup(sweep: Sweep, ax: Axes | None = None, *, network: str | None = None,
     ax.axhline(1, color=GREY, linewidth=0.6, zorder=1)
     _log_scales(ax, counts)
     ax.set_ylabel("speed-up over one rank")
-    key.explain(ax, [*ideal, *key.handles(), *kinds], axis_label(sweep, key.setting))
+    key.explain(ax, [*ideal, *key.handles(), *kinds], axis_label(sweep, key.setting, table))
     set_apart(ax, drawn, counts)
     return ax
 

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch, Rectangle
 
 from mfsim.errors import InputError
 from mfsim.report.axes import log_ticks, name_ticks
-from mfsim.report.curves import axis_label, rows_with, tau_or_steps
+from mfsim.report.curves import axis_label, rows_with
 from mfsim.report.keys import colour_bar
 from mfsim.report.lettering import lettered, typeset
 from mfsim.report.look import FAINT, GREY, INK, PINK, RED, NothingToDraw, canvas, legend
@@ -44,7 +44,7 @@ def times_to_solution(sweep: Sweep, where: Where = None, network: str | None = N
     """In seconds where the ranks vary; else in simulated time, since such points share their cores."""
     if RANKS not in sweep.axes:
         rows = chosen(sweep, rows_with(sweep, "tts_tau"), where)
-        return Times(rows, rows["tts_tau"], np.zeros(len(rows), bool), tau_or_steps(sweep))
+        return Times(rows, rows["tts_tau"], np.zeros(len(rows), bool), sweep.time_unit(rows["point"]))
     rows = chosen(sweep, sweep.table, where)
     measured = rows["tts_seconds"] if network is None else np.full(len(rows), np.nan)
     predicted = predictions_for(sweep, rows, "tts_seconds", network or sweep.wire.name)
@@ -79,7 +79,7 @@ def time_to_solution_map(
     _cells(ax, times, x, y, times_to_solution(sweep, None, network).values)
     name_ticks(ax.xaxis, across, 14)
     name_ticks(ax.yaxis, down, 14)
-    ax.set(xlabel=axis_label(sweep, axes[0]), ylabel=axis_label(sweep, axes[1]), frame_on=False)
+    ax.set(xlabel=axis_label(sweep, axes[0], times.rows), ylabel=axis_label(sweep, axes[1], times.rows), frame_on=False)
     ax.tick_params(length=0)
     found = whole.recommendations if sweep is whole.pooled and network in (None, sweep.wire.name) else []
     key = _frames(ax, [one for one in found if one.choice], times, np.column_stack([x, y]), axes[0] == T_COM)

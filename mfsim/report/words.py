@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mfsim.dynamics import DYNAMICS
 from mfsim.results.numbers import NONE, counted
 from mfsim.results.run import Run
 
@@ -76,7 +77,14 @@ def plain(value: Any) -> str:
 def time_unit(run: Run) -> str:
     """Of its times: "steps", "τ", or nothing where τ is not 1."""
     dynamics = run.config["dynamics"]
-    if "tau" not in dynamics and not np.any(np.abs(run.trials.t_end - run.trials.steps) > 0):
+    if dynamics["kind"] in DYNAMICS.kinds:
+        counts_steps = DYNAMICS[dynamics["kind"]].discrete
+    else:  # A plugin's dynamics need not be loaded here, so its finished trials have to tell.
+        finished = ~np.isnan(run.trials.t_end)
+        if not finished.any():
+            return ""
+        counts_steps = "tau" not in dynamics and np.array_equal(run.trials.t_end[finished], run.trials.steps[finished])
+    if counts_steps:
         return "steps"
     return "τ" if has_unit_tau(dynamics) else ""
 

@@ -86,7 +86,7 @@ def advice_html(summary: Mapping[str, Any]) -> str:
 _SWEEP_COLUMNS: dict[str, Callable[[Any], str]] = {
     "success (95%)": lambda row: success_text(row["success_rate"], row["success_low"], row["success_high"]),
     "mean objective": lambda row: amount(row["mean_objective"]),
-    "TTS in τ": lambda row: rounded(row["tts_tau"]),
+    "TTS in {unit}": lambda row: rounded(row["tts_tau"]),
     "TTS": lambda row: duration(row["tts_seconds"]),
     "speed-up": lambda row: rounded(row["speedup"]),
     "status": lambda row: NONE if row["status"] == "done" else row["status"],
@@ -99,7 +99,8 @@ def sweep_html(sweep: Any) -> str:
     table, left = sweep.pooled.table, sum(record.status == MISSING for record in sweep.records)
     rows = table[:_MOST_ROWS]
     columns = {axis: [str(value) for value in rows[axis].tolist()] for axis in sweep.pooled.axes}
-    columns |= {title: [cell(row) for row in rows] for title, cell in _SWEEP_COLUMNS.items()}
+    for title, cell in _SWEEP_COLUMNS.items():
+        columns[title.format(unit=sweep.time_unit())] = [cell(row) for row in rows]
     columns |= {name: [rounded(value) for value in rows[name]] for name in sweep.added}
     columns = {title: cells for title, cells in columns.items() if set(cells) != {NONE}}
     more = len(table) - len(rows)

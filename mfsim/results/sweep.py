@@ -121,6 +121,12 @@ class Sweep:
     def complete(self) -> bool:
         return all(record.finished for record in self.records)
 
+    def time_unit(self, points: Iterable[int] | None = None) -> str:
+        """The unit of simulated time at these points, by default all: "τ", "steps", or "τ or steps" if they differ."""
+        records = self.records if points is None else [self.records[k] for k in points]
+        units = {record.time_unit for record in records if record.finished}
+        return " or ".join(sorted(units, reverse=True)) or "τ"
+
     @cached_property
     def table(self) -> np.ndarray:
         return as_table(self._rows())
