@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from mfsim.errors import InputError
+from mfsim.formats.models import is_bqm, problem_of_vartype, refuse_other_models
 from mfsim.settings import Section
 from mfsim.solver.annealer import TILE, Annealer, Tuning
 from mfsim.solver.search import Limits, RankSearch
@@ -72,6 +73,9 @@ class MfsimSampler(dimod.Sampler, dimod.Initialized):
             initial_states_generator: Where there are fewer states than reads: "random", "tile", or "none" to refuse.
             interrupt_function: Called between batches of reads; sampling ends once it returns true.
         """
+        refuse_other_models(bqm)
+        if not is_bqm(bqm):
+            raise InputError(f"sample takes a BinaryQuadraticModel, not a {type(bqm).__name__}. Try sample_qubo.")
         self.remove_unknown_kwargs(**unknown)
         lengths = {length for length in (num_steps, num_sweeps) if length is not None} or {_STEPS}
         if len(lengths) > 1:
@@ -84,18 +88,19 @@ class MfsimSampler(dimod.Sampler, dimod.Initialized):
             "seed": secrets.randbits(63) if seed is None else seed,
         }
         reads, starts = Reads.parse(given, "sample"), None
+        strategy = SpinStrategy(problem_of_vartype(bqm.vartype.name), bqm)
+        variables = list(strategy.names() or ())
         if initial_states is not None or not reads.num_sweeps or not bqm.num_variables:
             states = self.parse_initial_states(
                 bqm, initial_states, initial_states_generator, reads.num_reads, reads.seed % 2**32
             ).initial_states
-            starts = as_spins(states.record.sample.T[[states.variables.index(name) for name in bqm.variables]])
+            starts = as_spins(states.record.sample.T[[states.variables.index(name) for name in variables]])
             reads = reads.model_copy(update={"num_reads": len(states)})
-        strategy = SpinStrategy("ising" if bqm.vartype is dimod.SPIN else "qubo", bqm)
         if starts is not None and not (reads.num_sweeps and bqm.num_variables):
             spins, energies = starts, states.record.energy
         else:
             spins, energies = _collected(_batches(strategy, reads, starts), reads, interrupt_function)
-        samples = strategy.solutions(spins), bqm.variables
+        samples = strategy.solutions(spins), variables
         return dimod.SampleSet.from_samples(samples, bqm.vartype, energies, {"seed": reads.seed}, sort_labels=False)
 
 

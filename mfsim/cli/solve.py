@@ -41,7 +41,14 @@ def solve(
     seed: Annotated[int, typer.Option(metavar="N", help="Fixes the trials' random numbers.")] = 0,
     start: Annotated[Path | None, typer.Option(metavar="FILE", help="An answer to improve on, as -o writes.")] = None,
     keep: Annotated[int, typer.Option(metavar="K", help="List the best K distinct answers.")] = 1,
-    maximize: Annotated[bool, typer.Option("--maximize", help="Maximise a QUBO or an Ising energy.")] = False,
+    maximize: Annotated[
+        bool | None,
+        typer.Option(
+            "--maximize/--minimize",
+            help="Of a QUBO or an Ising energy. By default only OR-Library's files are maximised.",
+            show_default=False,
+        ),
+    ] = None,
     number: Annotated[int | None, typer.Option(metavar="K", help="Which problem of an OR-Library file.")] = None,
     colors: Annotated[int | None, typer.Option(metavar="K", help="Colours; by default as few as it can.")] = None,
     parts: Annotated[int | None, typer.Option(metavar="K", help="Parts of a partition.")] = None,

@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from mfsim.formats import Graph
+from mfsim.formats.frames import as_pandas
 from mfsim.problems.inputs import Numbers
 from mfsim.settings import Section
 from mfsim.streams import Stream
@@ -53,6 +54,14 @@ def repeatable(recorded: Any, given: Any) -> Any:
     return recorded
 
 
+def _frame_pieces(frame: Any) -> list[Any]:
+    """Its values, and the labels that are more than pandas' own numbers, since they say where each value goes."""
+    values = frame.to_numpy()
+    labels = [axis.tolist() for axis in frame.axes]
+    are_numbered = all(axis == list(range(len(axis))) for axis in labels)
+    return [values.tolist() if values.dtype.hasobject else values, *([] if are_numbered else labels)]
+
+
 def _data_digest(value: Any) -> str:
     if hasattr(value, "adjacency") and hasattr(value, "nodes"):
         value = Graph.from_networkx(value)
@@ -61,6 +70,8 @@ def _data_digest(value: Any) -> str:
         arrays = value.pieces()
     elif hasattr(value, "provenance"):  # a run
         arrays = [np.asarray(value.trials[name][:]) for name in sorted(value.trials)]
+    elif (frame := as_pandas(value)) is not None:
+        arrays = _frame_pieces(frame)
     elif scipy.sparse.issparse(value):
         value = value.tocsr()
         arrays = [value.indptr, value.indices, value.data]

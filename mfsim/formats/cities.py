@@ -1,6 +1,6 @@
 """The cities of a travelling salesman, and the plain table of coordinates that can hold them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats.checks import check_finite
+from mfsim.formats.labels import Labelled, Labels
 from mfsim.formats.table import InputTable, is_word
 from mfsim.formats.text import Text
 
@@ -46,7 +47,7 @@ class Cities:
 
     distances: np.ndarray
     coordinates: np.ndarray | None = None
-    names: tuple[str, ...] | None = None
+    names: Labels | None = None
     format: str = "coordinates"
 
     @classmethod
@@ -57,6 +58,18 @@ class Cities:
         if points.shape[1:] not in ((2,), (3,)):
             raise InputError(f"{name}: expected a row (x, y) for each city, found the shape {points.shape}.")
         return cls(distance_matrix(points, metric, np.float64, name), points[:, :2])
+
+    @classmethod
+    def from_labelled(cls, table: Labelled, name: str) -> Self:
+        """As from a file: titles say which columns are the coordinates, and the labels of the rows are names."""
+        points = table.values
+        metric: Metric = euclidean
+        if titled := titled_axes(table.columns or ()):
+            points, metric = points[:, titled[0]], titled[1]
+        if metric is great_circle and (np.abs(points[:, 1]) > 90).any():
+            raise InputError(f"{name}: a latitude must be from -90 to 90 degrees.")
+        names = None if table.rows == tuple(range(len(table.rows or ()))) else table.rows
+        return replace(cls.from_coordinates(points, name, metric), names=names)
 
 
 def read(text: Text) -> Cities:
@@ -75,21 +88,26 @@ def read(text: Text) -> Cities:
 
 
 def has_axis_titles(table: InputTable) -> bool:
-    return _titled_axes(table) is not None
+    return titled_axes(table.header) is not None
 
 
-def _titled_axes(table: InputTable) -> tuple[list[int], Metric] | None:
-    globe = [table.column("longitude", "lon", "long", "lng"), table.column("latitude", "lat")]
-    plane = [table.column("x"), table.column("y"), table.column("z")]
+def titled_axes(titles: Sequence[Any]) -> tuple[list[int], Metric] | None:
+    """The columns whose titles make them coordinates, and how distances follow from them."""
+
+    def column(*wanted: str) -> int | None:
+        return next((index for index, title in enumerate(titles) if str(title).lower() in wanted), None)
+
+    globe = [column("longitude", "lon", "long", "lng"), column("latitude", "lat")]
+    plane = [column("x"), column("y"), column("z")]
     for columns, metric in (globe, great_circle), (plane, euclidean):
         if None not in columns[:2]:
-            return [column for column in columns if column is not None], metric
+            return [index for index in columns if index is not None], metric
     return None
 
 
 def _axes(table: InputTable) -> tuple[list[int], Metric]:
     """The columns of the coordinates, and how distances follow from them."""
-    if titled := _titled_axes(table):
+    if titled := titled_axes(table.header):
         return titled
     axes = [column for column, cell in enumerate(table.first_row) if not is_word(cell)]
     if len(axes) == 3 and (np.diff(table.numbers(axes[:1])[:, 0]) == 1).all():

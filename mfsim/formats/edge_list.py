@@ -68,23 +68,53 @@ def read(text: Text) -> Graph:
 def _is_matrix(table: InputTable) -> bool:
     """Whether the table is a square matrix. A small one that could be either thing is refused."""
     body = table.body
-    if suffix_of(body.path) in SUFFIXES or table.column("source", "from") is not None or not table.is_square:
+    if suffix_of(body.path) in SUFFIXES:
+        return False
+    if table.titles_of_rows():
+        return True
+    has_short_titles = None not in (table.column("u", "i"), table.column("v", "j"), table.column("weight", "w"))
+    if has_short_titles or table.column("source", "from") is not None:
+        return False
+    if not table.is_square:
+        _refuse_broken_matrix(table)
         return False
     if table.width - table.is_indexed > 3:
         return True
-    rows = [cells for _, cells in body.records(table.width)]
-    if table.header:
-        return table.header[1:] == tuple(row[0].lower() for row in rows)  # rows and columns labelled alike
-    if not all(is_number(cell) for row in rows for cell in row):
+    if table.is_indexed or table.column("weight") is not None:
+        return False
+    if not all(is_number(cell) for _, cells in body.records(table.width) for cell in cells):
         return False
     square = body.rows(table.width)
-    ends = square[:, :2]
-    if (ends < 0).any() or (ends % 1).any():
+    if not _may_be_ends(square[:, :2]):
         return True
-    if (square == square.T).all() or not np.tril(square, -1).any() or (ends[:, 0] == ends[:, -1]).any():
+    if not table.header and _resembles_a_matrix(square):
         message = "this can be a matrix or an edge list. Save a matrix as .npy or .mtx; name a list .edges."
         raise body.error(body.first_line, message)
     return False
+
+
+def _may_be_ends(columns: np.ndarray) -> bool:
+    return not ((columns < 0).any() or (columns % 1).any())
+
+
+def _resembles_a_matrix(square: np.ndarray) -> bool:
+    """Whether it is symmetric or triangular, or would have a loop as a list of edges."""
+    has_loop = (square[:, 0] == square[:, :2][:, -1]).any()
+    return bool((square == square.T).all() or not np.tril(square, -1).any() or has_loop)
+
+
+def _refuse_broken_matrix(table: InputTable) -> None:
+    """Name the cell that keeps a table of numbers from being a square matrix, unless it is a likely edge list."""
+    body, width = table.body, table.width
+    rows = body.head(width + 2)
+    if table.header or not width <= len(rows) <= width + 1:
+        return
+    cells = [cell for _, row in rows for cell in body.cells(row)]
+    if 4 * sum(map(is_number, cells)) < 3 * len(cells) or (width <= 3 and not all(map(is_number, cells))):
+        return
+    values = body.rows(width)
+    if width > 3 or not _may_be_ends(values[:, :2]) or _resembles_a_matrix(values[:width]):
+        table.refuse_empty_last_column()
 
 
 def _refuse_counts(body: Text, names: tuple[Hashable, ...], heads: np.ndarray, tails: np.ndarray) -> None:
@@ -154,10 +184,10 @@ def _named(table: InputTable, ends: list[int], weight: int | None) -> Edges:
     for line, cells in body.records(table.width):
         head, tail = cells[ends[0]], cells[ends[1]]
         if not (head and tail):
-            raise body.error(line, "an end of this edge is empty.")
+            raise body.error(line, "an end of this edge is empty.", ends[bool(head)])
         codes += index[normalize("NFC", head)], index[normalize("NFC", tail)]
         if weight is not None:
-            weights.append(body.number(line, cells[weight]))
+            weights.append(body.number(line, cells[weight], weight))
     _remark_on_spellings(body, index)
     return tuple(index), np.array(codes, np.int64), np.array(weights)
 

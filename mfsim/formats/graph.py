@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats.checks import SLAB, check_finite, is_sparse
+from mfsim.formats.labels import Labelled, Labels, in_standard_order
+from mfsim.formats.storage import canonical, is_dense
 from mfsim.formats.text import narrowed
 
 if TYPE_CHECKING:
@@ -19,7 +22,6 @@ if TYPE_CHECKING:
 GRAPH_PROBLEMS = ("maxcut", "qubo", "ising", "coloring", "partition")
 MATRIX_PROBLEMS = (*GRAPH_PROBLEMS, "linear")
 _LISTED_UP_TO = 1000  # rows of a dense matrix, whose entries then take little memory as a list
-_DENSE_FROM = 0.2  # the share of non-zero entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,41 +33,56 @@ class Graph:
     tails: np.ndarray
     weights: np.ndarray
     vertex_weights: np.ndarray | None = None
-    names: tuple[Hashable, ...] | None = None
+    names: Labels | None = None
     format: str = "matrix"
     problems: tuple[str, ...] = GRAPH_PROBLEMS
     mirrored: bool = False  # the entries are one triangle of a symmetric matrix
 
     @classmethod
     def from_matrix(cls, matrix: Any, name: str = "the matrix", format: str = "matrix") -> Graph:
-        """The upper triangle of a symmetric matrix, or every entry of any other."""
+        """The upper triangle of a symmetric matrix, or every entry of any other. The matrix may be `Labelled`."""
         from scipy import sparse
 
+        labelled = matrix if isinstance(matrix, Labelled) else Labelled(matrix)
+        matrix, names = labelled.values, None
+        if labelled.rows or labelled.columns:
+            matrix, names, _ = labelled.as_square(name)
         check_finite(matrix, name)
-        matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
-        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-            raise InputError(f"{name}: a graph needs a square matrix, not one of shape {matrix.shape}.")
-        if not is_sparse(matrix) and len(matrix) > _LISTED_UP_TO and _is_dense(matrix):
-            return DenseGraph(matrix, format)
+        if len(shape := np.shape(matrix)) != 2 or shape[0] != shape[1]:
+            raise InputError(f"{name}: a graph needs a square matrix, not one of shape {shape}.")
+        matrix = canonical(matrix)
+        if not is_sparse(matrix) and shape[0] > _LISTED_UP_TO and is_dense(matrix):
+            return DenseGraph(np.asarray(matrix), format, names)
         dtype = np.int64 if np.can_cast(matrix.dtype, np.int64) else np.float64
         square = sparse.csr_array(matrix.astype(dtype))
-        square.sum_duplicates()
-        square.eliminate_zeros()
         mirrored = (square != square.T).nnz == 0
         entries = sparse.triu(square) if mirrored else square.tocoo()
         heads, tails = (axis.astype(np.int64) for axis in entries.coords)
         weights = narrowed(entries.data)
-        return cls(square.shape[0], heads, tails, weights, format=format, problems=MATRIX_PROBLEMS, mirrored=mirrored)
+        return cls(
+            shape[0], heads, tails, weights, names=names, format=format, problems=MATRIX_PROBLEMS, mirrored=mirrored
+        )
+
+    @classmethod
+    def from_edges(cls, edges: Sequence[tuple[Any, Any, Any]], format: str, vertices: Iterable[Any] = ()) -> Self:
+        """From (name, name, weight) for each edge. The graph has the `vertices` too, even those without an edge."""
+        ends = [name for edge in edges for name in edge[:2]]
+        names = in_standard_order([*vertices, *ends])
+        index = {name: position for position, name in enumerate(names)}
+        heads, tails = np.array([index[name] for name in ends], np.int64).reshape(-1, 2).T.copy()
+        weights = np.array([weight for _, _, weight in edges])
+        check_finite(weights, "the weights of the edges")
+        return cls(len(names), heads, tails, narrowed(weights), names=names, format=format)
 
     @classmethod
     def from_networkx(cls, graph: Any) -> Self:
-        """Any kind of NetworkX graph. An edge without a `weight` has weight 1."""
-        index = {name: position for position, name in enumerate(graph.nodes)}
-        edges = list(graph.edges(data="weight", default=1))
-        heads, tails = (np.array([index[edge[end]] for edge in edges], np.int64) for end in (0, 1))
-        weights = np.array([weight for _, _, weight in edges])
-        check_finite(weights, "the graph's edge weights")
-        return cls(len(index), heads, tails, narrowed(weights), names=tuple(index), format="networkx")
+        """Any kind of NetworkX graph. An edge or a vertex without a `weight` has weight 1."""
+        listed = cls.from_edges(list(graph.edges(data="weight", default=1)), "networkx", graph.nodes)
+        sizes = [graph.nodes[name].get("weight", 1) for name in listed.names or ()]
+        if any(size != 1 for size in sizes) and all(isinstance(size, Real) for size in sizes):
+            check_finite(sizes, "the weights of the vertices")
+            return replace(listed, vertex_weights=narrowed(np.array(sizes)))
+        return listed
 
     def pieces(self) -> Iterator[Any]:
         """All that the graph consists of, for a hash."""
@@ -88,9 +105,16 @@ class Graph:
         return sparse.csr_array((np.tile(upper.data, 2), both), shape=upper.shape)
 
 
-def _is_dense(matrix: np.ndarray) -> bool:
-    sample = matrix[:: 1 + len(matrix) // 64]
-    return bool(np.count_nonzero(sample) > _DENSE_FROM * sample.size)
+@dataclass(frozen=True, eq=False)
+class QuadraticModel(Graph):
+    """A graph whose source states the whole objective, so that it can be run as no problem but its own."""
+
+    offset: float = 0.0
+    maximize: bool = False
+
+    @classmethod
+    def of(cls, graph: Graph, **changes: Any) -> Self:
+        return cls(**vars(graph) | changes)
 
 
 class DenseGraph(Graph):
@@ -98,8 +122,8 @@ class DenseGraph(Graph):
 
     matrix: np.ndarray
 
-    def __init__(self, matrix: np.ndarray, format: str) -> None:
-        vars(self).update(matrix=matrix, size=len(matrix), format=format, problems=MATRIX_PROBLEMS)
+    def __init__(self, matrix: np.ndarray, format: str, names: Labels | None = None) -> None:
+        vars(self).update(matrix=matrix, size=len(matrix), names=names, format=format, problems=MATRIX_PROBLEMS)
 
     @cached_property
     def mirrored(self) -> bool:
@@ -120,7 +144,7 @@ class DenseGraph(Graph):
     def diagonal(self) -> Graph:
         """The loops alone."""
         vertices = np.arange(self.size)
-        return Graph(self.size, vertices, vertices, np.array(self.matrix.diagonal(), float))
+        return Graph(self.size, vertices, vertices, np.array(self.matrix.diagonal(), float), names=self.names)
 
     def pieces(self) -> Iterator[Any]:
         """The same bytes as if the entries were listed."""

@@ -14,6 +14,8 @@ from mfsim.formats.table import untitled
 from mfsim.formats.text import Text, narrowed
 from mfsim.streams import MAX_BYTES
 
+_MOST_WEIGHTS = 1000  # of one vertex
+
 
 def recognise(text: Text) -> bool:
     """The format has no mark of its own, but hardly anything else is consistent as a METIS graph."""
@@ -23,7 +25,7 @@ def recognise(text: Text) -> bool:
         size = body.count(line, header[0], "vertices")
         if not size or body.last_line - line > size + body.content.count("%"):
             return False
-        read(text)
+        _read(text)
     except InputError:
         return False
     if {len(body.cells(row)) for _, row in body.lines()} == {len(header)} and body.last_line > line:
@@ -32,15 +34,31 @@ def recognise(text: Text) -> bool:
 
 
 def read(text: Text) -> Graph:
+    graph, weights_a_vertex = _read(text)
+    if weights_a_vertex > 1:
+        raise text.error(
+            untitled(text).head(1)[0][0],
+            f"this METIS graph has {weights_a_vertex} weights for each vertex, but mfsim can balance only one. "
+            "Keep one weight at the start of each line, and remove the header's fourth number.",
+        )
+    return graph
+
+
+def _read(text: Text) -> tuple[Graph, int]:
+    """The graph, and how many weights each of its vertices has."""
     text = untitled(text)
     line, header = text.header("vertices edges [format [constraints]]", 2, 4)
     size, count = text.count(line, header[0], "vertices"), text.count(line, header[1], "edges", MAX_BYTES)
     has_size, has_weight, has_edge_weights = _flags(text, line, header[2:])
+    constraints = text.count(line, header[3], "weights for each vertex", _MOST_WEIGHTS) if header[3:] else 1
+    if constraints > 1 and not has_weight:
+        raise text.error(line, f"the header asks for {constraints} weights for each vertex, but its format has none.")
+    weights_a_vertex = max(constraints, 1) if has_weight else 0
     values, lines, counts = text.after(line).ragged()
     if len(lines) < size or counts[size:].any():
         text.expect(size, len(np.trim_zeros(counts, "b")), "lines of neighbours (a blank line counts)")
 
-    lead, stride = has_size + has_weight, 1 + has_edge_weights
+    lead, stride = has_size + weights_a_vertex, 1 + has_edge_weights
     counts = counts[:size]
     degrees, odd = np.divmod(counts - lead, stride)
     if (bad := (degrees < 0) | (odd > 0)).any():
@@ -64,14 +82,12 @@ def read(text: Text) -> Graph:
     if vertex_weights is not None and (bad := vertex_weights < 0).any():
         raise text.error(lines[bad.argmax()], "a vertex weight cannot be negative.")
     edges = heads[once], tails[once], weights[once]
-    return Graph(size, *edges, vertex_weights, format="metis", problems=("partition",))
+    return Graph(size, *edges, vertex_weights, format="metis", problems=("partition",)), weights_a_vertex
 
 
 def _flags(text: Text, line: int, words: list[str]) -> list[int]:
     if words and not re.fullmatch("[01]{1,3}", words[0]):
         raise text.error(line, f"the format must be up to three digits 0 or 1, not {words[0][:40]!r}.")
-    if words[1:] not in ([], ["0"], ["1"]):
-        raise text.error(line, f"only one weight a vertex can be balanced, not {words[1][:40]}.")
     return [int(digit) for digit in "".join(words[:1]).zfill(3)]
 
 

@@ -1,10 +1,12 @@
-"""OR-Library's `bqp` files (Beasley): the number of problems, and then each in Biq Mac's layout for a QUBO."""
+"""OR-Library's `bqp` files (Beasley): the number of problems, and then each in Biq Mac's layout for a QUBO.
 
-from dataclasses import replace
+The library defines these problems as maximisations.
+"""
+
 from itertools import pairwise
 
 from mfsim.formats import gset
-from mfsim.formats.graph import Graph
+from mfsim.formats.graph import QuadraticModel
 from mfsim.formats.table import untitled
 from mfsim.formats.text import Text
 
@@ -15,7 +17,7 @@ def recognise(text: Text) -> bool:
     return list(map(len, rows)) == [1, 2, 3] and all(cell.isdigit() for row in rows for cell in row[:2])
 
 
-def read(text: Text, number: int | None = None) -> Graph:
+def read(text: Text, number: int | None = None) -> QuadraticModel:
     """The problem with this number, counted from 1. It is needed only if there are several."""
     text = untitled(text)
     line, header = text.header("problems", 1)
@@ -25,4 +27,5 @@ def read(text: Text, number: int | None = None) -> Graph:
     if not (1 <= number <= count if number else count == 1):
         raise text.error(line, f"the file holds {count} problems. Say which, with --number or problem.number.")
     start, end = list(pairwise([*starts, body.last_line + 1]))[(number or 1) - 1]
-    return replace(gset.read(body.after(start - 1).before(end)), format="sparse", problems=("qubo",))
+    graph = gset.read(body.after(start - 1).before(end))
+    return QuadraticModel.of(graph, format="sparse", problems=("qubo",), maximize=True)

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from mfsim.formats.labels import Labels
 from mfsim.formats.table import untitled
 from mfsim.formats.text import SAMPLE, Text, narrowed
 
@@ -17,13 +18,15 @@ class Assignment:
 
     a: np.ndarray
     b: np.ndarray
+    names: Labels | None = None  # of the items
 
     @classmethod
-    def of(cls, a: np.ndarray, b: np.ndarray) -> Self:
+    def of(cls, a: np.ndarray, b: np.ndarray, names: Labels | None = None) -> Self:
         """In integers, if both are whole and no cost can overflow."""
         both = np.array([a, b], float)
         may_overflow = float(np.abs(both[0]).sum()) * float(np.abs(both[1]).max(initial=0)) >= 2**62
-        return cls(*(both if may_overflow else narrowed(both)))
+        a, b = both if may_overflow else narrowed(both)
+        return cls(a, b, names)
 
 
 def recognise(text: Text) -> bool:

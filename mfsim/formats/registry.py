@@ -7,6 +7,7 @@ from os import PathLike
 from mfsim.errors import InputError
 from mfsim.formats import (
     cities,
+    coo,
     dimacs,
     edge_list,
     gset,
@@ -16,10 +17,12 @@ from mfsim.formats import (
     orlib,
     qaplib,
     qbsolv,
+    qoblib,
     tsplib,
 )
 from mfsim.formats.arrays import read_array
 from mfsim.formats.cities import Cities
+from mfsim.formats.foreign import read_text
 from mfsim.formats.graph import GRAPH_PROBLEMS, MATRIX_PROBLEMS, Graph
 from mfsim.formats.parsed import parsed_once
 from mfsim.formats.qaplib import Assignment
@@ -36,6 +39,12 @@ class Format:
     read: Callable[[Text], Graph | Cities | Assignment]
     problems: tuple[str, ...] = ()  # empty: the graph that is read tells
 
+
+# A comment announces these, which counts for more than any suffix.
+ANNOUNCED_FORMATS = (
+    Format("dimod COO", (), coo.recognise, coo.read),
+    Format("QOBLIB", (".qs",), qoblib.recognise, qoblib.read, ("qubo",)),
+)
 
 # The first that fits is taken, so formats that name themselves come first.
 FORMATS = (
@@ -54,8 +63,8 @@ FORMATS = (
 def _format_of(text: Text) -> Format | None:
     """The text's format, or None for a plain table."""
     suffix = suffix_of(text.path)
-    fitting = (each for each in FORMATS if suffix in each.suffixes or each.recognise(text))
-    return None if suffix in edge_list.SUFFIXES else next(fitting, None)
+    candidates = ANNOUNCED_FORMATS if suffix in edge_list.SUFFIXES else ANNOUNCED_FORMATS + FORMATS
+    return next((each for each in candidates if suffix in each.suffixes or each.recognise(text)), None)
 
 
 def _mismatch(text: Text, found: Format, wanted: str) -> InputError:
@@ -66,12 +75,12 @@ def _mismatch(text: Text, found: Format, wanted: str) -> InputError:
 def read_graph(path: str | PathLike[str], number: int | None = None) -> Graph:
     """A graph or QUBO in any of the formats. `number` picks one of the problems in a file of OR-Library's."""
     if number is not None:
-        if not orlib.recognise(text := Text.read(input_path(path))):
+        if not orlib.recognise(text := read_text(input_path(path))):
             raise InputError(f"{path}: is not a file of OR-Library's, so it has no problems to pick by number.")
         return orlib.read(text, number)
     if numpy_files.recognise(path := input_path(path)):
         return Graph.from_matrix(numpy_files.read(path), str(path), "numpy")
-    text = Text.read(path)
+    text = read_text(path)
     if not (found := _format_of(text)):
         return edge_list.read(text)
     if not isinstance(graph := found.read(text), Graph):
@@ -84,7 +93,7 @@ def read_tsp(path: str | PathLike[str]) -> Cities:
     """A TSPLIB file, or a table of coordinates."""
     if numpy_files.recognise(path := input_path(path)):
         return Cities.from_coordinates(read_array(path), str(path))
-    text = Text.read(path)
+    text = read_text(path)
     if not (found := _format_of(text)):
         return cities.read(text)
     if not isinstance(instance := found.read(text), Cities):
@@ -95,7 +104,7 @@ def read_tsp(path: str | PathLike[str]) -> Cities:
 @parsed_once
 def read_qap(path: str | PathLike[str]) -> Assignment:
     """A QAPLIB file."""
-    return qaplib.read(Text.read(input_path(path)))
+    return qaplib.read(read_text(input_path(path)))
 
 
 def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
@@ -103,7 +112,7 @@ def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
     if numpy_files.recognise(path := input_path(path)):
         shape = numpy_files.read(path).shape
         return ("tsp",) if shape[1:] in ((2,), (3,)) and shape[0] > shape[1] else MATRIX_PROBLEMS
-    text = Text.read(path)
+    text = read_text(path)
     if found := _format_of(text):
         return found.problems or read_graph(path).problems
     table = InputTable.of(edge_list.plain(text))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, pairwise
 from operator import eq
 from typing import Self
@@ -12,6 +13,7 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats.comments import RowShape, with_tags
+from mfsim.formats.labels import Labelled, parsed_labels
 from mfsim.formats.text import BLOCK, PADDING, SAMPLE, Text, is_number
 
 _MISSING = re.compile(r"n/?a|null|none|[-?]|#(n/a|\S+[!?])")  # in place of a number, and so no title of a column
@@ -44,10 +46,10 @@ def untitled(text: Text) -> Text:
 
 def _is_header(cells: tuple[str, ...], above_numbers: bool) -> bool:
     """Words above numbers, the ends of an edge by name, or the column numbers that pandas writes."""
-    counting = [tuple(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
+    counting = [set(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
     if all(map(is_word, cells)):
         return _names_columns(cells) or (above_numbers and not _MISSING.fullmatch(cells[-1]))
-    return not cells[0] and cells[1:] in counting
+    return not cells[0] and set(cells[1:]) in counting
 
 
 def _names_columns(cells: tuple[str, ...]) -> bool:
@@ -69,16 +71,21 @@ class InputTable:
 
     body: Text
     width: int
-    header: tuple[str, ...] = ()  # in lower case
+    titles: tuple[str, ...] = ()  # as the header spells them
+
+    @cached_property
+    def header(self) -> tuple[str, ...]:
+        """The titles in lower case."""
+        return tuple(title.lower() for title in self.titles)
 
     @classmethod
     def of(cls, text: Text) -> Self:
         if (tagged := with_tags(text)).kept:  # perhaps every row starts with a name such as #red
             with suppress(InputError):
                 if (table := cls._laid_out(tagged)).header:
-                    return cls.below(table.header, table.body)
+                    return cls.below(table.titles, table.body)
         table = cls._laid_out(text)
-        return cls.below(table.header, table.body) if table.header else table
+        return cls.below(table.titles, table.body) if table.header else table
 
     @classmethod
     def below(cls, header: tuple[str, ...], body: Text) -> Self:
@@ -100,7 +107,7 @@ class InputTable:
             titles = tuple(cell.lower() for cell in cells)
             above_header = width == 1 and has_numbers and all(map(is_word, cells + below))
             if fits and _is_header(titles, has_numbers) and not above_header:
-                return cls(text.after(number), len(titles), titles)
+                return cls(text.after(number), len(cells), tuple(cells))
             if not (above_header or _is_title(cells, row)):
                 break
             start = number
@@ -136,9 +143,39 @@ class InputTable:
 
     @property
     def is_square(self) -> bool:
-        """Whether the rows are as many as the numbers in the first."""
-        size = sum(map(is_number, self.first_row[self.is_indexed :]))
+        """Whether the rows are as many as the numbers in the first, where an empty cell above numbers counts as one."""
+        cells = list(enumerate(self.first_row))[self.is_indexed :]
+        size = sum(is_number(cell) or (not cell and self.has_numbers(column)) for column, cell in cells)
         return size >= self.width - 1 and size == len(self.body.head(size + 1))
+
+    def titles_of_rows(self) -> set[str]:
+        """The titles that also label rows, if they are enough to make the table a matrix, and otherwise none."""
+        if not self.header or len(self.body.head(2 * self.width)) == 2 * self.width:
+            return set()
+        label_column = next((k for k in range(self.width) if not self.has_numbers(k)), None)
+        rows = [cells for _, cells in self.body.records(self.width)]
+        if self.is_indexed or label_column is None:
+            label_column = 0
+        labels = {cells[label_column].lower() for cells in rows}
+        titles = {title for k, title in enumerate(self.header) if k != label_column}
+        if self.has_numbers(label_column):  # a few numbers can match by chance
+            return titles if labels == titles and len(rows) == len(titles) else set()
+        above_numbers = {title for title in labels & titles if self.has_numbers(self.header.index(title))}
+        return labels & titles if len(above_numbers) >= max(2, len(labels) / 2) else set()
+
+    def refuse_empty_last_column(self) -> None:
+        """Empty cells at the ends of rows are taken for padding, but here they leave a square matrix one short."""
+        body, rows = self.body, self.body.head(self.width + 2)
+        if self.header or body.delimiter is None or len(rows) != self.width + 1:
+            return
+        line = rows[0][0]
+        untrimmed = body.after(line - 1).before(line + 1).content.rstrip("\n")
+        if len(body.cells(untrimmed)) > self.width:
+            message = (
+                f"the cell is empty, like all below it. A matrix of {len(rows)} rows needs numbers there; "
+                "name a list of edges .edges."
+            )
+            raise body.error(line, message, self.width)
 
     def column(self, *titles: str) -> int | None:
         """The column that has one of these titles."""
@@ -147,28 +184,35 @@ class InputTable:
     def numbers(self, columns: list[int]) -> np.ndarray:
         """Some columns as a float64 table; the others may hold anything."""
         if len(columns) == self.width:
-            return self.body.rows(self.width)[:, columns]
+            rows = self.body.rows(self.width)
+            return rows if columns == sorted(columns) else rows[:, columns]
         records = self.body.records(self.width)
-        values = (self.body.number(line, cells[column]) for line, cells in records for column in columns)
+        values = (self.body.number(line, cells[column], column) for line, cells in records for column in columns)
         return np.fromiter(values, np.float64).reshape(-1, len(columns))
 
 
-def read(text: Text) -> np.ndarray:
-    """A table of numbers, without the labels of its rows and columns."""
+def read(text: Text) -> Labelled:
+    """A table of numbers, with the titles of its columns. Its first column of text labels the rows."""
     table = InputTable.of(text)
     table.check()
-    if table.width == 1 or not table.header:
-        return table.body.rows(table.width)
-    labels = [k for k in range(table.width) if (k == 0 and table.is_indexed) or not table.has_numbers(k)]
-    columns = [k for k in range(table.width) if k not in labels]
+    label_columns = _label_columns(table)
+    columns = [k for k in range(table.width) if k not in label_columns]
     if not columns:
         raise table.body.error(table.body.first_line, "found no column of numbers.")
-    return table.numbers(_in_order_of_rows(table, columns, labels[0]) if labels else columns)
+    values, row_labels, titles = table.numbers(columns), None, None
+    if label_columns:
+        row_labels = parsed_labels([cells[label_columns[0]] for _, cells in table.body.records(table.width)])
+    if table.titles:
+        titles = parsed_labels([table.titles[k] for k in columns])
+    return Labelled(values, row_labels, titles)
 
 
-def _in_order_of_rows(table: InputTable, columns: list[int], label: int) -> list[int]:
-    """Columns that have the same labels as the rows belong in the same order."""
-    by_title = {table.header[column]: column for column in columns}
-    labels = [cells[label].lower() for _, cells in islice(table.body.records(table.width), len(columns) + 1)]
-    alike = len(labels) == len(columns) and sorted(labels) == sorted(by_title)
-    return [by_title[name] for name in labels] if alike else columns
+def _label_columns(table: InputTable) -> list[int]:
+    if table.width == 1:
+        return []
+    if table.header:
+        texts = [k for k in range(table.width) if (k == 0 and table.is_indexed) or not table.has_numbers(k)]
+        of_matrix = table.titles_of_rows() if len(texts) > 1 else set()  # such a column lacks its numbers
+        return texts[:1] + [k for k in texts[1:] if table.header[k] not in of_matrix]
+    is_name_and_value = table.width == 2 and table.first_row[0] and not table.has_numbers(0)
+    return [0] if is_name_and_value and not _MISSING.fullmatch(table.first_row[0].lower()) else []

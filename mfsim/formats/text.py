@@ -4,14 +4,16 @@ NumPy parses a block of lines at a time. Only a block that it rejects is read li
 which either copes with it or names the bad line.
 """
 
+import bz2
 import csv
 import gzip
+import lzma
 import math
 import re
 import warnings
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from io import TextIOWrapper
 from itertools import islice
@@ -29,6 +31,7 @@ SAMPLE = 40  # lines from which a format, a separator or a width is judged
 PADDING = " \t,;\xa0"  # what spreadsheets fill short and empty rows with
 EMPTY_CELLS = re.compile(r'(?:^""|[ \t,;]"")(?:[ \t,;]"")*+$')  # the same, where every cell is quoted
 NO_COMMENT = re.compile(r"#(N/A|[A-Z/0]+[!?]|[,;]\w)")  # a spreadsheet's #DIV/0!, or its title for row numbers
+_UNPACKERS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
 def remark(message: str) -> None:
@@ -38,23 +41,27 @@ def remark(message: str) -> None:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    """The file's bytes as a stream, unpacked if it is gzipped."""
+    """The file's bytes as a stream, unpacked if its suffix says that it is compressed."""
+    unpack = _UNPACKERS.get(path.suffix.lower(), nullcontext)
     try:
-        with path.open("rb") as file, gzip.open(file) if is_gzipped(path) else file as stream:
+        with path.open("rb") as file, unpack(file) as stream:
             yield stream
     except UnicodeDecodeError:
         raise InputError(f"{path}: this is not UTF-8 text. Save it with the UTF-8 encoding.") from None
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}.") from None
 
 
-def is_gzipped(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
+def is_compressed(path: Path) -> bool:
+    return path.suffix.lower() in _UNPACKERS
+
+
+is_gzipped = is_compressed  # the name by which numpy_files.py asks
 
 
 def suffix_of(path: Path) -> str:
     """The suffix that tells the format: `.col` for `Queens.COL.gz`."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(path.stem if is_compressed(path) else path.name).suffix.lower()
 
 
 def is_number(word: str) -> bool:
@@ -87,8 +94,16 @@ class Text:
         with opened(path) as stream, TextIOWrapper(stream, encoding="utf-8-sig") as decoded:
             return cls(path, "".join(pieces(decoded, path)))
 
-    def error(self, line: int, message: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {message}")
+    def error(self, line: int, message: str, column: int | None = None) -> InputError:
+        """The `column` is an index into the line's cells. The message counts from 1."""
+        return InputError(f"{self.path}, line {line}: {'' if column is None else f'in column {column + 1}, '}{message}")
+
+    def search_head(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Search the part of the text in which a header can be."""
+        return pattern.search(self.content, 0, BLOCK)
+
+    def line_at(self, position: int) -> int:
+        return self.first_line + self.content.count("\n", 0, position)
 
     @property
     def last_line(self) -> int:
@@ -153,7 +168,9 @@ class Text:
                 return [cell.strip() for cell in next(quoted)]
         return [cell.strip() for cell in line.split(self.delimiter)]
 
-    def number(self, line: int, word: str) -> float:
+    def number(self, line: int, word: str, column: int | None = None) -> float:
+        if not word:
+            raise self.error(line, "expected a number, found an empty cell.", column)
         try:
             value = float(word)
         except ValueError:
@@ -166,7 +183,7 @@ class Text:
         if re.fullmatch(r"[-+−]?[1-9]\d{0,2},\d{3}", word):
             raise self.error(line, f"the comma in {word!r} may mark decimals or thousands. Write 1234.5.")
         if not is_number(word):
-            raise self.error(line, f"expected a number, found {repr(word[:40]) if word else 'an empty cell'}.")
+            raise self.error(line, f"expected a number, found {word[:40]!r}.")
         return float(word.replace(",", ".").replace("−", "-"))
 
     def refuse_thousands_points(self) -> None:
@@ -208,7 +225,7 @@ class Text:
                 table = np.loadtxt(self.content.split("\n"), delimiter=self.delimiter, comments=None, ndmin=2)
                 if table.shape[1] == width and np.isfinite(table).all():
                     return table
-        values = [self.number(line, cell) for line, cells in self.records(width) for cell in cells]
+        values = [self.number(line, cell, k) for line, cells in self.records(width) for k, cell in enumerate(cells)]
         return np.reshape(values, (-1, width))
 
     def ragged(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

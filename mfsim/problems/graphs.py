@@ -4,19 +4,23 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import isqrt
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-import scipy
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from mfsim.errors import InputError
 from mfsim.formats import Graph, read_graph
+from mfsim.formats.checks import is_sparse
+from mfsim.formats.frames import as_pandas, listed_edges
+from mfsim.formats.graph import QuadraticModel
 from mfsim.formats.labels import Labels
+from mfsim.formats.models import graph_of_bqm, is_bqm, refuse_other_models
 from mfsim.formats.text import remark
 from mfsim.memory import require_memory
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Instance, Problem, check_size
-from mfsim.problems.inputs import NamedVariables, array_from
+from mfsim.problems.inputs import NamedVariables, labelled_from
 from mfsim.settings import Data
 
 _PAPERS_DENSITY = 0.2
@@ -53,14 +57,19 @@ class GraphInstance(Instance, NamedVariables):
 def _path_or_graph(data: Any) -> Path | Graph | None:
     if data is None or isinstance(data, Path | Graph):
         return data
+    refuse_other_models(data)
+    if is_bqm(data):
+        return graph_of_bqm(data)
+    if (frame := as_pandas(data)) is not None:
+        return listed_edges(frame, "the graph") or Graph.from_matrix(labelled_from(frame, "the graph"), "the graph")
     if hasattr(data, "edges"):
         return Graph.from_networkx(data)
-    return Graph.from_matrix(data if scipy.sparse.issparse(data) else array_from(data, "the graph"))
+    return Graph.from_matrix(data if is_sparse(data) else labelled_from(data, "the graph"))
 
 
 class GraphProblem(Problem):
     file: Annotated[Data, AfterValidator(_path_or_graph)] = Field(
-        None, description="The graph. From Python, also an adjacency matrix or a NetworkX graph."
+        None, description="The graph. From Python, also a matrix, a DataFrame, a NetworkX graph or a dimod model."
     )
     generator: Literal["random", "grid", "planar"] | None = Field(
         None,
@@ -73,6 +82,8 @@ class GraphProblem(Problem):
     p: float | None = Field(None, ge=0, le=1, description="The chance of each edge of a random graph; by default 0.2.")
     degree: float | None = Field(None, ge=0, description="Or its mean degree.")
     seed: int | None = Field(None, ge=0, validate_default=True, description="Fixes the generated graph; by default 0.")
+
+    takes_models_of: ClassVar[str | None] = None  # the kind of `QuadraticModel` that it can run
 
     @field_validator("generator", "n", "seed", mode="before")
     @classmethod
@@ -114,7 +125,14 @@ class GraphProblem(Problem):
     def drawing(self) -> Drawing:
         if self.file is not None:
             graph = self.read(self.file) if isinstance(self.file, Path) else self.file
-            check_size(graph.size, str(self.file) if isinstance(self.file, Path) else "the graph")
+            source = str(self.file) if isinstance(self.file, Path) else "the graph"
+            check_size(graph.size, source)
+            if isinstance(graph, QuadraticModel) and self.takes_models_of not in graph.problems:
+                (stated,) = graph.problems
+                raise InputError(
+                    f"{source} states that its problem is '{stated}', so it cannot be run as '{self.kind}'. "
+                    f"Ask for '{stated}'."
+                )
             return Drawing(graph)
         assert self.n is not None
         check_size(self.n, f"problem.n = {self.n}")

@@ -8,11 +8,12 @@ import scipy
 from pydantic import Field, model_validator
 
 from mfsim.errors import InputError
+from mfsim.formats.labels import Labels
 from mfsim.lanes import Lanes, Table, record, sqrt, where
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Use, check_size
-from mfsim.problems.inputs import square_matrix_from, vector_from
+from mfsim.problems.inputs import NamedVariables, as_floats, square_matrix_from, vector_from
 from mfsim.problems.quadratic import AS_IT_IS, SparseRows
 from mfsim.problems.scoring import INVALID, RUNAWAY, VALID, Scoring, Sites
 from mfsim.settings import Data
@@ -52,7 +53,7 @@ class Linear(Problem):
 
     def build(self, use: Use) -> Instance:
         use.choose("linear", Outputs.REAL)
-        matrix, rhs = self.system()
+        matrix, rhs, unknowns = self.system()
         if self.equations == "normal":
             network = normal_network(matrix, rhs)
         elif self.weights is None:
@@ -60,18 +61,19 @@ class Linear(Problem):
         else:
             network = Network((Sparse(_complement(matrix)),), rhs, Outputs.REAL)
         defaulted = {"rhs": 1.0} if self.bias is None and self.rhs is None else {}
-        return System(network, matrix, rhs, self.tolerance if self.target is None else self.target, defaulted)
+        return System(network, matrix, rhs, self.tolerance if self.target is None else self.target, defaulted, unknowns)
 
-    def system(self) -> tuple[Matrix, np.ndarray]:
-        """A and b."""
+    def system(self) -> tuple[Matrix, np.ndarray, Labels | None]:
+        """A, b and the names of the unknowns."""
         key = "file" if self.weights is None else "weights"
-        matrix = scipy.sparse.csr_array(square_matrix_from(getattr(self, key), f"problem.{key}"), dtype=float)
+        square = square_matrix_from(getattr(self, key), f"problem.{key}", same_labels=key == "weights")
+        matrix = scipy.sparse.csr_array(as_floats(square.matrix), dtype=float)
         size = matrix.shape[0]
         check_size(size, f"problem.{key}")
         constant = "rhs" if self.bias is None else "bias"
         given = getattr(self, constant)
-        rhs = vector_from(1.0 if given is None else given, size, f"problem.{constant}")
-        return matrix if self.weights is None else _complement(matrix), rhs
+        rhs = vector_from(1.0 if given is None else given, size, f"problem.{constant}", square.rows)
+        return matrix if self.weights is None else _complement(matrix), rhs, square.columns
 
 
 def _complement(matrix: Matrix) -> Matrix:
@@ -100,12 +102,13 @@ def normal_network(matrix: Matrix, rhs: np.ndarray) -> Network:
 
 
 @dataclass
-class System(ScoredByParts):
+class System(ScoredByParts, NamedVariables):
     network: Network
     matrix: Matrix
     rhs: np.ndarray
     tolerance: float
     defaulted: dict[str, float]
+    unknowns: Labels | None = None
     objective_name: str = "residual"
     divergence: str = (
         "the iteration's spectral radius is above 1, as it can be where the matrix is not diagonally dominant; "
@@ -118,6 +121,9 @@ class System(ScoredByParts):
         self._start = float(pull) if pull and not 1e-3 < pull < 1e3 else 1.0
         reach = max(self._start, pull) * scipy.linalg.norm(self.matrix.data)
         self._runaway = _RUNAWAY * (1 + reach / self._unit)
+
+    def variable_names(self) -> Labels | None:
+        return self.unknowns
 
     def scoring(self, sites: Sites) -> Scoring:
         rows, limits = SparseRows.of(self.matrix, sites), (float(self.tolerance), float(self._runaway))

@@ -13,6 +13,7 @@ from mfsim.formats.text import remark
 from mfsim.lanes import Table, kernel
 from mfsim.network import Outputs
 from mfsim.problems.base import Defaults, Trait, Use, check_size
+from mfsim.problems.inputs import square_array_from
 from mfsim.problems.permutation import (
     Cost,
     PermutationProblem,
@@ -21,7 +22,6 @@ from mfsim.problems.permutation import (
     for_analogue,
     for_potts,
     in_units,
-    square_table,
     weights,
 )
 from mfsim.problems.tuning import schedule
@@ -72,10 +72,11 @@ class QuadraticAssignment(PermutationProblem):
     def matrices(self) -> Assignment:
         if self.a is None:
             return read_qap(self.file)
-        a, b = square_table(self.a, "problem.a"), square_table(self.b, "problem.b")
+        a, items, _ = square_array_from(self.a, "problem.a")
+        b = square_array_from(self.b, "problem.b").matrix
         if a.shape != b.shape:
             raise InputError(f"problem.a has {len(a)} rows and problem.b has {len(b)}; they should have one size")
-        return Assignment.of(a, b)
+        return Assignment.of(a, b, items)
 
     def build(self, use: Use) -> "Assignments":
         outputs, matrices = self.neurons(use), self.matrices()

@@ -2,15 +2,18 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from mfsim.formats import Graph, read_graph
+from mfsim.formats.graph import QuadraticModel
+from mfsim.formats.labels import Labels
+from mfsim.problems.base import Instance, Use
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.inputs import vector_on_demand
-from mfsim.problems.spins import NO_PAIRS, Model, SpinProblem
+from mfsim.problems.spins import NO_PAIRS, Model, SpinInstance, SpinProblem
 from mfsim.settings import Data
 
 
@@ -20,12 +23,13 @@ class Qubo(SpinProblem):
     kind: str = "qubo"
     bias: Data = Field(0.0, description="h: a number for each variable, or one for all. It adds to the diagonal.")
     offset: float = Field(0.0, description="A constant in every value of the objective.")
-    maximize: bool = Field(False, description="Seek the greatest value, as OR-Library's instances do.")
+    maximize: bool | None = Field(None, description="Seek the greatest value; by default only in OR-Library's files.")
     number: int | None = Field(
         None, ge=1, exclude=True, description="Which problem of an OR-Library file that holds several, from 1."
     )
 
     objective_name = "value"
+    takes_models_of: ClassVar[str | None] = "qubo"
     bits: ClassVar = True
 
     @model_validator(mode="after")
@@ -37,15 +41,21 @@ class Qubo(SpinProblem):
     def read(self, path: Path) -> Graph:
         return read_graph(path, self.number)
 
-    def unary(self, size: int) -> Model:
-        return Model(
-            *NO_PAIRS, vector_on_demand(self.bias, size, "problem.bias"), self.offset, self.maximize, self.bits
-        )
+    def build(self, use: Use) -> Instance:
+        instance = cast(SpinInstance, super().build(use))
+        return replace(instance, chosen={"maximize": instance.maximize})
+
+    def unary(self, size: int, names: Labels | None = None) -> Model:
+        bias = vector_on_demand(self.bias, size, "problem.bias", names)
+        return Model(*NO_PAIRS, bias, self.offset, bool(self.maximize), self.bits)
 
     def model(self, drawing: Drawing) -> Model:
         graph = drawing.graph
         weights, loop = self.entries(graph).astype(float), graph.heads == graph.tails
-        unary = self.unary(graph.size)
+        unary = self.unary(graph.size, graph.names)
+        if isinstance(graph, QuadraticModel):
+            maximize = graph.maximize if self.maximize is None else self.maximize
+            unary = replace(unary, offset=self.offset + graph.offset, maximize=maximize)
         linear = unary.linear + np.bincount(graph.heads[loop], weights[loop], graph.size)
         return replace(unary, heads=graph.heads[~loop], tails=graph.tails[~loop], weights=weights[~loop], linear=linear)
 

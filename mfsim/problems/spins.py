@@ -1,7 +1,7 @@
 """What max-cut, QUBO and Ising share: an objective of two-valued variables, and its network of spins."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import frexp, isfinite, ldexp, prod
 from numbers import Real
@@ -19,7 +19,7 @@ from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.computed import ByNeuron, slabs
 from mfsim.network.lattice import Distribution, Lattice
 from mfsim.network.term import Matrix
-from mfsim.problems.base import Instance, ScoredByParts, Use, check_limit
+from mfsim.problems.base import Defaults, Instance, ScoredByParts, Use, check_limit
 from mfsim.problems.graphs import Drawing, GraphProblem
 from mfsim.problems.inputs import NamedVariables, as_floats
 from mfsim.problems.lattice_model import LatticeModel, lattice_graph
@@ -292,6 +292,10 @@ class SpinInstance(ScoredByParts, NamedVariables):
     maximize: bool = False
     defines_success: bool = False
     names: Labels | None = None
+    chosen: dict[str, Any] = field(default_factory=dict)  # the values used for the problem's open settings
+
+    def defaults(self) -> Defaults:
+        return {"problem": self.chosen} if self.chosen else {}
 
     def variable_names(self) -> Labels | None:
         return self.names

@@ -17,7 +17,7 @@ from mfsim.network.product import Product
 from mfsim.network.quartic import Quartic
 from mfsim.network.scales import Scales
 from mfsim.problems.base import Defaults, Trait, Use, check_size
-from mfsim.problems.inputs import array_from
+from mfsim.problems.inputs import labelled_from, square_array_from
 from mfsim.problems.permutation import (
     Cost,
     PermutationProblem,
@@ -26,7 +26,6 @@ from mfsim.problems.permutation import (
     for_analogue,
     for_potts,
     in_units,
-    square_table,
     weights,
 )
 from mfsim.problems.tuning import schedule
@@ -86,14 +85,14 @@ class TravellingSalesman(PermutationProblem):
 
     def cities(self) -> Cities:
         if self.distances is not None:
-            distances = square_table(self.distances, "problem.distances")
-            return Cities(narrowed(np.where(np.eye(len(distances)), 0, distances)))
+            distances, names, _ = square_array_from(self.distances, "problem.distances")
+            return Cities(narrowed(np.where(np.eye(len(distances)), 0, distances)), names=names)
         source = self.coordinates if self.file is None else self.file
         if self.n is not None:
             return Cities.from_coordinates(np.random.default_rng(self.seed).random((self.n, 2)))
         if isinstance(source, Path):
             return read_tsp(source)
-        return Cities.from_coordinates(array_from(source, "problem.coordinates"), "problem.coordinates")
+        return Cities.from_labelled(labelled_from(source, "problem.coordinates"), "problem.coordinates")
 
     def build(self, use: Use) -> "Tours":
         outputs, cities = self.neurons(use), self.cities()

@@ -11,7 +11,7 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
-from mfsim.formats.models import unpack_bqm
+from mfsim.formats.models import is_bqm, problem_of_vartype, refuse_other_models
 from mfsim.lanes import compiling_seconds
 from mfsim.progress import shown_in_notebooks
 from mfsim.results.display import solution_html
@@ -19,7 +19,7 @@ from mfsim.results.files import atomically, claim
 from mfsim.results.numbers import amount, counted
 from mfsim.results.statistics import wilson_interval
 from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally, best_distinct
-from mfsim.solver.starts import starting_answer
+from mfsim.solver.starts import NamedAnswer, starting_answer
 from mfsim.solver.strategy import STRATEGIES, strategy_for
 from mfsim.streams import input_path, read_streams
 from mfsim.transport import Group, world
@@ -99,7 +99,8 @@ def solve(
     """Search for the best answer to an instance, and return it on every rank. Ctrl-C returns the best so far.
 
     Args:
-        instance: A file, an array, a SciPy matrix, a NetworkX graph, a dimod model or a dictionary of pairs.
+        instance: A file, an array, a SciPy matrix, a DataFrame, a NetworkX graph, a dimod model or a dictionary of
+            pairs.
         problem: maxcut, qubo, ising, coloring, partition, linear, tsp or qap; needed unless the file tells.
         time_limit: Seconds of searching, without reading, loading and compiling. The default is 5.
         target: Stop as soon as the objective is this good.
@@ -119,9 +120,10 @@ def solve(
     """
     if instance is None:
         raise InputError("the instance should be a file, an array, a graph or a model, not None")
+    refuse_other_models(instance)
     since = time() if since is None else since
     limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed, "keep": keep}, "solve")
-    start = _located(start.values if isinstance(start, Solution) else start)
+    start = _located(_answer_of(start) if isinstance(start, Solution) else start)
     data, settings = _located(instance), settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
     if needs_launch(ranks, comm):
         options = dict(limits) | {"start": start, "out": out, "force": force, "since": since}
@@ -135,9 +137,9 @@ def solve(
             group.from_root(lambda: claim(Path(out), replace=force))
         with group.agreed():
             kind = _kind_of(data) if problem is None else str(problem).lower()
-            given = {key: value for key, value in settings.items() if value is not None and value is not False}
+            given = {key: value for key, value in settings.items() if value is not None}
             strategy = strategy_for(kind, data, given)
-            names = getattr(strategy.source, "names", None)
+            names = strategy.names()
             if start is not None:
                 strategy.start = starting_answer(start, kind, strategy.size, names, strategy.values)
         with stop_requests() as stop:
@@ -156,13 +158,20 @@ def solve(
     return Solution(summary, names)
 
 
+def _answer_of(solution: Solution) -> Any:
+    """A named solution goes by its names, since another form of the instance may list them in another order."""
+    if solution.names is None or solution.values is None or len(set(solution.names)) < len(solution.names):
+        return solution.values
+    return NamedAnswer(solution.values, solution.by_name)
+
+
 def _located(value: Any) -> Any:
     return input_path(value).absolute() if isinstance(value, str | PathLike) else value
 
 
 def _kind_of(data: Any) -> str:
-    if hasattr(data, "vartype"):
-        return unpack_bqm(data)[0]
+    if is_bqm(data):
+        return problem_of_vartype(data.vartype.name)
     if not isinstance(data, Path):
         raise InputError(f"say which problem this is, with problem= one of: {', '.join(STRATEGIES)}.")
     kind, *others = kinds = problems_of(data)

@@ -13,6 +13,7 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, gcrotmk
 
 from mfsim.errors import InputError
+from mfsim.formats.labels import Labels
 from mfsim.problems.linear import Linear
 from mfsim.solver.restarts import Restarts
 from mfsim.solver.search import RankSearch
@@ -34,10 +35,13 @@ class LinearStrategy(Strategy):
 
     def __init__(self, kind: str, data: Any, **settings: Any) -> None:
         problem = Linear.parse({"file": data, **settings}, "solve")
-        self.matrix, self.rhs = problem.system()
+        self.matrix, self.rhs, self._unknowns = problem.system()
         self.target = problem.tolerance
         self.x, self.residual = np.zeros(len(self.rhs)), float(self.rhs.any())
         self.size = len(self.rhs)
+
+    def names(self) -> Labels | None:
+        return self._unknowns
 
     def run(self, search: RankSearch) -> None:
         if search.limits.keep > 1:

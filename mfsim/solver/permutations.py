@@ -15,7 +15,9 @@ from scipy.optimize import linear_sum_assignment
 
 from mfsim.config import Config
 from mfsim.errors import InputError
-from mfsim.problems.inputs import array_from
+from mfsim.formats.checks import is_sparse
+from mfsim.formats.cities import titled_axes
+from mfsim.problems.inputs import labelled_from
 from mfsim.problems.qap import Assignments
 from mfsim.problems.tsp import Tours
 from mfsim.solver.enumeration import permutations
@@ -96,7 +98,12 @@ def _as_settings(kind: str, data: Any) -> dict[str, Any]:
 
 def _is_distances(data: Any) -> bool:
     """Two or three cities give a square table either way, and then only distances have a diagonal of zeros."""
-    table = array_from(data, "the cities")
+    if is_sparse(data):
+        return True
+    labelled = labelled_from(data, "the cities").aligned()
+    if labelled.rows != labelled.columns and titled_axes(labelled.columns or ()):
+        return False
+    table = labelled.values
     return table.ndim == 2 and table.shape[0] == table.shape[1] and (len(table) > 3 or not table.diagonal().any())
 
 

@@ -6,8 +6,13 @@ from typing import Any, cast
 import numpy as np
 
 from mfsim.errors import InputError
-from mfsim.formats.models import graph_of_pairs, in_order, unpack_bqm
+from mfsim.formats import Graph
+from mfsim.formats.checks import is_sparse
+from mfsim.formats.frames import as_pandas
+from mfsim.formats.labels import are_whole_numbers, only_count
+from mfsim.formats.models import graph_of_pairs
 from mfsim.problems import PROBLEMS
+from mfsim.problems.inputs import array_from
 from mfsim.problems.spins import SpinProblem
 from mfsim.solver.chains import neighbours
 from mfsim.solver.descent import Landscape, satisfies_all
@@ -24,16 +29,12 @@ class SpinStrategy(Strategy):
     settings = ("maximize", "bias", "offset", "number")
 
     def __init__(self, kind: str, data: Any, **settings: Any) -> None:
-        if hasattr(data, "vartype"):
-            data, settings = _from_dimod(kind, data, settings)
-        elif isinstance(data, Mapping):
-            data = graph_of_pairs(data, {} if kind == "maxcut" else settings.pop("bias", {}))
-        if kind == "maxcut":
-            settings.pop("maximize", None)
+        if isinstance(data, Mapping) and not is_sparse(data):
+            data, settings = _from_pairs(data, settings)
+        if kind == "maxcut" and not settings.pop("maximize", True):
+            raise InputError("a max-cut is always maximised. For the least cut, negate the weights.")
         self.problem = cast(SpinProblem, PROBLEMS.parse({"kind": kind, "file": data, **settings}))
         drawing = self.problem.drawing()
-        if isinstance(bias := settings.get("bias"), Mapping):
-            self.problem = self.problem.model_copy(update={"bias": in_order(bias, drawing.graph)})
         self.source, self.model = drawing.graph, self.problem.model(drawing)
         self.objective_name, self.maximize = self.problem.objective_name, self.model.maximize
         self.size, self.values, self._mirrored = self.model.size, (self.problem.low, 1), kind == "maxcut"
@@ -86,11 +87,19 @@ class SpinStrategy(Strategy):
         return np.maximum(spins.T, self.problem.low)
 
 
-def _from_dimod(kind: str, bqm: Any, settings: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    own_kind, graph, own = unpack_bqm(bqm)
-    if kind != own_kind or own.keys() & settings.keys():
-        raise InputError(f"this dimod model is a whole {own_kind} problem; leave out `problem`, `bias` and `offset`")
-    return graph, settings | own
+def _from_pairs(couplings: Mapping[Any, Any], settings: dict[str, Any]) -> tuple[Graph, dict[str, Any]]:
+    """As in dimod, the bias may bring variables of its own, and a list is for the variables 0, 1, 2 and so on."""
+    bias: Any = settings.get("bias")
+    graph = graph_of_pairs(couplings)
+    are_numbered = are_whole_numbers(graph.names or ())
+    if (series := as_pandas(bias)) is not None:
+        if series.ndim == 1 and series.index.is_unique and (are_numbered or not only_count(tuple(series.index))):
+            bias = series.to_dict()
+    elif are_numbered and isinstance(bias, list | tuple | np.ndarray) and array_from(bias, "bias").ndim == 1:
+        bias = dict(enumerate(bias))
+    if isinstance(bias, Mapping):
+        return graph_of_pairs(couplings, variables=bias), settings | {"bias": bias}
+    return graph, settings
 
 
 def as_spins(values: np.ndarray) -> np.ndarray:

@@ -5,26 +5,35 @@ import json
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mfsim.errors import InputError
+from mfsim.formats import numpy_files
+from mfsim.formats.labels import Labels, only_count
 from mfsim.formats.solutions import inert
 from mfsim.formats.table import delimited
 from mfsim.formats.text import Text
-from mfsim.problems.inputs import array_from
+from mfsim.problems.inputs import by_variable, labelled_from
 
 
-def starting_answer(start: Any, kind: str, size: int, names: Sequence[Hashable] | None, allowed: Any) -> np.ndarray:
+class NamedAnswer(NamedTuple):
+    """An earlier solution in both its forms. The names serve if the instance has names too."""
+
+    values: np.ndarray
+    by_name: dict[Hashable, Any]
+
+
+def starting_answer(start: Any, kind: str, size: int, names: Labels | None, allowed: Any) -> np.ndarray:
     """As `Solution.values` has it. Each value must be among those `allowed`, unless that is None."""
-    names = names or range(size)
+    if isinstance(start, NamedAnswer):
+        start = start.values if names is None else start.by_name
     if isinstance(start, Path):
-        start = _read(start, kind, size, names)
-    if isinstance(start, Mapping):
-        values = array_from(_in_order(start, names), "start")
-        start = np.argsort(values) if kind == "tsp" and len(set(values.tolist())) == size else values
-    values = array_from(start, "start")
+        start = _read(start, kind, size, names or range(size))
+    values = by_variable(start, names, size, "start")
+    if kind == "tsp" and _is_by_city(start, names) and values.shape == (size,) and len(np.unique(values)) == size:
+        values = np.argsort(values)
     if values.size != size or values.squeeze().ndim > 1:
         raise InputError(f"start should hold {size:,} values, but has shape {values.shape}")
     if allowed is None:
@@ -37,17 +46,17 @@ def starting_answer(start: Any, kind: str, size: int, names: Sequence[Hashable] 
     return values.ravel().astype(np.int32)
 
 
-def _in_order(values: Mapping[Any, Any], names: Sequence[Hashable]) -> list[Any]:
-    for name in values.keys() - set(names):
-        raise InputError(f"start has a value for {name!r}, which is not in the instance")
-    for name in set(names) - values.keys():
-        raise InputError(f"start has no value for {name!r}")
-    return [values[name] for name in names]
+def _is_by_city(start: Any, names: Labels | None) -> bool:
+    """Whether a tour is given as each city's position, and not as the cities in order."""
+    if isinstance(start, Mapping):
+        return True
+    labels = labelled_from(start, "start").squeezed().rows
+    return labels is not None and (labels == names or not only_count(labels))
 
 
 def _read(path: Path, kind: str, size: int, names: Sequence[Hashable]) -> Any:
     """What `-o` or `--json` wrote, or plain numbers."""
-    if path.suffix.lower() == ".npy":
+    if numpy_files.recognise(path):
         return path
     text = Text.read(path)
     content = text.content.strip().lower()
@@ -57,7 +66,10 @@ def _read(path: Path, kind: str, size: int, names: Sequence[Hashable]) -> Any:
         if re.match(r'"?name\b(?!\s*:)', content):
             rows = csv.reader(text.content.strip().splitlines()[1:], delimiter=delimited(text).delimiter or " ")
             known = {inert(name): name for name in names}
-            return {known.get(row[0], row[0]): float(row[1]) for row in rows if any(row)}
+            listed = [(known.get(row[0], row[0]), float(row[1])) for row in rows if any(row)]
+            if len(dict(listed)) < len(listed):
+                raise ValueError("it lists a name twice")
+            return dict(listed)
         if "tour_section" in content:
             return np.array(re.split("-1|eof", content.partition("tour_section")[2])[0].split(), int) - 1
         if colors := re.findall(r"(?m)^l\s+(\d+)\s+(\d+)", content):

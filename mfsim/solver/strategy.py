@@ -21,6 +21,7 @@ import numpy as np
 
 from mfsim.errors import InputError, nearest
 from mfsim.formats import Assignment, Cities, Graph
+from mfsim.formats.labels import Labels
 from mfsim.solver.search import RankSearch
 
 STRATEGIES = {
@@ -57,6 +58,10 @@ class Strategy(ABC):
         Returning earlier says that nothing better can be found, and stops the other ranks too.
         """
 
+    def names(self) -> Labels | None:
+        """The names of the entries of a solution, or of a tour's cities, if the instance has any."""
+        return None if self.source is None else self.source.names
+
     def canonical(self, solution: np.ndarray) -> np.ndarray:
         """One form for solutions that are the same answer, such as a tour and its reverse."""
         return solution
@@ -66,6 +71,8 @@ def strategy_for(kind: str, data: Any, settings: dict[str, Any]) -> Strategy:
     if kind not in STRATEGIES:
         raise InputError(f"there is no problem '{kind}' to solve. {nearest(kind, STRATEGIES)}")
     cls = resolve_name(f"{__package__}.{STRATEGIES[kind]}")
+    if settings.get("maximize") is False and "maximize" not in cls.settings:  # such a problem is minimised anyway
+        settings = {name: value for name, value in settings.items() if name != "maximize"}
     for name in settings.keys() - cls.settings:
         known = [*cls.settings, "problem", "time_limit", "target", "seed", "start", "keep", "ranks", "out"]
         raise InputError(f"the problem {kind} has no setting '{name}'. {nearest(name, known)}")

@@ -11,6 +11,7 @@ from mfsim.formats.parsed import parsing_once
 from mfsim.network import Network
 from mfsim.problems import Instance
 from mfsim.studies.clusters import potts_clusters
+from mfsim.studies.matching import with_labels_matched
 from mfsim.studies.settle import settled_job
 from mfsim.transport import Group
 
@@ -18,6 +19,8 @@ from mfsim.transport import Group
 def prepare(config: Config, world: Group, default_modules: int | None = None, instance: Instance | None = None) -> Job:
     """Collective. The module count defaults to the number of ranks."""
     instance = instance or build(config, world)
+    with world.agreed():
+        config = with_labels_matched(config, instance)
     network, count = instance.network, config.modules.count or default_modules or world.size
     layout = config.modules.layout
     if isinstance(layout, str) and layout in ("metis", "potts"):

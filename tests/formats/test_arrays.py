@@ -22,13 +22,15 @@ def is_mapped(array):
 
 
 @pytest.mark.parametrize("order", "CF")
-def test_npy_is_mapped_read_only(save, order):
+def test_npy_is_mapped_read_only(save, order, monkeypatch):
+    monkeypatch.setattr("mfsim.formats.numpy_files.MAPPED_FROM", 0)
     matrix = read_matrix(save("w.npy", saved(np.save, np.asarray(MATRIX, order=order))))
     assert is_mapped(matrix) and not matrix.flags.writeable
     assert (matrix == MATRIX).all()
 
 
-def test_uncompressed_csr_is_mapped_member_by_member(save):
+def test_uncompressed_csr_is_mapped_member_by_member(save, monkeypatch):
+    monkeypatch.setattr("mfsim.formats.numpy_files.MAPPED_FROM", 0)
     matrix = read_matrix(save("w.npz", saved(sparse.save_npz, sparse.csr_array(MATRIX), compressed=False)))
     assert all(map(is_mapped, (matrix.data, matrix.indices, matrix.indptr)))
     assert (matrix[1:].toarray() == MATRIX[1:]).all()

@@ -99,7 +99,7 @@ def test_edge_lists_keep_their_labels(save, content, names, weights):
         ("g.graph", "3 1\n2\n3\n\n", "line 2: vertices 1 and 2 must list each other"),
         ("g.graph", "2 1\n% c\n2\n5\n", "line 4: neighbour 5"),
         ("g.graph", "2 1 1\n2 1\n1\n", "line 3: format 1 asks for a weight"),
-        ("g.graph", "2 1 10 2\n1 1 2\n1 1 1\n", "line 1: only one weight"),
+        ("g.graph", "2 1 10 2\n1 1 2\n1 1 1\n", "line 1: this METIS graph has 2 weights for each vertex"),
         ("g", "2\n0 1\n1 0\n0 2\n2 0\n", "is a QAPLIB file"),
     ],
 )

@@ -43,7 +43,7 @@ def test_the_result_is_never_worse_than_a_start_in_any_form(name):
         ("partition", [0.5] * 120, "0 or 1, not 0.5"),
         ("tsp", [0] * 60, "each number from 0 to 59 once"),
         ("named", {"=V, 0": 1}, "no value for"),
-        ("maxcut", {"x": 1}, "'x', which is not in the instance"),
+        ("maxcut", {"x": 1}, "'x', which is not a variable of the instance"),
     ],
 )
 def test_a_wrong_start_is_refused(name, start, message):
