@@ -14,6 +14,7 @@ from mfsim.results import files
 from mfsim.results.spool import PointSpool
 from mfsim.studies import slurm
 from mfsim.studies.sweeping import merge, open_output, plan_sweep, run_point
+from mfsim.studies.sweeping.rounds import new_round
 from mfsim.transport import Group
 from mfsim.transport.signals import StopRequest
 from tests.support import assert_identical, mfsim_cli
@@ -36,11 +37,12 @@ def refuse_to_sync(_):
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-def test_an_input_is_not_replaced_by_the_sweep_that_reads_it():
-    mfsim.run(BASE, output={"final_state": True}, out="first.h5")
+@pytest.mark.parametrize("loaded", [False, True])
+def test_an_input_is_not_replaced_by_the_sweep_that_reads_it(loaded):
+    first = mfsim.run(BASE, output={"final_state": True}, out="first.h5")
     before = Path("first.h5").read_bytes()
     with pytest.raises(mfsim.InputError, match=r"run\.initial, and would be lost"):
-        mfsim.sweep(BASE, {"run.initial": "first.h5"}, sweep=SEEDS, out="first.h5", force=True)
+        mfsim.sweep(BASE, {"run.initial": first if loaded else "first.h5"}, sweep=SEEDS, out="first.h5", force=True)
     assert Path("first.h5").read_bytes() == before
 
 
@@ -49,6 +51,24 @@ def test_an_input_is_not_replaced_by_the_table():
     Path("c.toml").write_text('[problem]\nkind = "maxcut"\nfile = "edges.csv"\n[sweep]\nrun.seed = [0]')
     assert "would be lost" in mfsim_cli("sweep", "c.toml", "--csv", "edges.csv", "--force").stderr
     assert Path("edges.csv").read_text().startswith("source")
+
+
+def test_no_point_runs_on_a_changed_input_that_has_been_put_right_since():
+    edges, ring = Path("graph.edges"), "0 1 1\n1 2 1\n2 3 1\n3 0 1\n"
+    edges.write_text(ring)
+    plan = plan_sweep(read_tables({"problem": {"kind": "maxcut", "file": edges}}, sweep=SEEDS))
+    open_output(plan, OUT)
+    edges.write_text(ring.replace(" 1\n", " 5\n"))
+
+    def restore_after_a_point():
+        if PointSpool(OUT).count():
+            edges.write_text(ring)
+
+    with new_round(plan.points, OUT, one_by_one=True) as current:
+        current.work(Group(), StopRequest(), restore_after_a_point)
+    sweep = mfsim.load(OUT)
+    assert sweep.table["status"].tolist() == ["failed", "done"]
+    assert sweep[1].best_objective == 4
 
 
 def test_a_file_that_force_fails_to_replace_keeps_its_spooled_points(monkeypatch):

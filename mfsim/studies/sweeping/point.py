@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mfsim.config.files import InputWatch, input_files
 from mfsim.engine.job import Job
 from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
@@ -70,6 +71,7 @@ def _run_despite_damage(
 
 def _run(point: Point, session: Session, group: Group, builder: JobBuilder) -> PointResult:
     job = builder.job(point.tables, point.ranks, group)
+    session.watch = InputWatch(input_files(job.config))  # It notices any change after the comparison below.
     session.inputs = group.from_root(job.config.fingerprints)
     session.resume = group.broadcast(bool(session.output and session.output.exists()))
     if identify(job.config.as_tables(), session.inputs, point.ranks) != point.digest:

@@ -39,6 +39,8 @@ class Round:
                     tick()
                 if group.from_root(partial(self._claim, point)):
                     entries.append(attempt(point, self.spool, group, stop, builder))
+                    if group.broadcast(not entries[-1].record.finished):
+                        builder = JobBuilder()  # Its instance may be from an input file that is later put right.
             stop_if_asked(stop, group)
         finally:
             if group.rank == 0:

@@ -3,14 +3,16 @@
 from pathlib import Path
 
 from mfsim.config import Config
+from mfsim.config.files import input_files
 from mfsim.errors import InputError
 from mfsim.results.files import claim, read_unchanged
 from mfsim.results.hdf5 import Damaged, opening
 from mfsim.results.points import Record
+from mfsim.results.run import Run
 from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep, write_sweep
-from mfsim.results.values import describe, flattened
+from mfsim.results.values import describe
 from mfsim.studies.sweeping.planning import SweepPlan
 
 
@@ -39,9 +41,12 @@ def refuse_to_replace_input(plan: SweepPlan, path: Path) -> None:
     if not path.is_file():
         return
     for point in plan.points:
-        for setting, value in flattened(Config.parse(point.tables).as_tables()):
-            # A recorded config names each file by its absolute path.
-            if isinstance(value, str) and Path(value).is_absolute() and Path(value).resolve() == path.resolve():
+        config = Config.parse(point.tables)
+        inputs = input_files(config)
+        if isinstance(config.run.initial, Run) and config.run.initial.path:
+            inputs["run.initial"] = config.run.initial.path
+        for setting, file in inputs.items():
+            if file.resolve() == path.resolve():
                 raise InputError(f"{path} is this sweep's {setting}, and would be lost. Choose another name.")
 
 
