@@ -60,7 +60,7 @@ class Config:
     def with_defaults(self, settlement: Settlement) -> Self:
         """With its values for the settings that are still open."""
         filled = {name: getattr(self, name).with_defaults(values) for name, values in settlement.defaults.items()}
-        filled["dynamics"] = filled["dynamics"].limited_to(settlement.longest_step)
+        filled["dynamics"] = filled["dynamics"].limited_to(settlement.longest_step, settlement.limitations)
         return replace(self, **filled)
 
     def changed(self, section: str, **values: Any) -> Self:

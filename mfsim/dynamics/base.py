@@ -18,6 +18,7 @@ It finds its own defaults: `derive` gives those that follow the network's scales
 """
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from math import floor, inf, log10
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -60,6 +61,7 @@ class Dynamics(Section):
     gain_setting: ClassVar[str | None] = None  # the setting that says how strongly a neuron answers its field
 
     _longest_step: float = PrivateAttr(inf)  # on the network that it has been settled for
+    _limitations: tuple[str, ...] = PrivateAttr(())  # on that network
 
     @abstractmethod
     def rule(self, outputs: Outputs) -> Any:
@@ -85,20 +87,27 @@ class Dynamics(Section):
         """A default for `run.t_max`, where that depends on the step."""
         return None
 
-    def limited_to(self, longest_step: float) -> Self:
+    def limitations(self, scales: Scales) -> list[str]:
+        """Sentences for the summary, where this machine cannot do well on such a network. Each names one that can."""
+        return []
+
+    def limited_to(self, longest_step: float, limitations: Sequence[str]) -> Self:
+        """A copy that knows its limits on one network, for its `remarks`."""
         limited = self.model_copy()
         limited._longest_step = longest_step
+        limited._limitations = tuple(limitations)
         return limited
 
     def remarks(self, dt: float) -> list[str]:
         """Sentences on settings that are likely to spoil the answers, short of an `instability`."""
-        if dt < self._longest_step or self.instability(dt):
-            return []
-        lower = f", or lower dynamics.{self.gain_setting}" if self.gain_setting else ""
-        return [
-            f"run.dt = {dt:g} is too long for these weights, so outputs may swing from step to step. "
-            f"Set it below {self._longest_step:.2g}{lower}."
-        ]
+        remarks = list(self._limitations)
+        if dt >= self._longest_step and not self.instability(dt):
+            lower = f", or lower dynamics.{self.gain_setting}" if self.gain_setting else ""
+            remarks.append(
+                f"run.dt = {dt:g} is too long for these weights, so outputs may swing from step to step. "
+                f"Set it below {self._longest_step:.2g}{lower}."
+            )
+        return remarks
 
     def undecided_remark(self) -> str:
         """The sentence for trials whose outputs stayed far from the ends of their range."""

@@ -15,8 +15,10 @@ from mfsim.lanes import Lanes, clip, inline, record, sign, sqrt, where
 from mfsim.network import Outputs
 from mfsim.problems import Defaults
 
+_USUAL_STEP = 0.5
 _STEP_SHARE = 0.15  # of the longest step; on random graphs it costs 0.1% of the cut, and bears a T_com of 2 to 4
 _DURATION = 150  # steps × dt, below which networks with constraints end undecided
+_FEWEST_STEPS = 1000
 _MOST_STEPS = 100_000
 
 
@@ -96,7 +98,7 @@ class Bifurcation(Dynamics):
     traits: ClassVar = Trait.INERTIA
     gain_setting: ClassVar = "c0"
     defaults: ClassVar = {
-        "run": {"dt": 0.5, "check_every": 100, "stop": "never"},
+        "run": {"dt": _USUAL_STEP, "check_every": 100, "stop": "never"},
         "output": {"sample_every": 20},
     }
 
@@ -124,8 +126,10 @@ class Bifurcation(Dynamics):
         return min(usual, float(f"{_STEP_SHARE * self._half_turn('synchronous'):.2g}"))
 
     def run_length(self, dt: float) -> float:
-        """Shorter steps need more of them."""
-        return min(max(1000, 100 * ceil(_DURATION / dt / 100)), _MOST_STEPS)
+        """A step below the default one gets as many more steps as make the run last equally long."""
+        duration = max(_DURATION, _FEWEST_STEPS * self.default_step(_USUAL_STEP, inf))
+        hundreds = ceil(round(duration / dt / 100, 6))
+        return min(max(_FEWEST_STEPS, 100 * hundreds), _MOST_STEPS)
 
     def instability(self, dt: float) -> str | None:
         """The walls would hide it: spins that all jump from wall to wall look like an answer."""

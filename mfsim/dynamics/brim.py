@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics import Defaults, Dynamics, NotNegative, Positive, Scales, State, ends, ramp
+from mfsim.dynamics import Defaults, Dynamics, NotNegative, Positive, Scales, State, Trait, ends, ramp
 from mfsim.lanes import Lanes, clip, record, sqrt
 from mfsim.network import Outputs
 
@@ -40,7 +40,7 @@ class Brim(Dynamics):
 
     kind: str = "brim"
     tau: Positive = Field(1.0, description="τ: the time constant RC of a node.")
-    coupling: Positive = Field(1.0, description="c: by default 1 over the typical field.")
+    coupling: Positive = Field(1.0, description="c: by default 1 over the typical field, and more under constraints.")
     noise: NotNegative = Field(
         default_factory=lambda: ramp(_HOT, 0),
         description="σ: each step adds σ √dt times a standard normal to x.",
@@ -48,6 +48,7 @@ class Brim(Dynamics):
 
     outputs: ClassVar = (Outputs.SPIN,)
     self_coupling: ClassVar = False
+    traits: ClassVar = Trait.RAILS
     gain_setting: ClassVar = "coupling"
     defaults: ClassVar = {"run": {"dt": 0.1, "t_max": 300, "check_every": 10}, "output": {"sample_every": 5}}
 
@@ -55,12 +56,17 @@ class Brim(Dynamics):
         return BrimRule
 
     def derive(self, scales: Scales) -> Defaults:
-        """A slower node gathers noise for longer, so it takes less for the same temperature."""
+        """A slower node gathers noise for longer, so it takes less for the same temperature.
+
+        That temperature is σ² / 2c. Under constraints, noise must carry a node against its holding field, and yet the
+        many nodes that it lifts off their rail must not outweigh the margin. So 1/c is the geometric mean of the two.
+        """
+        unit = scales.margin * (scales.holding_field / scales.margin) ** 0.5
         noise = ramp(_HOT / max(ends(self.tau)) ** 0.5, 0)
-        return {"dynamics": {"coupling": 1 / scales.margin, "noise": noise}}
+        return {"dynamics": {"coupling": 1 / unit, "noise": noise}}
 
     def rest_time(self) -> float:
         return ends(self.tau)[1]
 
     def longest_step(self, scales: Scales) -> float:
-        return 2 * min(ends(self.tau)) / max(1, max(ends(self.coupling)) * scales.stiffness)
+        return 2 * min(ends(self.tau)) / max(1, max(ends(self.coupling)) * scales.linear_stiffness)

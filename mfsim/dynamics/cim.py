@@ -13,6 +13,7 @@ from mfsim.lanes import Lanes, clip, record, sqrt
 from mfsim.network import Outputs
 
 _OVERSHOOT = 1.5  # of the target amplitude, at which x is clipped
+_WEAKEST = 0.3  # the least field on a decided spin, over the holding field, on boards and penalty models
 _ERRORS = 1e-4, 1e4  # the range of e, which would grow without end in a spin that has no field
 
 
@@ -48,7 +49,7 @@ class Cim(Dynamics):
     kind: str = "cim"
     p: Parameter = Field(default_factory=lambda: ramp(-0.5, 1), description="The pump.")
     a: Positive = Field(1.0, description="The target of the squared amplitude.")
-    coupling: Positive = Field(1.0, description="ξ: by default 1 over the typical field.")
+    coupling: Positive = Field(1.0, description="ξ: by default 1 over the typical field, and more under constraints.")
     rate: NotNegative = Field(0.3, description="r: how fast the error variable e corrects the amplitude.")
 
     outputs: ClassVar = (Outputs.SPIN,)
@@ -64,9 +65,20 @@ class Cim(Dynamics):
         return CimRule
 
     def derive(self, scales: Scales) -> Defaults:
-        return {"dynamics": {"coupling": 1 / scales.margin}}
+        """Under constraints the search is longer, and only a pump above threshold lets it rest on what it finds."""
+        if not scales.constrained:
+            return {"dynamics": {"coupling": 1 / scales.margin}}
+        return {"dynamics": {"coupling": 2 / scales.holding_field, "p": ramp(-0.5, 1.3)}, "run": {"t_max": 500}}
 
     def longest_step(self, scales: Scales) -> float:
-        """With room for e to double."""
-        own = 3 * max(ends(self.a)) + max(0, 1 - min(ends(self.p)))
-        return 2 / (own + 2 * max(ends(self.coupling)) * scales.stiffness)
+        """The coupling that acts is ξ e, and this leaves room for e to double.
+
+        Under constraints, e grows until a fraction of the holding field makes up for the loss, however small ξ is.
+        """
+        target, least_pump = max(ends(self.a)), min(ends(self.p))
+        own = 3 * target + max(0, 1 - least_pump)
+        coupling = 2 * max(ends(self.coupling))
+        if scales.constrained and max(ends(self.rate)) > 0:
+            loss = 1 + target - least_pump
+            coupling = max(coupling, loss / (_WEAKEST * scales.holding_field))
+        return 2 / (own + coupling * scales.linear_stiffness)

@@ -1,15 +1,24 @@
 """Mean-field annealing: equations 9, 10, 11 and 17 of Wu, Ban and Wu."""
 
 from collections.abc import Mapping
+from math import ceil
 from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
 from mfsim.dynamics.base import Dynamics, Parameter, Positive, Scales, State, Trait, Update
+from mfsim.dynamics.parameter import ends
+from mfsim.dynamics.schedule import ramp
 from mfsim.lanes import Lanes, entropy, inline, log, logit, record, sqrt, tanh
 from mfsim.network import Outputs
 from mfsim.problems import Defaults
-from mfsim.problems.tuning import LONGEST_DELAY, annealing_steps, schedule
+from mfsim.problems.tuning import annealing_steps, schedule
+
+# These were searched on boards, independent sets and assignments.
+_RELAXATIONS = 400  # the length of a run under constraints, in units of 1/η steps
+_RELAXATIONS_A_DELAY = 8  # η times the steps that news takes to cross the network
+_LARGEST_UNDIVIDED = 1024  # sites; a larger network has too long a history, and is taken to be cut into modules
+_MOST_STEPS = 100_000
 
 
 @inline
@@ -123,18 +132,51 @@ class MeanField(Dynamics):
         run = {"t_max": annealing_steps(1000, scales.sites, self.update)}
         if "beta" in self.model_fields_set:
             return {"run": run}
+        if scales.constrained and self.update != "asynchronous":
+            return self._against_constraints(scales)
         hot = max(scales.spectrum.highest, scales.field / 10)
         cold = min(hot / 30, scales.margin / 5)
         beta, noise = schedule(1 / hot, 1 / cold), schedule(0.1 * hot, 0)
         return {"dynamics": {"beta": beta, "noise": noise, "eta": self._steady_eta(scales)}, "run": run}
 
+    def _against_constraints(self, scales: Scales) -> Defaults:
+        """Neurons that cannot take turns must take small steps, and cooling would then take too many of them.
+
+        So they start cold, and a self-coupling that fades keeps them undecided instead. Cold neurons that all retreat
+        from a penalty look stable for a while, so stability halts no trial.
+        """
+        eta = self._steady_eta(scales)
+        if self.update == "delayed":
+            eta = min(eta, _RELAXATIONS_A_DELAY / min(scales.sites, _LARGEST_UNDIVIDED))
+        steps = _RELAXATIONS / (min(ends(self.eta)) if "eta" in self.model_fields_set else eta)
+        dynamics = {
+            "beta": schedule(2 / scales.margin, 5 / scales.margin),
+            "gamma": schedule(-0.65 * scales.holding_field, 0),
+            "noise": ramp(0.08 * scales.holding_field, 0.02 * scales.holding_field),
+            "eta": eta,
+            "halt": 1.0,
+        }
+        return {"dynamics": dynamics, "run": {"t_max": min(1000 * ceil(steps / 1000), _MOST_STEPS)}}
+
     def _steady_eta(self, scales: Scales) -> float:
         """Neurons that answer the same news overshoot together, unless each moves only part of the way."""
-        if self.update == "synchronous":
+        if self.update == "synchronous" or (self.update == "delayed" and scales.constrained):
             return 1 / (1 + scales.stiffness / scales.margin)
-        if self.update == "delayed" and scales.slope < 0.5:  # few are to be on, and all would take the free places
-            return min(1.0, 2 / min(scales.sites, LONGEST_DELAY))
         return 1.0
+
+    def limitations(self, scales: Scales) -> list[str]:
+        """The bare equation may swing. On a linear system that is reported as divergence."""
+        on_old_news = self.update == "synchronous" or (self.update == "delayed" and scales.constrained)
+        is_bare = min(ends(self.eta)) >= 1 and max(ends(self.noise)) == 0
+        if scales.outputs is Outputs.REAL or not (on_old_news and is_bare):
+            return []
+        if max(ends(self.beta)) * (scales.stiffness - max(ends(self.gamma))) <= 1:
+            return []
+        return [
+            f"Under the {self.update} update, neurons with dynamics.eta = 1 overshoot together at this beta, so they "
+            f"may swing from step to step. Set dynamics.eta = {self._steady_eta(scales):.2g}, "
+            "or dynamics.update = 'asynchronous'."
+        ]
 
     def traversal(self) -> Update:
         return self.update

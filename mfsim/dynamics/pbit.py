@@ -55,5 +55,15 @@ class PBit(Dynamics):
     def only_signs(self) -> bool:
         return True
 
+    def limitations(self, scales: Scales) -> list[str]:
+        if self.update == "asynchronous" or scales.spectrum.spread == 0:
+            return []
+        return [
+            "P-bits that all flip at once answer each other's old states, so they tend to swing from sweep to sweep. "
+            "They neither sample the Boltzmann distribution nor seek its least energy. "
+            "Set dynamics.update = 'asynchronous', or use dynamics.kind = 'bifurcation', which does move all at once."
+        ]
+
     def derive(self, scales: Scales) -> Defaults:
-        return {"dynamics": {"beta": {"from": _HOT / scales.margin, "to": _COLD / scales.margin}}}
+        """It starts hot enough to break a constraint, since single flips have no other way between valid answers."""
+        return {"dynamics": {"beta": {"from": _HOT / scales.holding_field, "to": _COLD / scales.margin}}}

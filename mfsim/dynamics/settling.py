@@ -14,6 +14,7 @@ _CLEAR = 0.9  # of the longest step
 class Settlement(NamedTuple):
     defaults: Defaults  # for every section
     longest_step: float
+    limitations: list[str]  # of the dynamics on this network, for the summary
 
 
 def settle(dynamics: Dynamics, searched: Defaults, scales: Scales, dt: float, dt_is_given: bool) -> Settlement:
@@ -34,7 +35,7 @@ def settle(dynamics: Dynamics, searched: Defaults, scales: Scales, dt: float, dt
         run["dt"] = dynamics.default_step(run.get("dt", dt), longest)
     if length := dynamics.run_length(run["dt"]):
         run.setdefault("t_max", length)
-    return Settlement(defaults, longest)
+    return Settlement(defaults, longest, dynamics.limitations(scales))
 
 
 def _with_gain_for(dt: float, dynamics: Dynamics, values: dict[str, Any], scales: Scales) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from mfsim.network.term import Matrix
 _LANCZOS_STEPS = 24
 _RADIUS = 64  # couplings, at most, from the middle of a sample to its rim
 _SAMPLE = 2**14  # neurons
+_TYPICAL_BIASES = 8  # times the median bias, up to which a bias counts in full however weak the couplings are
 _WHOLE_UP_TO = 2**15  # neurons, past which a sample stands for the network
 
 
@@ -83,6 +84,9 @@ class Scales:
 
     Take binary neurons whose outputs follow tanh βu from the middle of their range. Undecided, they begin to decide
     at β = 1 / `growth`, and their fastest mode relaxes 1 + β `stiffness` times as fast as u alone.
+
+    Constraints keep most such neurons on the flat part of tanh, so both numbers carry its `slope` there. A neuron whose
+    output is linear in its state has no flat part. Its scales are `holding_field` and `linear_stiffness`.
     """
 
     def __init__(self, network: Network, spectrum: Spectrum | None = None) -> None:
@@ -106,8 +110,17 @@ class Scales:
 
     @cached_property
     def field(self) -> float:
-        """The root mean square of the field while the outputs are random, or 1 if there is none."""
-        steady = _rounded(_norm(self._undecided_field) / np.sqrt(len(self._sample)))
+        """The root mean square of the field while the outputs are random, or 1 if there is none.
+
+        A neuron whose bias is beyond the reach of the couplings is decided under any settings. Such a bias counts only
+        up to that reach, so that a few of them do not set the scale for all other neurons.
+        """
+        steady_fields = np.abs(self._undecided_field)
+        radius = max(self.spectrum.highest, -self.spectrum.lowest)
+        reach = max(2 * self._swing * radius, _TYPICAL_BIASES * float(np.median(steady_fields)))
+        if reach > 0:
+            steady_fields = np.minimum(steady_fields, reach)
+        steady = _rounded(_norm(steady_fields) / np.sqrt(len(self._sample)))
         return float(np.hypot(self._swing * self.spectrum.spread, steady)) or 1.0
 
     @property
@@ -121,10 +134,39 @@ class Scales:
         return self._swing * self.slope * max(0.0, -self.spectrum.lowest)
 
     @property
+    def linear_stiffness(self) -> float:
+        """The `stiffness` of neurons whose outputs are linear in their state."""
+        return self._swing * max(0.0, -self.spectrum.lowest)
+
+    @property
     def margin(self) -> float:
         """A field that must be enough to decide a neuron. Under constraints it is far below the typical one."""
+        return min(self.field, self.growth) if self._has_growing_pattern else self.field
+
+    @property
+    def constrained(self) -> bool:
+        """Whether penalties make up most of the field of random outputs, as they do not in a spin glass."""
+        return self.margin < self.field / 2
+
+    @property
+    def holding_field(self) -> float:
+        """The field that holds a neuron once all have decided. Under constraints it is about one penalty."""
+        return min(self.field, self._swing * self.spectrum.highest) if self._has_growing_pattern else self.field
+
+    @cached_property
+    def lone_field(self) -> float:
+        """The root mean square of the field while all neurons are in the state that most of them end in.
+
+        Under constraints it is the reward for the first neuron that leaves that state.
+        """
+        level = self.outputs.low if self._share_on <= 0.5 else self.outputs.high
+        fields = self._network.bias[self._sample] + level * self._row_sums
+        return _rounded(_norm(fields) / np.sqrt(len(self._sample)))
+
+    @property
+    def _has_growing_pattern(self) -> bool:
         least = self.stiffness / self._network.size / 2  # without self-couplings, the growth is twice this or more
-        return min(self.field, self.growth) if self.growth > max(least, 1e-6 * self.field) else self.field
+        return self.growth > max(least, 1e-6 * self.field)
 
     @cached_property
     def _row_sums(self) -> np.ndarray:
@@ -137,16 +179,17 @@ class Scales:
 
     @cached_property
     def slope(self) -> float:
-        """That of tanh where undecided neurons rest, 4 p (1 − p) for a share p of them on.
+        """That of tanh where undecided neurons rest, 4 p (1 − p) for a share p of them on."""
+        return max(4 * self._share_on * (1 - self._share_on), 1 / self._network.size)
 
-        Inhibition holds p where it cancels the bias. With 10 of 1,000 neurons to choose, that is far from ½.
-        """
-        sums, size = self._row_sums, self._network.size
+    @cached_property
+    def _share_on(self) -> float:
+        """The share at which inhibition cancels the bias. With 10 of 1,000 neurons to choose, it is far from ½."""
         if self.outputs is Outputs.POTTS:
-            share = 1 / self._network.site
-        elif (total := np.abs(sums).sum()) > 0:
-            held = np.clip(self._undecided_field / (2 * self._swing), sums / 2, -sums / 2)
-            share = 0.5 + held[sums < 0].sum() / total
-        else:
-            share = 0.5
-        return max(4 * float(share * (1 - share)), 1 / size)
+            return 1 / self._network.site
+        sums = self._row_sums
+        total = np.abs(sums).sum()
+        if total == 0:
+            return 0.5
+        held = np.clip(self._undecided_field / (2 * self._swing), sums / 2, -sums / 2)
+        return float(0.5 + held[sums < 0].sum() / total)

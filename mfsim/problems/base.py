@@ -31,6 +31,7 @@ class Trait(Flag):
     NEGATIVE_RESISTANCE = auto()  # and x lags behind u, and pushes itself away from ½: `tau_x`, `alpha`
     MEAN_FIELD = auto()  # outputs are thermal means: `beta`, `gamma`, `eta`, `noise`, `update`, `halt`
     INERTIA = auto()  # outputs have momentum, and the default step follows the stiffest mode
+    RAILS = auto()  # dx/dt = c · field + noise, between rails at ±1: `coupling`, `noise`
 
 
 @dataclass(frozen=True)

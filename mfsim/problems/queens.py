@@ -15,10 +15,12 @@ from mfsim.network.scales import Scales
 from mfsim.network.stretches import Stretches
 from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, check_limit
 from mfsim.problems.scoring import Scoring, Sites, with_validity
-from mfsim.problems.tuning import in_unit, unit_of
+from mfsim.problems.tuning import in_unit, schedule, unit_of
 
 _WEIGHTS = "line_penalty", "diagonal_penalty", "self_coupling", "bias", "bias_spread"
 _SKIPPED = 64  # random numbers between two that are wanted, past which the generator jumps
+_DIFFUSION_BIAS = 3.2  # for nodes between rails; see `_diffusion`
+_LARGEST_DIFFUSED = 40  # the side past which such nodes need millions of steps for a solution
 _SAMPLED_SIDE = 128  # of the board whose spectrum stands for those of larger ones
 
 # ID parameters, found by a search at each of these n and interpolated in log n. Small boards need a strong drive
@@ -75,7 +77,10 @@ class Queens(Problem):
 
     def _tuned(self, use: Use) -> Defaults:
         tuned = _searched(use, self.n)
-        tuned = in_unit(tuned, self, abs(self.line_penalty or 0) or unit_of(tuned, self, "diagonal_penalty"))
+        unit = abs(self.line_penalty or 0) or unit_of(tuned, self, "diagonal_penalty")
+        tuned = in_unit(tuned, self, unit)
+        if _diffuses(use, self.n):
+            tuned |= _diffusion(self.n, unit)
         used = tuned["problem"]
         if self.self_coupling is not None and self.bias is None:
             used["bias"] = 2 * used["line_penalty"] - self.self_coupling / 2
@@ -94,8 +99,30 @@ def _pattern(squares: np.ndarray) -> np.ndarray:
     return values
 
 
+def _diffuses(use: Use, n: int) -> bool:
+    return Trait.RAILS in use.traits and n <= _LARGEST_DIFFUSED
+
+
+def _diffusion(n: int, unit: float) -> Defaults:
+    """Settings for nodes that diffuse between rails, with penalties of this unit.
+
+    Noise lifts every empty square a little off its rail, and together they inhibit the queens. A high bias makes up for
+    that, but only within a narrow range of temperatures, which moves with the step. So the run cools slowly through the
+    range for any step. Colder boards take on too many queens, so a trial stops at its first solution.
+    """
+    coupling = 170 / max(n, 8)  # so that the step is near the longest that the board bears
+    hottest = 0.17 * (10 / max(n, 8)) ** 0.65
+    first_noise = (2 * coupling * hottest) ** 0.5
+    return {
+        "dynamics": {"coupling": coupling / unit, "noise": schedule(first_noise, 0.66 * first_noise)},
+        "run": {"dt": 0.01, "t_max": max(600, 2.5 * n * n), "check_every": 0.5, "stop": "solved"},
+    }
+
+
 def _searched(use: Use, n: int) -> Defaults:
     weights = dict(zip(_WEIGHTS, (1.0, 1.0, 0.0, 2.0, 0.0), strict=True))
+    if _diffuses(use, n):
+        return {"problem": weights | {"bias": _DIFFUSION_BIAS}}
     if Trait.SIGMOID not in use.traits:
         return {"problem": weights}
     start = {"initial": [min(0.001, 0.2 / n), min(2 / n, 0.999)]}

@@ -10,7 +10,7 @@ from mfsim.problems.base import Defaults, Problem
 # The power of the field's unit in each setting that a `Trait` promises.
 _POWERS = {"beta": -1, "alpha": 1, "tau_x": 1, "gamma": 1, "noise": 1}
 _SAME_UNIT = 4.0  # the factor within which a penalty counts as near its searched value
-LONGEST_DELAY = 250  # past which a delayed run is taken to be cut into modules
+_LONGEST_DELAY = 250  # past which a delayed run is taken to be cut into modules
 
 
 def schedule(start: float, to: float) -> dict[str, float]:
@@ -20,7 +20,7 @@ def schedule(start: float, to: float) -> dict[str, float]:
 
 def annealing_steps(steps: float, sites: int, update: str) -> int:
     """The delayed update hears from site n only after n steps, so it needs longer for the same progress."""
-    return round(steps * max(1, min(sites, LONGEST_DELAY) / 25) if update == "delayed" else steps)
+    return round(steps * max(1, min(sites, _LONGEST_DELAY) / 25) if update == "delayed" else steps)
 
 
 def unit_of(tuned: Defaults, problem: Problem, *penalties: str) -> float:
