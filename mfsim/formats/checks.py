@@ -16,14 +16,28 @@ def is_sparse(matrix: Any) -> bool:
 
 
 def slabs(array: np.ndarray) -> Iterator[np.ndarray]:
-    """An array's values in memory order. A mapped file is read beside its map, which stays untouched."""
-    flat = array.ravel("A")
+    """An array's values in memory order. A mapped file is read beside its map, which stays untouched.
+
+    A view of such a map gives its pages back after each slab, so that a rank never holds all of them.
+    """
+    flat, pages = array.ravel("A"), _read_only_map(array)
     for start in range(0, flat.size, SLAB):
         if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap) and array.mode == "r":
             offset = array.offset + start * array.itemsize
             yield np.fromfile(str(array.filename), array.dtype, min(SLAB, flat.size - start), offset=offset)
         else:
             yield flat[start : start + SLAB]
+            if pages is not None:
+                pages.madvise(mmap.MADV_DONTNEED)
+
+
+def _read_only_map(array: Any) -> mmap.mmap | None:
+    """The map that an array is a view of, if it is one that can hold no changes."""
+    while isinstance(array, np.ndarray):
+        if isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap):
+            return array.base if array.mode == "r" else None
+        array = array.base
+    return None
 
 
 def first_not_finite(values: np.ndarray, name: str) -> int | None:

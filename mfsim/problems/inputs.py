@@ -65,6 +65,8 @@ def labelled_from(data: Any, setting: str) -> Labelled:
         labelled = labelled_frame(frame, setting)
         check_finite(labelled.values, setting)
         return labelled
+    if isinstance(data, list | tuple) and data and as_pandas(data[0]) is not None:
+        raise InputError(f"{setting} is a list of labelled rows. Give it as one table: pandas.DataFrame(rows).")
     refuse_masked(data, setting)
     try:
         array = np.asarray(data)

@@ -202,6 +202,7 @@ def test_labels_on_one_side_only_leave_the_order_as_it_is():
         ({"weights": W.rename(columns={"c": "z"})}, "the column 'z' has no row"),
         ({"weights": W.set_axis(list("vwxyz"), axis=1)}, "should have the same labels"),
         ({"weights": W.rename(index={"c": "a"}, columns={"c": "a"})}, "the label 'a' 2 times"),
+        ({"run": {"initial": [VALUES] * 3}}, "list of labelled rows"),
         ({"run": {"initial": {"a": 0.5}}}, "run.initial has no value for 'b'"),
         ({"run": {"input": {"values": TABLE.rename(columns={"c": "z"}), "every": 1}}}, "input.values has a value"),
         ({"dynamics": {"tau": VALUES.rename({"c": "z"})}}, "dynamics.tau has a value for 'z'"),

@@ -2,16 +2,18 @@
 
 import pickle
 from copy import deepcopy
+from pathlib import Path
 
 import dimod
 import networkx as nx
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from scipy import sparse
 
 import mfsim
-from mfsim.formats import checks
+from mfsim.formats import checks, read_matrix
 from mfsim.formats.storage import canonical
 from mfsim.sampler import MfsimSampler
 from tests.support import assert_identical
@@ -127,3 +129,11 @@ def test_only_a_canonical_matrix_goes_uncopied_wherever_its_fault_lies(monkeypat
         for array in swapped.indices, swapped.data:
             array[[entry - 1, entry]] = array[[entry, entry - 1]]
         np.testing.assert_array_equal(canonical(swapped).indices, tidy.indices)
+
+
+def test_checking_a_mapped_matrix_leaves_its_pages_out_of_memory(monkeypatch):
+    monkeypatch.setattr("mfsim.formats.numpy_files.MAPPED_FROM", 0)
+    matrix = read_matrix(name := saved(sparse.eye_array(10**6, format="csr") + sparse.eye_array(10**6, k=1)))
+    assert canonical(matrix) is matrix
+    maps = [each for each in psutil.Process().memory_maps() if each.path == str(Path(name).absolute())]
+    assert maps[0].rss < maps[0].size / 2
