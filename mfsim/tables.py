@@ -6,6 +6,7 @@ This stands apart from `mfsim.config`, which loads Numba, so that a command can 
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -27,6 +28,11 @@ class Described(str):
 
 def read_tables(source: Source, overrides: Mapping[str, Any] | None = None, **sections: Any) -> Tables:
     """A config as written, with settings by section and then `overrides` such as {"exchange.t_com": 0.3} applied."""
+    if not isinstance(source, Mapping | str | PathLike | None):
+        raise InputError(
+            f"a config is a TOML file or a mapping, not a {type(source).__name__}. "
+            'An instance goes in its section, as in problem={"kind": "ising", "file": model}.'
+        )
     given = (source or {}) if isinstance(source, Mapping | None) else read_toml(source)
     tables: Tables = {}
     for key, value in given.items():
@@ -58,7 +64,7 @@ def read_toml(name: str | Path) -> Tables:
 
 def _with_data(value: Any, key: str, streams: dict[Path, Stream]) -> Any:
     """With described data back in place, and one `Stream` for all mentions of each pipe."""
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not hasattr(value, "tocoo"):  # SciPy's dok_array is a dict too
         return {name: _with_data(item, f"{key}.{name}", streams) for name, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(_with_data(item, key, streams) for item in value)

@@ -107,3 +107,21 @@ def test_the_recorded_config_repeats_the_run():
 def test_the_shipped_configs_are_valid(path):
     tables = read_tables(path)
     assert Config.parse(tables).problem.kind == tables["problem"]["kind"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"exchange.t_com": 0.3, "exchange.delay": 1}, "exchange.t_com, exchange.delay"),
+        ({"modules.count": 2, "modules.per_rack": 2, "exchange.far.delay": 1}, "exchange.far"),
+        ({"dynamics.kind": "pbit", "run.dt": 0.5}, "run.dt"),
+        ({"device.seed": 1}, "device.seed"),
+        ({"output.traced_trials": 0, "output.neurons": [1]}, "output.neurons"),
+        ({"modules.count": 2, "exchange.t_com": 0.3, "dynamics.kind": "pbit"}, None),
+    ],
+)
+def test_a_setting_that_has_no_effect_gets_a_remark(settings, named):
+    run = mfsim.run({"problem": {"kind": "queens"}, "run": {"t_max": 1}}, settings)
+    idle = [remark for remark in run.remarks if "othing" in remark]
+    assert [named in remark for remark in idle] == ([True] if named else [])
+    assert mfsim.run(run.config).remarks == run.remarks

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from os import PathLike
 from typing import Any
 
 from mfsim.streams import read_streams
@@ -11,7 +12,7 @@ from mfsim.transport import Group
 
 def read_together(group: Group, source: Source, overrides: Mapping[str, Any] | None, /, **sections: Any) -> Tables:
     """Collective. As `read_tables`, but only the root reads the config's file and the streams that it names."""
-    given = source if isinstance(source, Mapping | None) else group.from_root(partial(read_toml, source))
+    given = group.from_root(partial(read_toml, source)) if isinstance(source, str | PathLike) else source
     with group.agreed():
         tables = read_tables(given, overrides, **sections)
     return group.broadcast(tables) if group.from_root(lambda: read_streams(tables) != {}) else tables

@@ -14,7 +14,7 @@ from mfsim.results.numbers import counted
 from mfsim.results.run import Run
 
 STATE = "state_"  # before the names of the columns of the trials that hold it
-_NO_MATTER = "stagger", "transport", "target"
+_NO_MATTER = "stagger", "transport", "target", "normalize"
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from mfsim.network import Network, Outputs
 from mfsim.network.layouts import Layout
 from mfsim.problems import Instance
 from mfsim.problems.inputs import array_from
+from mfsim.problems.magnitude import WeightsAsGiven
 
 _OTHER_TRACES = (
     "t",
@@ -90,6 +91,8 @@ class Job:
         """Refuse settings that do not fit this network."""
         config, network = self.config, self.network
         _ = self.clock, self.initial
+        if isinstance(self.instance, WeightsAsGiven):
+            self.instance.check_precision(config.run.precision)
         if (drive := config.run.input) and (shape := drive.values.array.shape)[1:] not in ((), (network.size,)):
             raise InputError(f"run.input.values should have shape (times, {network.size}) or (times,), not {shape}")
         for neuron in () if config.output.neurons == "all" else config.output.neurons:

@@ -126,8 +126,8 @@ def _square_errors(rows: ModuleRows, live: Table | None, values: Table, true: Ta
         total = sums[rows.own(module)]
         for row in rows.of(module):
             i = rows.at(row)
-            error = times(live, i, values[i] - true[i])
-            total += widen(error * error)
+            error = widen(times(live, i, values[i] - true[i]))
+            total += error * error
         sums[rows.own(module)] = total
 
 

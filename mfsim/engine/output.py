@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mfsim.config.idle import remarks_on_idle_settings
 from mfsim.engine.checkpoint import Snapshot
 from mfsim.engine.collector import Collector
 from mfsim.engine.findings import Findings
@@ -84,7 +85,9 @@ class RunWriter:
         run = self._result(collector, snapshot, seconds) if collector else None
         if not session.output:
             return run
-        snapshot.write_parts(session.output)
+        # The run may have moved to a new name, and the parts under the old one are then another run's.
+        checkpoint = self._world.broadcast(session.reservation and session.reservation.path)
+        snapshot.write_parts(checkpoint)
         with self._world.agreed():
             saved = False
             try:
@@ -98,9 +101,9 @@ class RunWriter:
                     saved, run.path = True, target.path
                     run.summary["output"] = str(run.path)
                     if target is session.replaced:
-                        session.output.unlink(missing_ok=True)
+                        checkpoint.unlink(missing_ok=True)
             finally:
-                snapshot.finish(session.output, saved=saved)
+                snapshot.finish(checkpoint, saved=saved)
         return run
 
     def _target(self, complete: bool) -> Reservation | None:
@@ -117,6 +120,7 @@ class RunWriter:
         target = self._target(summary["complete"])
         path = target.destination() if target else None
         summary |= {"ranks": self._world.size, "seconds": seconds, "output": path and str(path)}
+        summary["remarks"] += remarks_on_idle_settings(self._job.config, self._job.network.outputs)
         if not self._provenance["fused_multiply_add"]:
             summary["remarks"].append(_NOT_FUSED)
         return Run(summary, self._job.config.as_tables(), self._provenance, *collector.arrays(), self._network, path)

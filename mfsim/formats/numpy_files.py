@@ -14,7 +14,7 @@ from numpy.lib import format as npy
 from mfsim.errors import InputError
 from mfsim.formats.checks import check_finite, first_not_finite, slabs
 from mfsim.formats.mapping import MAPPED_FROM, mapped_array
-from mfsim.formats.text import MAX_SIZE, is_gzipped, opened, suffix_of
+from mfsim.formats.text import MAX_SIZE, is_compressed, opened, suffix_of
 from mfsim.streams import MAX_BYTES, Stream, pieces
 
 ZIP_MAGIC = b"PK\x03\x04"
@@ -30,7 +30,7 @@ def recognise(path: Path) -> bool:
 def read(path: Path) -> Any:
     """The file's one array, or its sparse matrix as a csr_array."""
     with opened(path) as file:
-        stream = BytesIO(b"".join(pieces(file, path))) if is_gzipped(path) else file
+        stream = BytesIO(b"".join(pieces(file, path))) if is_compressed(path) else file
         is_archive, end = stream.read(4) == ZIP_MAGIC, stream.seek(0, 2)
         is_plain_file = stream is file and not isinstance(path, Stream)
         mappable = path if is_plain_file and end >= MAPPED_FROM else None

@@ -56,9 +56,6 @@ def is_compressed(path: Path) -> bool:
     return path.suffix.lower() in _UNPACKERS
 
 
-is_gzipped = is_compressed  # the name by which numpy_files.py asks
-
-
 def suffix_of(path: Path) -> str:
     """The suffix that tells the format: `.col` for `Queens.COL.gz`."""
     return Path(path.stem if is_compressed(path) else path.name).suffix.lower()

@@ -41,8 +41,13 @@ def _from_0_2_0(settings: Settings) -> dict[str, Any]:
     changes: dict[str, Any] = {name: None for name, default in idle.items() if settings.get(name) == default}
     # Only a lattice had random weights, though every generated graph recorded "pm1".
     is_generated = settings.get("problem.file") is None
-    if kind in _SPIN_PROBLEMS and is_generated and _word(settings, "problem.generator") != "lattice":
+    is_on_a_graph = kind in _SPIN_PROBLEMS and _word(settings, "problem.generator") != "lattice"
+    if is_on_a_graph and is_generated:
         changes["problem.distribution"] = 1.0
+    # Extreme weights and biases of the user's were always brought near 1, and the dynamics' settings applied to those.
+    bias = settings.get("problem.bias", 0)
+    if is_on_a_graph and not (is_generated and isinstance(bias, int | float) and bias == 0):
+        changes["problem.normalize"] = True
     # A target overruled the tolerance.
     if kind == "linear" and settings.get("problem.target") is not None:
         changes["problem.tolerance"] = _DEFAULT_TOLERANCE

@@ -1,7 +1,6 @@
 """The user's own W and h."""
 
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,10 @@ from mfsim.formats.checks import slabs as stored_slabs
 from mfsim.formats.labels import Labels
 from mfsim.formats.storage import is_dense
 from mfsim.network import Dense, Diagonal, Network, Outputs, Sparse, Term
-from mfsim.network.computed import slabs
 from mfsim.network.term import Matrix
 from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Use, check_limit
 from mfsim.problems.inputs import NamedVariables, as_floats, square_matrix_from, vector_on_demand
+from mfsim.problems.magnitude import WeightsAsGiven, largest_of
 from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, quadratic_form
 from mfsim.problems.scoring import Scoring, Sites
 from mfsim.settings import Data
@@ -41,13 +40,15 @@ class CustomNetwork(Problem):
         terms: list[Term] = [term]
         if not use.self_coupling and (diagonal := term.diagonal()).any():
             terms.append(Diagonal(-diagonal))
-        return GivenNetwork(Network(tuple(terms), bias, use.outputs[0]), matrix, names=names)
+        largest = largest_of(stored_slabs(matrix.data if scipy.sparse.issparse(matrix) else matrix), bias)
+        return GivenNetwork(Network(tuple(terms), bias, use.outputs[0]), matrix, largest, names=names)
 
 
 @dataclass
-class GivenNetwork(ScoredByParts, NamedVariables):
+class GivenNetwork(ScoredByParts, NamedVariables, WeightsAsGiven):
     network: Network
     matrix: Matrix
+    largest_weight: float
     objective_name: str = "energy"
     defines_success: bool = False
     names: Labels | None = None
@@ -64,7 +65,4 @@ class GivenNetwork(ScoredByParts, NamedVariables):
         return 2 * bits - 1 if self.network.outputs is Outputs.SPIN else bits
 
     def defaults(self) -> Defaults:
-        weights = self.matrix.data if scipy.sparse.issparse(self.matrix) else self.matrix
-        biases = (self.network.bias[slab] for slab in slabs(self.network.size))
-        largest = max(np.abs(values).max() for values in chain(stored_slabs(weights), biases))
-        return {"run": {"precision": "float64"}} if largest and not 1e-15 < largest < 1e15 else {}
+        return self.precision_defaults()

@@ -36,7 +36,8 @@ class SparseRows(NamedTuple):
     @classmethod
     def of(cls, matrix: Matrix, sites: Sites) -> "SparseRows":
         rows = matrix if sites.is_whole(matrix.shape[0]) else matrix[sites.own]
-        return cls(np.asarray(rows.indptr), sites.rows(rows.indices), np.asarray(rows.data))
+        starts = np.array(rows.indptr)  # a copy, so that a mapped file that changes cannot lead outside the tables
+        return cls(starts, sites.rows(rows.indices), np.asarray(rows.data))
 
     def product(self, answers: Table, k: int, coding: Coding, total: Lanes) -> Lanes:
         for entry in range(self.starts[k], self.starts[k + 1]):

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import frexp, isfinite, ldexp, prod
+from math import isfinite, ldexp, prod
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -23,13 +23,13 @@ from mfsim.problems.base import Defaults, Instance, ScoredByParts, Use, check_li
 from mfsim.problems.graphs import Drawing, GraphProblem
 from mfsim.problems.inputs import NamedVariables, as_floats
 from mfsim.problems.lattice_model import LatticeModel, lattice_graph
+from mfsim.problems.magnitude import WeightsAsGiven, largest_of, normalizing_exponent
 from mfsim.problems.matrix_model import MatrixModel
 from mfsim.problems.quadratic import AS_IT_IS, AS_SPIN, Coding
 from mfsim.problems.scoring import Scoring, Sites, WholeScorer, always_valid
 
 NO_PAIRS = np.zeros(0, int), np.zeros(0, int), np.zeros(0)
 
-_ORDINARY = 2.0**-30, 2.0**30  # weights whose largest lies here are safe in float32
 _WEIGHTS = 1  # tells the weights' random numbers from those that chose the edges
 _DRAWN_UP_TO = 2**14  # sites of a lattice whose bonds a result keeps, for its report
 
@@ -105,7 +105,7 @@ class Model:
     def scaled(self) -> tuple[Matrix, np.ndarray]:
         """As `ising`, but extreme weights are brought near 1 by a power of two, so that float32 can hold them."""
         couplings, bias = self.ising
-        if not (exponent := _excess(np.abs(couplings.data).max(initial=0), bias)):
+        if not (exponent := normalizing_exponent(largest_of([couplings.data], bias))):
             return couplings, bias
         couplings = couplings.copy()
         couplings.data = np.ldexp(couplings.data, -exponent)
@@ -116,12 +116,6 @@ def _magnitude(values: ByNeuron) -> float:
     if getattr(values, "constant", None) is not None:
         return abs(values.constant) * len(values)
     return sum(np.abs(values[slab]).sum() for slab in slabs(len(values)))
-
-
-def _excess(largest_coupling: float, bias: np.ndarray) -> int:
-    """The power of two to divide extreme weights by, and 0 for ordinary ones."""
-    largest = max(largest_coupling, np.abs(bias).max(initial=0))
-    return 0 if _ORDINARY[0] < largest < _ORDINARY[1] else frexp(largest)[1]
 
 
 class Pairs(NamedTuple):
@@ -200,6 +194,11 @@ class SpinProblem(GraphProblem):
         description="The weights of a generated graph: ±1 or standard normal, drawn from `seed`, or a number for all "
         "alike. By default 1, but `pm1` on a lattice.",
     )
+    normalize: bool = Field(
+        False,
+        description="Bring W and h near 1 by a power of two if the largest is beyond 2^±30, so that float32 holds "
+        "them. The dynamics' settings and the energies are then in that unit, and the objective in the instance's.",
+    )
 
     @field_validator("distribution", mode="before")
     @classmethod
@@ -222,6 +221,8 @@ class SpinProblem(GraphProblem):
             raise ValueError("""'shape' needs generator = "lattice\"""")
         if self.generator == "lattice" and (self.shape is None or self.n is not None):
             raise ValueError("a lattice takes its size from 'shape', such as [16, 16, 16], and not from 'n'")
+        if self.generator == "lattice" and self.normalize:
+            raise ValueError("a lattice cannot be normalized; give 'distribution' and 'bias' in another unit")
         return self
 
     def is_random(self) -> bool:
@@ -258,34 +259,57 @@ class SpinProblem(GraphProblem):
         if isinstance(drawing.graph, DenseGraph):
             return self._on_matrix(drawing.graph, use)
         model = self.model(drawing)
-        couplings, bias = model.scaled()
-        network = use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN))
-        drawn = drawing if self.has_edges else None
+        couplings, bias = model.scaled() if self.normalize else model.ising
         return SpinInstance(
-            network, model, drawn, self.low, self.objective_name, model.maximize, names=drawing.graph.names
+            network=use.binary(Network((matrix_term(couplings),), bias, Outputs.SPIN)),
+            model=model,
+            largest_weight=largest_of([couplings.data], bias),
+            drawing=drawing if self.has_edges else None,
+            low=self.low,
+            objective_name=self.objective_name,
+            maximize=model.maximize,
+            names=drawing.graph.names,
         )
 
     def _on_lattice(self, lattice: Lattice, use: Use) -> Instance:
-        model = LatticeModel(unary := self.unary(lattice.size), lattice)
+        unary = self.unary(lattice.size)
+        model = LatticeModel(unary, lattice)
         term, bias = model.ising()
-        network = use.binary(Network((term,), bias, Outputs.SPIN, lattice=lattice.shape))
-        drawn = self.drawing() if self.has_edges and lattice.size <= _DRAWN_UP_TO else None
-        return SpinInstance(network, model, drawn, self.low, self.objective_name, unary.maximize)
+        typical_bond = 1.0 if isinstance(lattice.distribution, str) else lattice.distribution
+        return SpinInstance(
+            network=use.binary(Network((term,), bias, Outputs.SPIN, lattice=lattice.shape)),
+            model=model,
+            largest_weight=largest_of([np.array(typical_bond)], unary.linear),
+            drawing=self.drawing() if self.has_edges and lattice.size <= _DRAWN_UP_TO else None,
+            low=self.low,
+            objective_name=self.objective_name,
+            maximize=unary.maximize,
+        )
 
     def _on_matrix(self, graph: DenseGraph, use: Use) -> Instance:
-        unary, share = self.model(Drawing(graph.diagonal())), 0.5 if self.has_edges and graph.mirrored else 1.0
-        model = MatrixModel(unary, as_floats(graph.matrix), share)
+        unary = self.model(Drawing(graph.diagonal()))
+        model = MatrixModel(unary, as_floats(graph.matrix), share=0.5 if self.has_edges and graph.mirrored else 1.0)
         term, bias = model.ising()
-        exponent = _excess(abs(term.weight) * model.largest, bias)
-        term, bias = replace(term, weight=ldexp(term.weight, -exponent)), np.ldexp(bias, -exponent)
-        network = use.binary(Network((term,), bias, Outputs.SPIN))
-        return SpinInstance(network, model, None, self.low, self.objective_name, unary.maximize, names=graph.names)
+        largest = largest_of([np.array(term.weight * model.largest)], bias)
+        exponent = normalizing_exponent(largest) if self.normalize else 0
+        term = replace(term, weight=ldexp(term.weight, -exponent))
+        return SpinInstance(
+            network=use.binary(Network((term,), np.ldexp(bias, -exponent), Outputs.SPIN)),
+            model=model,
+            largest_weight=ldexp(largest, -exponent),
+            drawing=None,
+            low=self.low,
+            objective_name=self.objective_name,
+            maximize=unary.maximize,
+            names=graph.names,
+        )
 
 
 @dataclass
-class SpinInstance(ScoredByParts, NamedVariables):
+class SpinInstance(ScoredByParts, NamedVariables, WeightsAsGiven):
     network: Network
     model: Model | MatrixModel | LatticeModel
+    largest_weight: float
     drawing: Drawing | None  # if a report can draw the solution on it
     low: int
     objective_name: str = "objective"
@@ -295,7 +319,7 @@ class SpinInstance(ScoredByParts, NamedVariables):
     chosen: dict[str, Any] = field(default_factory=dict)  # the values used for the problem's open settings
 
     def defaults(self) -> Defaults:
-        return {"problem": self.chosen} if self.chosen else {}
+        return self.precision_defaults() | ({"problem": self.chosen} if self.chosen else {})
 
     def variable_names(self) -> Labels | None:
         return self.names

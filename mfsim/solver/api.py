@@ -1,6 +1,7 @@
 """`solve`, from the user's instance to the answer and its file."""
 
 from collections.abc import Callable, Hashable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,7 @@ from mfsim.formats.models import is_bqm, problem_of_vartype, refuse_other_models
 from mfsim.lanes import compiling_seconds
 from mfsim.progress import shown_in_notebooks
 from mfsim.results.display import solution_html
-from mfsim.results.files import atomically, claim
+from mfsim.results.files import atomically, reserved
 from mfsim.results.numbers import amount, counted
 from mfsim.results.statistics import wilson_interval
 from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally, best_distinct
@@ -129,12 +130,12 @@ def solve(
         options = dict(limits) | {"start": start, "out": out, "force": force, "since": since}
         return reporting_on_ranks(ranks, solve, data, problem, progress=progress, **options, **settings)
     group, compiled_before = world(comm), compiling_seconds()
-    with group.together():
+    with group.together(), ExitStack() as cleanup:
         paths = [value for value in (data, start, *settings.values()) if isinstance(value, Path)]
         if group.from_root(lambda: read_streams(paths) != {}):
             data, start, settings = group.broadcast((data, start, settings))
         if out is not None:
-            group.from_root(lambda: claim(Path(out), replace=force))
+            group.from_root(lambda: _reserve(Path(out), force, cleanup))
         with group.agreed():
             kind = _kind_of(data) if problem is None else str(problem).lower()
             given = {key: value for key, value in settings.items() if value is not None}
@@ -237,6 +238,11 @@ def _ending(search: RankSearch) -> str:
 def _objective(search: RankSearch, score: float) -> float | None:
     value = search.sign * score + 0.0
     return None if score == np.inf else int(value) if value.is_integer() and abs(value) <= 2**53 else value
+
+
+def _reserve(out: Path, force: bool, cleanup: ExitStack) -> None:
+    """Keep every other solver from this name until `cleanup` closes."""
+    cleanup.enter_context(reserved(out, replace=force))
 
 
 def _write(path: Path, source: Graph | Cities | Assignment | None, summary: dict[str, Any]) -> None:

@@ -10,14 +10,21 @@ from mfsim.exchange.layout import assign_modules, check_count, metis_parts, site
 from mfsim.formats.parsed import parsing_once
 from mfsim.network import Network
 from mfsim.problems import Instance
+from mfsim.results.hdf5 import opening, read_array
 from mfsim.studies.clusters import potts_clusters
 from mfsim.studies.matching import with_labels_matched
 from mfsim.studies.settle import settled_job
 from mfsim.transport import Group
 
 
-def prepare(config: Config, world: Group, default_modules: int | None = None, instance: Instance | None = None) -> Job:
-    """Collective. The module count defaults to the number of ranks."""
+def prepare(
+    config: Config,
+    world: Group,
+    default_modules: int | None = None,
+    instance: Instance | None = None,
+    resumed: Path | None = None,
+) -> Job:
+    """Collective. The module count defaults to the number of ranks. `resumed` is the file of a run to continue."""
     instance = instance or build(config, world)
     with world.agreed():
         config = with_labels_matched(config, instance)
@@ -25,7 +32,7 @@ def prepare(config: Config, world: Group, default_modules: int | None = None, in
     layout = config.modules.layout
     if isinstance(layout, str) and layout in ("metis", "potts"):
         # The root decides, so that no rounding in a partitioner can set the ranks apart.
-        layout = world.from_root(lambda: _partitioned(network, layout, count))
+        layout = world.from_root(lambda: _partitioned(network, layout, count, resumed))
     with world.agreed():
         module_of = assign_modules(network, layout, config.modules.count, count)
     return settled_job(config, instance, module_of, world)
@@ -43,6 +50,12 @@ def build(config: Config, world: Group) -> Instance:
         return instance or config.problem.build(config.use())
 
 
-def _partitioned(network: Network, layout: str, count: int) -> np.ndarray:
+def _partitioned(network: Network, layout: str, count: int, resumed: Path | None) -> np.ndarray:
+    """A run that is resumed keeps its modules, since another version of a partitioner would find others."""
     check_count(network, count)
+    if resumed:
+        with opening(resumed) as file:
+            stored = read_array(file["network/module"])
+        if (len(stored), stored.max() + 1) == (network.size, count):  # or else a setting has changed
+            return stored
     return (potts_clusters if layout == "potts" else metis_parts)(site_graph(network, layout), count)

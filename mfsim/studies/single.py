@@ -17,17 +17,19 @@ from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.memory import refusing_excess
 from mfsim.progress import counting, shown_in_notebooks
-from mfsim.results.files import reserved
+from mfsim.results.files import reserved, tidied_after
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.loading import load
 from mfsim.results.run import Run
 from mfsim.settings import locate
+from mfsim.studies.first_sample import FirstSample
 from mfsim.studies.prepare import prepare
 from mfsim.studies.resuming import as_begun, begun_with, check_resumable, settings_of
 from mfsim.transport import Group, world
 from mfsim.transport.relay import reporting_on_ranks
 from mfsim.transport.signals import stop_requests
 from mfsim.transport.spawn import needs_launch
+from mfsim.version import __version__
 
 
 @shown_in_notebooks(counting("trials"))
@@ -65,7 +67,8 @@ def run(
     group = Group() if launch else world(comm)
     tables = read_together(group, config, overrides, **sections)
     if launch:
-        result = reporting_on_ranks(ranks, _whole_run, tables, None, out, resume, force, progress=progress)
+        with tidied_after(None if out is None else Path(out)):
+            result = reporting_on_ranks(ranks, _whole_run, tables, None, out, resume, force, progress=progress)
     else:
         result = _whole_run(tables, group, out, resume, force, progress)
     return replace(result, config=repeatable(result.config, tables))
@@ -112,7 +115,8 @@ def _open(tables: Tables, group: Group, session: Session, resume: bool, force: b
         config = Config.parse(tables)
         session.watch = InputWatch(input_files(config))
         _refuse_output_over_input(config, session.output)
-    job = prepare(config, group, saved.summary["modules"] if saved else None)
+    modules = saved.summary["modules"] if saved else None
+    job = prepare(config, group, modules, resumed=session.output if saved else None)
     if session.output:
         session.resume = saved is not None
         session.inputs = group.from_root(job.config.fingerprints)
@@ -120,7 +124,16 @@ def _open(tables: Tables, group: Group, session: Session, resume: bool, force: b
         session.watch.check_all()
     if saved:
         group.from_root(lambda: check_resumable(saved, config, job.config, session.inputs))
+    if saved and saved.provenance["mfsim_version"] != __version__:
+        first_sample = group.from_root(lambda: _first_sample_in(saved))
+        first_sample.check_repeated_by(job, group, saved.provenance["mfsim_version"])
     return job
+
+
+def _first_sample_in(saved: Run) -> FirstSample:
+    assert saved.path is not None
+    with opening(saved.path) as file:
+        return FirstSample.of(read_run(file, lazily=True))
 
 
 def simulate(job: Job, group: Group | None = None) -> Run:

@@ -227,3 +227,11 @@ def test_a_period_that_was_given_up_is_run_again_to_the_same_bits(monkeypatch):
     with pytest.raises(mfsim.Interrupted):
         mfsim.run(COMMON, **case, out="run.h5")
     assert_identical(resume(case), expected)
+
+
+def test_a_resumed_run_keeps_the_modules_that_its_partitioner_found(monkeypatch):
+    case = {"problem": random_network(53, 0.08), "modules": {"count": 3, "layout": "metis"}, "exchange": {"t_com": 0.3}}
+    expected = mfsim.run(COMMON, **case)
+    interrupt(case)
+    monkeypatch.setattr("mfsim.studies.prepare.metis_parts", lambda graph, count: np.arange(53) % count)
+    assert_identical(resume(case), expected)

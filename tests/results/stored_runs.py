@@ -66,7 +66,17 @@ STARTED_WITH = {
         "run": {"trials": 3, "t_max": 30, "input": {"values": [k % 3 - 1 for k in range(2500)], "every": 0.01}},
     },
 }
+STARTED_WITH["hybrid"] = {  # Its modules come from a partition that another version would not find again.
+    "problem": {"kind": "coloring", "n": 90, "degree": 3},
+    "modules": {"count": 3, "layout": "potts"},
+    "exchange": {"t_com": 2},
+    "run": {"trials": 3, "t_max": 40, "stop": "never"},
+}
 STARTED_WITH["parts"] = STARTED_WITH["racks"]
+
+# In format 2, this bias was taken by position, though its labels are in another order than the graph's.
+MISREAD = {"problem": {"kind": "ising", "file": "edges.csv", "bias": "bias.csv"}, "run": {"trials": 8, "t_max": 100}}
+MISREAD_FILES = {"edges.csv": "source,target,weight\nc,a,1\na,b,1\n", "bias.csv": "name,bias\na,5\nb,-3\nc,4\n"}
 
 SWEEP = {
     "problem": {"kind": "maxcut", "distribution": "pm1", "degree": 3},

@@ -11,7 +11,7 @@ import pytest
 import mfsim
 from mfsim import report
 from tests.oracle import is_solved_board
-from tests.results.stored_runs import STARTED_WITH, SWEEP
+from tests.results.stored_runs import MISREAD, MISREAD_FILES, STARTED_WITH, SWEEP
 from tests.support import assert_identical
 
 FORMAT_1, FORMAT_2 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2)]
@@ -136,6 +136,15 @@ def test_an_old_run_still_refuses_a_changed_setting(folder, change):
     path = copy_interrupted(folder, "mean_field")
     with pytest.raises(mfsim.InputError, match=f"{next(iter(change))} was"):
         mfsim.run(STARTED_WITH["mean_field"], change, out=path, resume=True)
+
+
+def test_work_on_inputs_that_were_misread_is_not_mixed_with_new():
+    for name, text in MISREAD_FILES.items():
+        Path(name).write_text(text)
+    with pytest.raises(mfsim.InputError, match=r"0\.2\.0 read these inputs in another way"):
+        mfsim.run(MISREAD, out=copy_interrupted(FORMAT_2, "misread"), resume=True)
+    with pytest.raises(mfsim.InputError, match=r"0\.2\.0 read these inputs in another way"):
+        mfsim.sweep(MISREAD, sweep={"run.seed": [0, 1]}, out=copy_interrupted(FORMAT_2, "misread_sweep"), resume=True)
 
 
 def test_an_unfinished_sweep_of_format_1_resumes_with_the_values_that_it_was_started_with():

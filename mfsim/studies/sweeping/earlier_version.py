@@ -16,6 +16,7 @@ from mfsim.results.spool import PointSpool
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep
 from mfsim.results.values import flattened
+from mfsim.studies.first_sample import FirstSample
 from mfsim.studies.resuming import as_begun, settings_of
 from mfsim.studies.sweeping.axes import is_open
 from mfsim.version import __version__
@@ -27,6 +28,7 @@ _SPLITTING = "exchange", "modules", "ranks", "slurm"  # no default follows these
 class StoredRun(NamedTuple):
     settings: dict[str, Any]
     inputs: dict[str, str]  # the hash of each file, by its setting
+    first_sample: FirstSample
 
 
 class OldPoint(NamedTuple):
@@ -35,6 +37,7 @@ class OldPoint(NamedTuple):
     files: list[str]  # the settings that name files
     inputs: dict[str, str]  # the hashes of those files that are known
     version: str
+    first_sample: FirstSample | None  # of one point for each set of input files, whose start is to be repeated
 
     def completing(self, tables: Tables) -> Tables:
         """The tables of a point, with the old values for the settings that are left open."""
@@ -50,6 +53,7 @@ class OldSweep:
         self._rows = {_text(values): row for row, values in enumerate(self._asked)}
         self._rows_when_unsplit = {_text(_unsplit(values)): row for row, values in enumerate(self._asked)}
         self._examples = {self._kinds(row): row for row in runs}
+        self._repeated = set({_text(run.inputs): row for row, run in runs.items()}.values())
 
     @classmethod
     def find(cls, output: Path, base: Tables) -> Self | None:
@@ -98,6 +102,7 @@ class OldSweep:
             files=list(run.inputs),
             inputs={name: digest for name, digest in run.inputs.items() if example == row or name not in values},
             version=self.begun_with,
+            first_sample=run.first_sample if row in self._repeated else None,
         )
 
     def _kinds(self, row: int) -> tuple[Any, ...]:
@@ -119,4 +124,5 @@ def _stored_runs(sweep: Sweep, spool: PointSpool) -> Iterator[tuple[int, StoredR
         if path.exists():
             with opening(path) as file:
                 run = read_run(file[group], lazily=True)
-            yield row, StoredRun(settings_of(run.config), run.provenance["inputs"])
+                stored = StoredRun(settings_of(run.config), run.provenance["inputs"], FirstSample.of(run))
+            yield row, stored

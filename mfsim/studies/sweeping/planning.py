@@ -56,13 +56,13 @@ class JobBuilder:
         self._built_for: Any = None
         self._instance: Instance | None = None
 
-    def job(self, tables: Tables, modules: int | None, group: Group) -> Job:
+    def job(self, tables: Tables, modules: int | None, group: Group, resumed: Path | None = None) -> Job:
         with group.agreed():
             config = Config.parse(tables)
         if (wanted := (plain(config.problem), config.use())) != self._built_for:
             self._built_for = self._instance = None  # never hold two
             self._instance, self._built_for = build(config, group), wanted
-        return prepare(config, group, modules or 1, self._instance)
+        return prepare(config, group, modules or 1, self._instance, resumed)
 
 
 def identify(used: Tables, inputs: dict[str, str], ranks: int | None) -> str:
@@ -110,6 +110,8 @@ def _checked(
     used, inputs = job.config.as_tables(), job.config.fingerprints()
     digest = effect = identify(used, inputs, ranks)
     key = old.key if old and old.key and old.inputs.items() <= inputs.items() else digest + placement
+    if old and old.first_sample and key == old.key:
+        old.first_sample.check_repeated_by(job, Group(), old.version)
     if job.config.exchange.t_com == 0 and not takes_turns(job.config):
         effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.tick}}, inputs, ranks)
     return Point(key, digest, tables, ranks, timing, memory, quick), Resolved(

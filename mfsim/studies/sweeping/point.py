@@ -70,10 +70,10 @@ def _run_despite_damage(
 
 
 def _run(point: Point, session: Session, group: Group, builder: JobBuilder) -> PointResult:
-    job = builder.job(point.tables, point.ranks, group)
+    session.resume = group.broadcast(bool(session.output and session.output.exists()))
+    job = builder.job(point.tables, point.ranks, group, resumed=session.output if session.resume else None)
     session.watch = InputWatch(input_files(job.config))  # It notices any change after the comparison below.
     session.inputs = group.from_root(job.config.fingerprints)
-    session.resume = group.broadcast(bool(session.output and session.output.exists()))
     if identify(job.config.as_tables(), session.inputs, point.ranks) != point.digest:
         raise InputError("an input file or a default has changed since the sweep was planned")
     site, record = Site.of(group), Record()
