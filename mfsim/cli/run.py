@@ -39,6 +39,8 @@ def run(
 
     group = world()
     tables = read_together(group, config, overrides)
+    if "sweep" in tables and group.rank == 0:
+        typer.echo("mfsim: this is one run, which passes over [sweep]. `mfsim sweep` runs its points.", err=True)
     output = output_or_fresh(output, stem, resume, group)
     with progress_bar("trials") as progress:
         result = execute(tables, group, output, resume, force, progress)
