@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+from mfsim.config.playing import playing_whole
 from mfsim.config.plugins import load_plugin, register
 from mfsim.config.recording import file_digest, plain
 from mfsim.config.sections import SECTIONS, Device, Exchange, Modules, Output, RunSection, home_of
@@ -55,7 +56,12 @@ class Config:
     def settlement(self, instance: Instance) -> Settlement:
         """The defaults for this instance. They see neither the modules nor the exchange."""
         dt_is_given = "dt" in self.run.model_fields_set
-        return settle(self.dynamics, instance.defaults(), instance.scales, self.run.dt, dt_is_given)
+        settlement = settle(self.dynamics, instance.defaults(), instance.scales, self.run.dt, dt_is_given)
+        if self.run.input is None:
+            return settlement
+        run = settlement.defaults["run"]
+        run = run | playing_whole(self.run.input, self.run.with_defaults(run), self.dynamics, dt_is_given)
+        return settlement._replace(defaults=settlement.defaults | {"run": run})
 
     def with_defaults(self, settlement: Settlement) -> Self:
         """With its values for the settings that are still open."""

@@ -113,7 +113,7 @@ class Input(Section):
     values: Annotated[Numbers, PlainValidator(Numbers.of)] = Field(
         description="(times, N) values, or (times,) for all neurons alike. After the last, the input is 0."
     )
-    every: float = Field(gt=0, description="How long each row is held.")
+    every: float = Field(gt=0, description="How long each row is held. The default `dt` and `t_max` follow it.")
 
     @property
     def duration(self) -> float:
@@ -133,6 +133,9 @@ class RunSection(Section):
         description="Starting outputs: `[low, high]` to draw from, (N,) or (trials, N) values, or a run to go on from.",
     )
     input: Input | None = Field(None, description="Added to h over time; see below.")
+    input_sampling: Literal["mean", "start"] = Field(
+        "mean", description="What a step that spans several rows of the input gets: their mean over it, or the first."
+    )
 
 
 _SOME = TypeAdapter(tuple[int, ...], config={"defer_build": True})

@@ -7,12 +7,12 @@ import numpy as np
 from mfsim.config import Config
 from mfsim.dynamics.parameter import at, own_part, shared_part
 from mfsim.engine.clock import Clock
+from mfsim.engine.input_segments import InputSegments
 from mfsim.engine.local import LocalNetwork
 from mfsim.exchange.schedule import NEVER
-from mfsim.lanes import Index, Lanes, Table, record, refill, rescale
+from mfsim.lanes import Index, Lanes, Table, inline, record, refill, rescale
 
 _AHEAD = 4096  # steps worked out at a time
-_ROUNDING = 1e-6  # of a step, by which a row of the input may seem to be late
 
 
 @record
@@ -38,13 +38,27 @@ class Undriven(NamedTuple):
         return total
 
 
+@inline
+def _segment_at(starts: Table, step: int) -> int:
+    """The last segment that starts no later than this step, by bisection."""
+    low = 0
+    high = len(starts)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if starts[middle] <= step:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
 @record
 class Driven(NamedTuple):
-    values: Table  # (times, rows), and then zeros for ever
-    rate: float  # times in a step
+    starts: Table  # the first step of each row of `values`
+    values: Table  # (segments, rows); the last segment is zero, and lasts for ever
 
     def at(self, step: int) -> "Drive":
-        return Drive(self.values[min(int((step + _ROUNDING) * self.rate), len(self.values) - 1)])
+        return Drive(self.values[_segment_at(self.starts, step)])
 
 
 @record
@@ -57,12 +71,12 @@ class Drive(NamedTuple):
 
 @record
 class DrivenAlike(NamedTuple):
-    values: Table  # (times,), and then zero for ever
-    rate: float
+    starts: Table  # the first step of each of the `values`
+    values: Table  # (segments,); the last segment is zero, and lasts for ever
     takes: Table  # 1 in each row that has a bias
 
     def at(self, step: int) -> "CommonDrive":
-        return CommonDrive(self.values[min(int((step + _ROUNDING) * self.rate), len(self.values) - 1)], self.takes)
+        return CommonDrive(self.values[_segment_at(self.starts, step)], self.takes)
 
 
 @record
@@ -129,10 +143,11 @@ class Parameters:
 def _input(config: Config, local: LocalNetwork, clock: Clock) -> Undriven | Driven | DrivenAlike:
     if (drive := config.run.input) is None:
         return Undriven()
-    given, rate, dtype = drive.values.array, clock.tick / drive.every, local.tiling.dtype
+    given = drive.values.array
+    dtype = local.tiling.dtype
+    segments = InputSegments.of(len(given), drive.every / clock.tick, config.run.input_sampling)
     takes = np.ones(len(local.numbers), dtype) if local.leading is None else local.leading
     if given.ndim == 1:
-        return DrivenAlike(np.append(given, 0).astype(dtype), rate, takes)
-    values = np.zeros((len(given) + 1, len(takes)), dtype)
-    values[:-1] = given.take(local.numbers, axis=1, mode="clip") * takes
-    return Driven(values, rate)
+        return DrivenAlike(segments.starts, (segments.shares @ given).astype(dtype), takes)
+    own_columns = given.take(local.numbers, axis=1, mode="clip") * takes
+    return Driven(segments.starts, np.ascontiguousarray(segments.shares @ own_columns, dtype))

@@ -12,6 +12,7 @@ from mfsim.results.run import DIVERGED, LONGEST_LISTED, STATUSES, UNFINISHED
 from mfsim.results.statistics import wilson_interval
 
 _WORTH_A_REMARK = 0.25  # of the finished trials
+_ROUNDING = 1e-9  # the share by which two times may differ and still be the same
 
 
 def summarise(job: Job, columns: dict[str, Any], sent: np.ndarray) -> dict[str, Any]:
@@ -62,11 +63,43 @@ def _remarks(job: Job, columns: dict[str, Any], finished: int) -> list[str]:
         remarks.append(f"{counted(cycling, 'trial')} ended in a cycle with the exchange. Lower {shorter}{turns}.")
     if undecided > _WORTH_A_REMARK * finished:
         remarks.append(config.dynamics.undecided_remark())
+    if finished and not remarks and _found_nothing(job, columns):
+        problem = config.problem
+        remarks.append(
+            f"No trial found a solution. Raise run.t_max, or use dynamics.kind = '{problem.default_dynamics}', "
+            f"which is the default for {problem.kind}."
+        )
+    remarks += _input_remarks(job)
     if job.modules > 1 and takes_turns(config):
         remarks.append(
             "At exchange.t_com = 0 the modules take turns, as their neurons do, so ranks wait for each other. "
             "From t_com = 1 they run side by side."
         )
+    return remarks
+
+
+def _found_nothing(job: Job, columns: dict[str, Any]) -> bool:
+    """Whether a dynamics that the user chose never solved a problem, with no stale exchange or target to blame."""
+    config = job.config
+    is_chosen = config.dynamics.kind != config.problem.default_dynamics
+    is_unsplit = job.modules == 1 or config.exchange.t_com == 0
+    seeks_any_solution = job.instance.defines_success and config.problem.target is None
+    ran_properly = not (columns["status"] == DIVERGED).any()
+    return is_chosen and is_unsplit and seeks_any_solution and ran_properly and np.isnan(columns["t_solved"]).all()
+
+
+def _input_remarks(job: Job) -> list[str]:
+    """Where the user's step or length does not play the input as it is written."""
+    run = job.config.run
+    if run.input is None:
+        return []
+    remarks = []
+    if run.input.every < job.clock.tick * (1 - _ROUNDING):
+        what = "their mean" if run.input_sampling == "mean" else "only the first"
+        remedy = "Raise run.input.every to 1" if job.config.dynamics.discrete else "Lower run.dt to run.input.every"
+        remarks.append(f"Each step spans several rows of the input, and gets {what}. {remedy} to play them one by one.")
+    if run.t_max < run.input.duration * (1 - _ROUNDING):
+        remarks.append(f"The input lasts until {run.input.duration:g}, but run.t_max = {run.t_max:g} cuts it short.")
     return remarks
 
 
