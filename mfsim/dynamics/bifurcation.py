@@ -115,8 +115,15 @@ class Bifurcation(Dynamics):
         """c₀ as Goto and others have it, unless the spins would then begin to part only near the end of the run."""
         if {"c0", "stiffness"} <= self.model_fields_set:
             return {}
-        c0 = max(0.5 / scales.field, 1 / scales.spectrum.highest if scales.margin < scales.field else 0)
-        return {"dynamics": {"c0": c0, "stiffness": max(0.0, -scales.spectrum.lowest)}}
+        c0 = 0.5 / scales.field
+        if scales.margin < scales.field:
+            c0 = max(c0, 1 / (scales.evenness * scales.spectrum.highest))
+        settings = {"c0": c0, "stiffness": max(0.0, -scales.spectrum.lowest)}
+        if self.form == "ballistic" or not scales.constrained:
+            return {"dynamics": settings}
+        # Signs that turn in the same step break a constraint together, and fewer do so in a shorter step.
+        step = self.with_defaults(settings).default_step(_USUAL_STEP, inf)
+        return {"dynamics": settings, "run": {"dt": step / 4}}
 
     def longest_step(self, scales: Scales) -> float:
         return self._half_turn(self.update)

@@ -13,7 +13,6 @@ from mfsim.lanes import Lanes, clip, record, sqrt
 from mfsim.network import Outputs
 
 _OVERSHOOT = 1.5  # of the target amplitude, at which x is clipped
-_WEAKEST = 0.3  # the least field on a decided spin, over the holding field, on boards and penalty models
 _ERRORS = 1e-4, 1e4  # the range of e, which would grow without end in a spin that has no field
 
 
@@ -43,6 +42,12 @@ class CimRule(NamedTuple):
         return ((1 - self.p) / 2 + x * x / 4) * x * x / self.coupling
 
 
+def _weakest_field(scales: Scales) -> float:
+    """An estimate of the least field on a decided spin under constraints, fitted on boards and penalty models."""
+    reward = min(max(scales.lone_field, scales.holding_field / 20), scales.holding_field / 2)
+    return 0.6 * reward
+
+
 class Cim(Dynamics):
     """dx/dt = (p − 1 − x²) x + ξ e (W x + h) and de/dt = −r e (x² − a), from e = 1, with |x| ≤ 1.5 √a."""
 
@@ -65,20 +70,21 @@ class Cim(Dynamics):
         return CimRule
 
     def derive(self, scales: Scales) -> Defaults:
-        """Under constraints the search is longer, and only a pump above threshold lets it rest on what it finds."""
+        """Under constraints the search is longer. It ends above threshold and corrects more slowly, to come to rest."""
         if not scales.constrained:
             return {"dynamics": {"coupling": 1 / scales.margin}}
-        return {"dynamics": {"coupling": 2 / scales.holding_field, "p": ramp(-0.5, 1.3)}, "run": {"t_max": 500}}
+        dynamics = {"coupling": 2 / scales.holding_field, "p": ramp(-0.5, 1.1), "rate": ramp(0.4, 0.15)}
+        return {"dynamics": dynamics, "run": {"t_max": 500}}
 
     def longest_step(self, scales: Scales) -> float:
         """The coupling that acts is ξ e, and this leaves room for e to double.
 
-        Under constraints, e grows until a fraction of the holding field makes up for the loss, however small ξ is.
+        Under constraints, e grows until the weakest field on a spin makes up for the loss, however small ξ is.
         """
         target, least_pump = max(ends(self.a)), min(ends(self.p))
         own = 3 * target + max(0, 1 - least_pump)
         coupling = 2 * max(ends(self.coupling))
         if scales.constrained and max(ends(self.rate)) > 0:
             loss = 1 + target - least_pump
-            coupling = max(coupling, loss / (_WEAKEST * scales.holding_field))
+            coupling = max(coupling, loss / _weakest_field(scales))
         return 2 / (own + coupling * scales.linear_stiffness)

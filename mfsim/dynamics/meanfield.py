@@ -159,16 +159,17 @@ class MeanField(Dynamics):
         return {"dynamics": dynamics, "run": {"t_max": min(1000 * ceil(steps / 1000), _MOST_STEPS)}}
 
     def _steady_eta(self, scales: Scales) -> float:
-        """Neurons that answer the same news overshoot together, unless each moves only part of the way."""
-        if self.update == "synchronous" or (self.update == "delayed" and scales.constrained):
-            return 1 / (1 + scales.stiffness / scales.margin)
-        return 1.0
+        """How far each neuron may move in a step, short of overshooting."""
+        return 1 / (1 + scales.stiffness / scales.margin) if self._overshoots(scales) else 1.0
+
+    def _overshoots(self, scales: Scales) -> bool:
+        """Whether so many neurons answer the same news that they would overshoot together."""
+        return self.update == "synchronous" or (self.update == "delayed" and scales.constrained)
 
     def limitations(self, scales: Scales) -> list[str]:
         """The bare equation may swing. On a linear system that is reported as divergence."""
-        on_old_news = self.update == "synchronous" or (self.update == "delayed" and scales.constrained)
         is_bare = min(ends(self.eta)) >= 1 and max(ends(self.noise)) == 0
-        if scales.outputs is Outputs.REAL or not (on_old_news and is_bare):
+        if scales.outputs is Outputs.REAL or not (is_bare and self._overshoots(scales)):
             return []
         if max(ends(self.beta)) * (scales.stiffness - max(ends(self.gamma))) <= 1:
             return []

@@ -66,4 +66,5 @@ class PBit(Dynamics):
 
     def derive(self, scales: Scales) -> Defaults:
         """It starts hot enough to break a constraint, since single flips have no other way between valid answers."""
-        return {"dynamics": {"beta": {"from": _HOT / scales.holding_field, "to": _COLD / scales.margin}}}
+        strongest = scales.holding_field / scales.evenness
+        return {"dynamics": {"beta": {"from": _HOT / strongest, "to": _COLD / scales.margin}}}

@@ -17,6 +17,7 @@ _LANCZOS_STEPS = 24
 _RADIUS = 64  # couplings, at most, from the middle of a sample to its rim
 _SAMPLE = 2**14  # neurons
 _TYPICAL_BIASES = 8  # times the median bias, up to which a bias counts in full however weak the couplings are
+_UNLIKE = 3  # the factor by which two strengths must differ to count as unlike
 _WHOLE_UP_TO = 2**15  # neurons, past which a sample stands for the network
 
 
@@ -74,6 +75,12 @@ def _norm(vector: np.ndarray) -> float:
     return largest * float(np.sqrt(np.square(vector / largest).sum()))
 
 
+def _median(values: np.ndarray) -> float:
+    """The upper one. `np.median` would import `numpy.ma`, which slows start-up."""
+    middle = len(values) // 2
+    return float(np.partition(values, middle)[middle])
+
+
 def _rounded(estimate: float) -> float:
     """To fewer digits than BLAS changes from one processor to another."""
     return float(f"{estimate:.8g}")
@@ -117,7 +124,7 @@ class Scales:
         """
         steady_fields = np.abs(self._undecided_field)
         radius = max(self.spectrum.highest, -self.spectrum.lowest)
-        reach = max(2 * self._swing * radius, _TYPICAL_BIASES * float(np.median(steady_fields)))
+        reach = max(2 * self._swing * radius, _TYPICAL_BIASES * _median(steady_fields))
         if reach > 0:
             steady_fields = np.minimum(steady_fields, reach)
         steady = _rounded(_norm(steady_fields) / np.sqrt(len(self._sample)))
@@ -141,7 +148,31 @@ class Scales:
     @property
     def margin(self) -> float:
         """A field that must be enough to decide a neuron. Under constraints it is far below the typical one."""
-        return min(self.field, self.growth) if self._has_growing_pattern else self.field
+        if not self._has_growing_pattern:
+            return self.field
+        return min(self.field, self.growth * self.evenness)
+
+    @cached_property
+    def evenness(self) -> float:
+        """The growth among the weakly coupled half of the neurons, over that among all, where it is far less; else 1.
+
+        The slack bits of a knapsack are coupled a hundred times as strongly as its items, and a gain that suits them
+        leaves the items undecided. Only networks that look like that pay for the estimate: those with biases, and with
+        inhibition that is very uneven.
+        """
+        network = self._network
+        inhibition = -self._row_sums
+        typical = _median(inhibition)
+        is_uneven = inhibition.min() >= 0 and inhibition.max() > _UNLIKE * typical
+        has_biases = self.field > 1.01 * self._swing * self.spectrum.spread
+        if not (is_uneven and has_biases and len(self._sample) == network.size):
+            return 1.0
+        weak = inhibition <= typical
+        among_weak = Spectrum.of(lambda x: weak * network.multiply(weak * x), network.size)
+        share_a_penalty = -among_weak.lowest > _UNLIKE * among_weak.highest > 0
+        if share_a_penalty and _UNLIKE**2 * among_weak.highest < self.spectrum.highest:
+            return among_weak.highest / self.spectrum.highest
+        return 1.0
 
     @property
     def constrained(self) -> bool:
@@ -151,7 +182,9 @@ class Scales:
     @property
     def holding_field(self) -> float:
         """The field that holds a neuron once all have decided. Under constraints it is about one penalty."""
-        return min(self.field, self._swing * self.spectrum.highest) if self._has_growing_pattern else self.field
+        if not self._has_growing_pattern:
+            return self.field
+        return min(self.field, self._swing * self.spectrum.highest * self.evenness)
 
     @cached_property
     def lone_field(self) -> float:
