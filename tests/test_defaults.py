@@ -13,6 +13,8 @@ from mfsim.network import Outputs
 from mfsim.problems import PROBLEMS
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group
+from tests import penalties
+from tests.default_cases import as_qubo, independent_set, machines, spin_glass, with_large_biases
 from tests.support import assert_identical
 
 PLUGIN = Path(__file__).parents[1] / "examples" / "plugin.py"
@@ -111,3 +113,88 @@ def test_split_with_no_staleness_it_does_as_well_as_whole(dynamics):
     tables = tables_of("maxcut", dynamics) | {"run": {"trials": 16}}
     whole, *split = (mfsim.run(tables, modules={"count": count}).trials.objective.mean() for count in (1, 4, 16))
     assert min(split) > 0.99 * whole
+
+
+# The tests below are a quick sample of benchmarks/defaults.py, which has every size and 1,000 trials.
+
+MACHINES = machines()
+ANNEALERS = [name for name in MACHINES if name != "pbit-synchronous"]
+
+
+def run_of(problem, machine, **run):
+    return mfsim.run(problem=problem, dynamics=MACHINES[machine], run={"trials": 16} | run)
+
+
+@pytest.mark.parametrize("machine", ANNEALERS)
+@pytest.mark.parametrize("n", [10, 15, 24])
+def test_a_fifth_of_the_trials_solve_boards_of_several_sizes(machine, n):
+    trials = 512 if machine == "hopfield" else 32  # its rate is near a quarter, so it takes more trials to tell
+    run = run_of({"kind": "queens", "n": n}, machine, trials=trials)
+    assert run.success_rate >= 0.2
+    assert run.summary["remarks"] == []
+
+
+@pytest.mark.parametrize("machine", ANNEALERS)
+def test_a_few_large_biases_are_followed_and_do_not_spoil_the_other_spins(machine):
+    """The oracle is the same glass under biases that are only just enough to pin those spins."""
+    glass = spin_glass(np.random.default_rng(2), 200, 6)
+    energies = []
+    for strength in 16, 1e3, 1e9:
+        problem = with_large_biases(np.random.default_rng(3), glass, 3, strength)
+        trials = run_of(problem, machine).trials
+        assert (trials.solution[:, :3] * problem["bias"][:3] < 0).all()
+        energies.append(trials.objective.mean() + 3 * strength)
+    assert max(energies[1:]) < 0.97 * energies[0]
+
+
+def greedy_independent_set(edges):
+    """The size of the set that takes each vertex in turn unless it has a neighbour already."""
+    neighbours = (edges + edges.T).toarray() > 0
+    chosen = np.zeros(len(neighbours), bool)
+    for vertex, row in enumerate(neighbours):
+        chosen[vertex] = not chosen[row].any()
+    return chosen.sum()
+
+
+@pytest.mark.parametrize("machine", ANNEALERS)
+def test_an_independent_set_as_a_qubo_beats_a_greedy_one(machine):
+    problem = independent_set(np.random.default_rng(4), 200, 10)
+    assert -np.median(run_of(problem, machine).trials.objective) > greedy_independent_set(problem["file"])
+
+
+@pytest.mark.parametrize("machine", ANNEALERS)
+def test_an_assignment_as_a_qubo_is_feasible_and_costs_less_than_a_random_one(machine):
+    model = penalties.assignment(np.random.default_rng(5), size=12)
+    trials = run_of(as_qubo(model, 100), machine).trials
+    assert np.mean([model.feasible(answer) for answer in trials.solution[:]]) >= 0.75
+    assert np.median(trials.objective) < 0.6 * 12 * model.costs.mean()
+
+
+@pytest.mark.parametrize("machine", ["hopfield", "bifurcation-ballistic-synchronous", "cim"])
+def test_a_knapsack_as_a_qubo_decides_its_items_beside_far_stronger_slack_bits(machine):
+    problem = as_qubo(penalties.knapsack(np.random.default_rng(6), items=30), 2)
+    assert np.median(run_of(problem, machine).trials.objective) < 0  # the value of the empty knapsack
+
+
+@pytest.mark.parametrize("machine", ["brim", "kuramoto", "cim"])
+def test_a_quarter_of_the_default_step_solves_a_board_about_as_often(machine):
+    """The bound is ten points, and twice the standard error of so few trials."""
+    board = {"kind": "queens", "n": 12}
+    usual = run_of(board, machine, trials=64)
+    finer = run_of(board, machine, trials=64, dt=usual.config["run"]["dt"] / 4)
+    assert abs(finer.success_rate - usual.success_rate) <= 0.1 + 2 * (0.5 / 64) ** 0.5
+
+
+@pytest.mark.parametrize(
+    ("problem", "dynamics", "remedy"),
+    [
+        (problem_of("maxcut"), {"kind": "pbit", "update": "synchronous"}, "dynamics.update = 'asynchronous'"),
+        (problem_of("maxcut"), {"kind": "meanfield", "update": "synchronous", "beta": 2}, "Set dynamics.eta"),
+        ({"kind": "queens"}, {"kind": "meanfield", "update": "delayed", "beta": 40}, "Set dynamics.eta"),
+        (independent_set(np.random.default_rng(7), 200, 30), {"kind": "kuramoto"}, "dynamics.kind = 'pbit'"),
+        ({"kind": "queens", "n": 3}, {"kind": "pbit"}, "dynamics.kind = 'id'"),
+    ],
+)
+def test_a_machine_that_cannot_do_a_problem_says_so_and_names_one_that_can(problem, dynamics, remedy):
+    run = mfsim.run(problem=problem, dynamics=dynamics, run={"trials": 16})
+    assert any(remedy in remark for remark in run.summary["remarks"])
