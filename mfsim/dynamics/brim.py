@@ -11,7 +11,9 @@ from mfsim.dynamics import Defaults, Dynamics, NotNegative, Positive, Scales, St
 from mfsim.lanes import Lanes, clip, record, sqrt
 from mfsim.network import Outputs
 
-_HOT = 0.9  # the noise at which random graphs of unit field begin to order
+# The first noise. Random graphs of unit field order below it, under short steps and long ones. Long steps hold nodes
+# closer to their rails, so a cooler start would find them ordered already.
+_HOT = 1.2
 
 
 @record
