@@ -2,9 +2,13 @@
 
 Each comes with a function that works out the objective of a solution from the instance alone. `--configs N` runs N of
 them, and `--first-config SEED` starts from another seed.
+
+`python -m tests.random_configs N` prints a hash of each result, to show that a change to the engine changes no bit.
 """
 
+import hashlib
 import signal
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import combinations
@@ -217,3 +221,14 @@ def interrupted(tables, meetings, **options):
 
     with suppress(mfsim.Interrupted):
         mfsim.run(tables, {"output.checkpoint_every": 1e-9}, out="run.h5", progress=count, **options)
+
+
+def digest(run):
+    """A hash of all arrays of a run."""
+    arrays = (run[f"{group}/{name}"] for group in ("trials", "trace") for name in sorted(getattr(run, group)))
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
+
+
+if __name__ == "__main__":
+    for seed in range(int(sys.argv[1])):
+        print(seed, digest(mfsim.run(random_config(seed).tables)), flush=True)
