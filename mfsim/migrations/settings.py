@@ -48,6 +48,9 @@ def _from_0_2_0(settings: Settings) -> dict[str, Any]:
     bias = settings.get("problem.bias", 0)
     if is_on_a_graph and not (is_generated and isinstance(bias, int | float) and bias == 0):
         changes["problem.normalize"] = True
+    # A step took the row of the input in which it began, and no other.
+    if settings.get("run.input") is not None:
+        changes["run.input_sampling"] = "start"
     # A target overruled the tolerance.
     if kind == "linear" and settings.get("problem.target") is not None:
         changes["problem.tolerance"] = _DEFAULT_TOLERANCE
