@@ -10,6 +10,7 @@ from mfsim.engine.figures import CHANGED, FLIPPED, MOVED, OVERFLOWED, STABILITY,
 from mfsim.engine.job import Job
 from mfsim.lanes import Table, record
 from mfsim.network import Outputs
+from mfsim.problems.overtime import Overtime, WithOvertime
 from mfsim.problems.scoring import RUNAWAY, VALID
 from mfsim.results.run import DIVERGED, SETTLED, SOLVED, TIMEOUT, UNFINISHED
 
@@ -33,6 +34,9 @@ class StopRule(NamedTuple):
     constrained: bool
     sites: int
     decided: float  # the stability past which outputs have left the middle
+    # From this step, a valid answer of decided outputs is settled even while it changes. Where there is such a step,
+    # an invalid answer is never settled, since the forces against it are still growing.
+    settle_after: float
 
     @classmethod
     def of(cls, job: Job, sites: int, history: int) -> "StopRule":
@@ -54,7 +58,13 @@ class StopRule(NamedTuple):
             instance.constrained,
             sites,
             -1.0 if outputs is Outputs.REAL or even == 1 else even + UNDECIDED * (1 - even),
+            _settle_after(job),
         )
+
+
+def _settle_after(job: Job) -> float:
+    time = Overtime.of(job.config.problem).settle_after if isinstance(job.instance, WithOvertime) else None
+    return math.inf if time is None else time / job.clock.tick
 
 
 @record
@@ -147,7 +157,10 @@ class Trials(NamedTuple):
         if rule.when_solved and success:
             status = SOLVED
         firm = acceptable and stability > rule.halt
-        if rule.when_settled and records.is_settled(lane, rule, clock, step, peaks, at, firm):
-            status = SETTLED
+        if rule.when_settled:
+            settled = records.is_settled(lane, rule, clock, step, peaks, at, firm)
+            if rule.settle_after < math.inf:
+                settled = valid and (settled or (step >= rule.settle_after and stability > rule.decided))
+            status = SETTLED if settled else status
         records.status[lane] = DIVERGED if wild else OUT_OF_RANGE if peaks[OVERFLOWED][at] > 0 else status
         records.steps[lane] = step

@@ -12,9 +12,24 @@ from mfsim.network.share import Share
 from mfsim.network.term import Influence, Nothing, Operator, operator
 
 
+class Walls(NamedTuple):
+    """A penalty on the amount by which a group's sum lies further than `room` from its goal.
+
+    It is 0 until the time `start`, and then rises by `growth` in each unit of time. A multiplier keeps pushing after
+    its group is back in place, and so starts avalanches. This penalty stops at once. Its push on a neuron is bounded,
+    so when it rises slowly, the neurons that cost least to move are the only ones that do.
+    """
+
+    room: float
+    low: float  # the ends of an output's range
+    high: float
+    start: float
+    growth: float
+
+
 @dataclass(frozen=True, eq=False)
 class Multipliers(Influence):
-    """An input −λ to the members of each group, with λ += weight · (its sum − goal) at every step.
+    """An input −λ to the members of each group, with dλ/dt = weight · (its sum − goal).
 
     Each module keeps its own λ, from its own outputs and what it last heard of the others.
     While a sum is within `slack` of the goal, its λ returns to 0. An excess counts for at most `limit`,
@@ -25,6 +40,9 @@ class Multipliers(Influence):
     goal: float
     slack: float = 0.0
     limit: float = np.inf
+    walls: Walls | None = None
+    step: float = 1.0  # the time that one step takes
+    origin: int = 0  # the steps of earlier runs that this one goes on from
     has_energy: ClassVar[bool] = False
 
     def footprint(self) -> int:
@@ -32,10 +50,35 @@ class Multipliers(Influence):
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         parts = self.groups.parts(share)
-        shift = share.frame.claim(np.concatenate([parts.owners, np.full(share.span - 1, PADDING)])) - parts.frame_row
+        owners = np.concatenate([parts.owners, np.full(share.span - 1, PADDING)])
+
+        def claim_beside_sums() -> int:
+            """Claim a row of the frame for each sum, and return how far from the sum's own row it lies."""
+            return share.frame.claim(owners) - parts.frame_row
+
         outside = share.theta_ex.claim(parts.owners)
-        numbers = map(float, (self.weight, self.goal, self.slack, self.limit))
-        inner = Integrator(parts.inner, shift, outside - parts.frame_row, *numbers)
+        inner: Operator = Integrator(
+            sums=parts.inner,
+            to_multiplier=claim_beside_sums(),
+            to_outside=outside - parts.frame_row,
+            rate=float(self.weight * self.step),
+            goal=float(self.goal),
+            slack=float(self.slack),
+            limit=float(self.limit),
+        )
+        if self.walls:
+            inner = RisingWalls(
+                integrator=inner,
+                to_clock=claim_beside_sums(),
+                to_height=claim_beside_sums(),
+                to_offset=claim_beside_sums(),
+                origin=float(self.origin),
+                first_step=float(self.origin + self.walls.start / self.step),
+                rise=float(self.walls.growth * self.step),
+                room=float(self.walls.room),
+                low=float(self.walls.low),
+                swing=float(self.walls.high - self.walls.low),
+            )
         if parts.ghost_row is None:
             return inner, Nothing()
         return inner, Remember(parts.outer, share.bounds(parts.owners), parts.ghost_row, outside)
@@ -67,6 +110,45 @@ class Integrator(NamedTuple):
 
     def add(self, frame: Table, i: Index, x: Lanes) -> None:
         self.sums.add(frame, i, x)
+
+
+@operator
+class RisingWalls(NamedTuple):
+    """Adds the input of `Walls` to that of the multipliers, whose sums it shares."""
+
+    integrator: Integrator
+    to_clock: int  # from a sum's row to the count of steps since the first run began
+    to_height: int  # to the penalty's present weight
+    to_offset: int  # to the other modules' sum less the goal
+    origin: float
+    first_step: float
+    rise: float  # of the height, in a step
+    room: float
+    low: float
+    swing: float
+
+    def prepare(self, source: Table, target: Table, theta_ex: Table, module: int) -> None:
+        integrator = self.integrator
+        integrator.prepare(source, target, theta_ex, module)
+        for row in range(integrator.sums.bounds[module], integrator.sums.bounds[module + 1]):
+            clock = maximum(source[row + self.to_clock], self.origin)
+            target[row + self.to_clock] = clock + 1
+            source[row + self.to_height] = self.rise * maximum(clock - self.first_step, 0)
+            source[row + self.to_offset] = theta_ex[row + integrator.to_outside] - integrator.goal
+
+    def field(self, source: Table, i: Index, total: Lanes) -> Lanes:
+        """The push is what the neuron would add to the penalty by going from the low end of its range to the high."""
+        sums = self.integrator.sums
+        excess = sums.members.read(source, sums.first_row, i)
+        excess += sums.members.read(source, sums.first_row + self.to_offset, i)
+        if_low = excess - times(sums.sizes, i, source[i] - self.low)
+        if_high = if_low + times(sums.sizes, i, self.swing)
+        push = maximum(abs(if_high), self.room) - maximum(abs(if_low), self.room)
+        height = sums.members.read(source, sums.first_row + self.to_height, i)
+        return self.integrator.field(source, i, total) - height * push
+
+    def add(self, frame: Table, i: Index, x: Lanes) -> None:
+        self.integrator.add(frame, i, x)
 
 
 @operator

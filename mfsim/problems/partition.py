@@ -24,6 +24,6 @@ class Partition(Balanced):
     def network(self, split: Split, use: Use, balance: Balance) -> Network:
         k, size = split.parts, split.parts * len(split.sizes)
         check_size(size, f"problem.parts = {k}")
-        groups, last = balance.terms(split, Outputs.POTTS)
-        terms = Sparse(split.couplings, k), groups, Diagonal(-groups.diagonal()), *last
+        groups, influences = balance.penalty(split, Outputs.POTTS), balance.influences(split, Outputs.POTTS)
+        terms = Sparse(split.couplings, k), groups, Diagonal(-groups.diagonal()), *influences
         return Network(terms, -groups.multiply(np.full(size, 1 / k)), Outputs.POTTS, k)

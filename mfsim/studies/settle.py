@@ -3,13 +3,20 @@
 from dataclasses import replace
 
 from mfsim.config import Config
+from mfsim.dynamics.settling import Settlement
 from mfsim.engine.clock import with_times_as_run
+from mfsim.engine.earlier import Earlier
 from mfsim.engine.job import Job, default_initial
 from mfsim.network import Network
 from mfsim.network.flaws import Flaws, flawed
 from mfsim.network.layouts import Layout
 from mfsim.problems import Instance
+from mfsim.problems.overtime import Overtime, WithOvertime
 from mfsim.transport import Group
+
+_ANNEALED = 0.8  # of an anneal that can have no overtime; after this share, the objective hardly improves
+_LENGTHS = 3  # of the anneal, that a trial may last
+_STEPS_A_CHECK = 7  # few, to catch an answer that is valid in passing, and odd, to see both halves of a swing
 
 
 def settled_job(config: Config, instance: Instance, module_of: Layout, world: Group) -> Job:
@@ -18,21 +25,60 @@ def settled_job(config: Config, instance: Instance, module_of: Layout, world: Gr
         config.dynamics.check(instance.network)
     settlement = world.from_root(lambda: config.settlement(instance))
     with world.agreed():
-        device = config.device
-        weights = Flaws(device.weight_bits, device.weight_spread, device.seed)
-        network = flawed(instance.network, weights, Flaws(device.bias_bits, device.bias_spread, device.seed))
-        network = network.written_out() if config.problem.coupling == "dense" else network
-        modules = module_of.count
-        if bits := config.exchange.levels(modules, config.modules.per_rack)[-1].bits:
-            network = network.for_bits(bits, module_of)
-        config = _completed(config.with_defaults(settlement), network, modules)
-        job = Job(config, instance, network, module_of)
+        config = _completed(config, settlement, instance, module_of.count)
+        job = Job(config, instance, _network(config, instance, module_of), module_of)
         job.check()
     return job
 
 
-def _completed(config: Config, network: Network, modules: int) -> Config:
+def _completed(given: Config, settlement: Settlement, instance: Instance, modules: int) -> Config:
+    config = given.with_defaults(settlement)
     config = replace(config, dynamics=config.dynamics.lasting(config.run.t_max))
-    initial = default_initial(network) if config.run.initial is None else config.run.initial
+    if isinstance(instance, WithOvertime):
+        config = _with_overtime(config, instance, given.run.model_fields_set)
+    initial = default_initial(instance.network) if config.run.initial is None else config.run.initial
     config = config.changed("modules", count=modules).changed("run", initial=initial)
     return with_times_as_run(config)
+
+
+def _with_overtime(config: Config, instance: WithOvertime, given: set[str]) -> Config:
+    """Let trials outlast their anneal, which has been given the length `run.t_max`.
+
+    `given` names the user's own settings of the run. Overtime costs little, since nearly all trials settle early in it.
+    """
+    run, (settle_after, growth) = config.run, Overtime.of(config.problem)
+    if instance.has_overtime_by_default and run.stop == "settled":
+        if settle_after is None:
+            annealed = _ANNEALED * run.t_max if "t_max" in given else run.t_max
+            settle_after = max(annealed, run.input.duration if run.input else 0.0)
+        if "t_max" not in given:
+            config = config.changed("run", t_max=_LENGTHS * max(run.t_max, settle_after))
+        if "check_every" not in given:
+            config = config.changed("run", check_every=min(run.check_every, _STEPS_A_CHECK * _step(config)))
+        if growth is None and settle_after < config.run.t_max:
+            growth = instance.last_penalty / (config.run.t_max - settle_after)
+    return config.changed("problem", settle_after=settle_after, penalty_growth=growth or 0.0)
+
+
+def _network(config: Config, instance: Instance, module_of: Layout) -> Network:
+    """The instance's network, as this run's clock, device and links have it."""
+    network, origin = instance.network, 0
+    if isinstance(instance, WithOvertime):
+        settle_after, growth = Overtime.of(config.problem)
+        if growth:
+            network = instance.with_rising_penalty(settle_after or 0.0, growth)
+            earlier = Earlier.of(config, network)
+            origin = earlier.steps if earlier else 0
+    network = network.on_clock(_step(config), origin)
+    device = config.device
+    weights = Flaws(device.weight_bits, device.weight_spread, device.seed)
+    network = flawed(network, weights, Flaws(device.bias_bits, device.bias_spread, device.seed))
+    network = network.written_out() if config.problem.coupling == "dense" else network
+    if bits := config.exchange.levels(module_of.count, config.modules.per_rack)[-1].bits:
+        network = network.for_bits(bits, module_of)
+    return network
+
+
+def _step(config: Config) -> float:
+    """The time that one step takes."""
+    return 1.0 if config.dynamics.discrete else config.run.dt

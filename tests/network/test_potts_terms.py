@@ -67,6 +67,43 @@ def test_multipliers_equal_the_oracle(count, imbalance):
     np.testing.assert_allclose(run.trials.energy, expected.energy, atol=1e-8)
 
 
+def with_rising_penalty(initial, steps, start, growth, capacity):
+    """One-by-one updates in which a vertex also pays for what it would add to the parts' distance from balance."""
+    x, field_size = initial.reshape(-1, N, K).copy(), max(1, np.sqrt(GRAPH.sum() / N))
+    share = SIZES.sum() / K
+
+    def distance(sizes):
+        return np.maximum(abs(sizes - share) - (capacity - share), 0) / SIZES.mean()
+
+    for step in range(steps):
+        height = field_size * growth * max(step - start, 0)
+        for vertex in range(N):
+            others = SIZES @ x - SIZES[vertex] * x[:, vertex]
+            field = (x.reshape(-1, N * K) @ WEIGHTS + BIAS).reshape(-1, N, K)[:, vertex]
+            weights = np.exp(field - height * (distance(others + SIZES[vertex]) - distance(others)))
+            x[:, vertex] = weights / weights.sum(axis=1, keepdims=True)
+    return x.reshape(-1, N * K)
+
+
+def rising_run(initial, steps, count):
+    return mfsim.run(
+        problem=PROBLEM | {"settle_after": 2, "penalty_growth": 0.2, "imbalance": 5},
+        dynamics={"beta": 1},
+        modules={"count": count},
+        run={"trials": 3, "t_max": steps, "initial": initial, **EXACT},
+        output={"final_state": True},
+    )
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_the_rising_penalty_equals_its_equation_and_begins_afresh_in_a_run_that_goes_on(count):
+    first, expected = rising_run(INITIAL, 9, count), with_rising_penalty(INITIAL, 9, 2, 0.2, capacity=63)
+    assert abs(expected - with_rising_penalty(INITIAL, 9, 2, 0, capacity=63)).max() > 1e-3
+    np.testing.assert_allclose(first.trials.x, expected, atol=1e-8)
+    second = rising_run(first, 5, count)
+    np.testing.assert_allclose(second.trials.x, with_rising_penalty(expected, 5, 2, 0.2, capacity=63), atol=1e-8)
+
+
 def test_gains_scale_the_whole_input_and_leave_the_energy_alone():
     run, strength = run_of("asynchronous", 3, {}, even_gain=True), 1 + GRAPH.sum(axis=1)
     gains = np.repeat(strength.mean() / strength, K)
@@ -76,9 +113,9 @@ def test_gains_scale_the_whole_input_and_leave_the_energy_alone():
     np.testing.assert_allclose(run.trials.energy, potential - (x * (x @ WEIGHTS / 2 + BIAS)).sum(axis=1), atol=1e-8)
 
 
-def test_a_checkpoint_keeps_the_multipliers():
+def test_a_checkpoint_keeps_the_multipliers_and_the_rising_penalty():
     settings = {
-        "problem": {"kind": "partition", "n": 40, "parts": 3},
+        "problem": {"kind": "partition", "n": 40, "parts": 3, "settle_after": 0},
         "modules": {"count": 3},
         "exchange": {"t_com": 7},
         "run": {"trials": 16, "t_max": 200},
