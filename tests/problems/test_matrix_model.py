@@ -24,6 +24,16 @@ def random_matrix(form, dtype=np.float64, scale=1):
     return (scale * {"any": matrix, "symmetric": matrix + matrix.T, "upper": np.triu(matrix)}[form]).astype(dtype)
 
 
+def least_by_descents(matrix, starts=2000):
+    """The least xᵀQx that steepest descents from random starts reach, which at this size is the optimum."""
+    x = np.random.default_rng(2).integers(2, size=(starts, len(matrix)))
+    couplings = matrix + matrix.T - 2 * np.diag(matrix.diagonal())
+    while (changes := (1 - 2 * x) * (x @ couplings + matrix.diagonal())).min() < 0:
+        improving = np.flatnonzero(changes.min(axis=1) < 0)
+        x[improving, changes[improving].argmin(axis=1)] ^= 1
+    return ((x @ matrix) * x).sum(axis=1).min()
+
+
 def built(**problem):
     config = Config.parse({"problem": problem})
     return config.problem.build(config.use())
@@ -67,7 +77,7 @@ def test_a_run_in_modules_reports_the_true_value(scale):
     )
     x = np.array(run.best_solution)
     assert run.best_objective == pytest.approx(x @ matrix @ x, rel=1e-12, abs=0)
-    assert run.best_objective <= 0.9 * scale * mfsim.solve(random_matrix("upper"), "qubo", time_limit=0.1).objective
+    assert run.best_objective <= 0.95 * scale * least_by_descents(random_matrix("upper"))
     assert "edges" not in run.network
 
 
