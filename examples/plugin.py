@@ -57,7 +57,7 @@ class Oscillators(Dynamics):
 
     def longest_step(self, scales):
         """Optional: the default `run.dt` stays below this, and a longer one gets a remark."""
-        return 2 / (3 + max(ends(self.coupling)) * scales.stiffness)
+        return 2 / (3 + max(ends(self.coupling)) * scales.linear_stiffness)
 
 
 @dataclass

@@ -162,6 +162,12 @@ def test_an_independent_set_as_a_qubo_beats_a_greedy_one(machine):
     assert -np.median(run_of(problem, machine).trials.objective) > greedy_independent_set(problem["file"])
 
 
+def test_large_biases_that_keep_a_few_vertices_out_do_not_empty_the_oscillators_set():
+    problem = independent_set(np.random.default_rng(4), 200, 10)
+    problem["bias"] = np.where(np.arange(200) < 3, 1000, -1)
+    assert -np.median(run_of(problem, "kuramoto").trials.objective) > greedy_independent_set(problem["file"])
+
+
 @pytest.mark.parametrize("machine", ANNEALERS)
 def test_an_assignment_as_a_qubo_is_feasible_and_costs_less_than_a_random_one(machine):
     model = penalties.assignment(np.random.default_rng(5), size=12)

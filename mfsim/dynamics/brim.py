@@ -65,7 +65,8 @@ class Brim(Dynamics):
         """
         unit = scales.margin * (scales.holding_field / scales.margin) ** 0.5
         noise = ramp(_HOT / max(ends(self.tau)) ** 0.5, 0)
-        return {"dynamics": {"coupling": 1 / unit, "noise": noise}}
+        run = {"t_max": 600} if scales.constrained else {}
+        return {"dynamics": {"coupling": 1 / unit, "noise": noise}, "run": run}
 
     def rest_time(self) -> float:
         return ends(self.tau)[1]

@@ -14,7 +14,7 @@ _LOCKED = 0.8  # the last K on random graphs of unit field
 _HOT, _COLD = 0.8, 0.2  # the first and the last noise on such graphs
 _LOCKED_UNDER_CONSTRAINTS = 0.42  # the last K over c times the holding field
 _FIRST_LOCK = 0.7  # the first K over c times the barrier
-_HIGHEST_BARRIER = 3  # over the reward; past it, no settings find independent sets within a tenth of the best
+_HIGHEST_BARRIER = 3  # over the reward; past it, a search of the settings finds no large independent sets
 _MOST_HASTE = 6  # the greatest c times the holding field; more needs shorter steps, and gains little
 
 

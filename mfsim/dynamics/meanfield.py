@@ -156,7 +156,8 @@ class MeanField(Dynamics):
             "eta": eta,
             "halt": 1.0,
         }
-        return {"dynamics": dynamics, "run": {"t_max": min(1000 * ceil(steps / 1000), _MOST_STEPS)}}
+        thousands = ceil(round(steps) / 1000)
+        return {"dynamics": dynamics, "run": {"t_max": min(1000 * max(1, thousands), _MOST_STEPS)}}
 
     def _steady_eta(self, scales: Scales) -> float:
         """How far each neuron may move in a step, short of overshooting."""

@@ -176,8 +176,8 @@ class Scales:
 
     @property
     def constrained(self) -> bool:
-        """Whether penalties make up most of the field of random outputs, as they do not in a spin glass."""
-        return self.margin < self.field / 2
+        """Whether stiff penalties make up most of the field of random outputs, as they do not in a spin glass."""
+        return 2 * self.margin < min(self.field, self.linear_stiffness)
 
     @property
     def holding_field(self) -> float:
@@ -188,13 +188,13 @@ class Scales:
 
     @cached_property
     def lone_field(self) -> float:
-        """The root mean square of the field while all neurons are in the state that most of them end in.
+        """The median size of the field while all neurons are in the state that most of them end in.
 
         Under constraints it is the reward for the first neuron that leaves that state.
         """
         level = self.outputs.low if self._share_on <= 0.5 else self.outputs.high
         fields = self._network.bias[self._sample] + level * self._row_sums
-        return _rounded(_norm(fields) / np.sqrt(len(self._sample)))
+        return _rounded(_median(np.abs(fields)))
 
     @property
     def _has_growing_pattern(self) -> bool:
