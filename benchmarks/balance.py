@@ -1,7 +1,7 @@
 """How often bisections and partitions end in balance with default settings, and what they cut beside METIS.
 
 A cell has the share of trials that ended in balance, their mean cut, and the mean steps of a trial.
-No default was searched on these graphs, whose seed and sizes are their own.
+Of these graphs, only add20 and uk had a part in the search for the defaults.
 """
 
 import argparse
@@ -19,7 +19,7 @@ SEED = 1859
 UPDATES = {update: {"kind": "meanfield", "update": update} for update in ("asynchronous", "synchronous", "delayed")}
 CONTINUOUS = {kind: {"kind": kind} for kind in ("hopfield", "id", "bifurcation", "brim", "kuramoto", "cim")}
 DYNAMICS = UPDATES | {"pbit": {"kind": "pbit"}} | CONTINUOUS
-LONGEST_HISTORY = 2**25  # outputs that a trial of the delayed update may keep
+LONGEST_HISTORY = 2**25  # outputs that a trial of the delayed update may keep in a partition
 
 
 def generated(generator, n, **settings):
@@ -38,7 +38,7 @@ GRAPHS = dict(
         generated("random", 5000, degree=6),
         generated("grid", 320),
         generated("grid", 1155),
-        generated("grid", 5000),
+        generated("grid", 4761),
         generated("planar", 208),
         generated("planar", 1200),
         generated("planar", 4999),
@@ -129,8 +129,21 @@ def synchronous_pbits(arguments):
         table_row(beta, penalty, rate, cell(run_of(problem, dynamics, arguments.trials, changes)))
 
 
+def delayed_lengths(arguments):
+    """A search for the steps that the delayed update needs in one module. The last column has the hybrid."""
+    lengths = 4000, 16_000, 64_000
+    table_header("graph", "asynchronous", *(f"delayed, t_max {length}" for length in lengths), "hybrid")
+    for name in arguments.graphs or ["random 240, degree 5", "random 1500, degree 2.5"]:
+        problem = {"kind": "bisection", **GRAPHS[name]}
+        hybrid = {"modules.count": problem["n"] // 50, "modules.layout": "metis", "exchange.order": "sequential"}
+        cases = [*({"run.t_max": length} for length in lengths), hybrid]
+        delayed = [run_of(problem, UPDATES["delayed"], arguments.trials, changes) for changes in cases]
+        table_row(name, cell(run_of(problem, UPDATES["asynchronous"], arguments.trials)), *map(cell, delayed))
+
+
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (bisections, partitions, quarter_steps, modules, synchronous_pbits)}
+    every = bisections, partitions, quarter_steps, modules, synchronous_pbits, delayed_lengths
+    tables = {table.__name__: table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with walshaw/")
     parser.add_argument("--only", choices=tables, nargs="+")

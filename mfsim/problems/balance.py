@@ -189,7 +189,7 @@ class Parts(GraphInstance, ScoredByParts, WithOvertime):
         if self.is_plain:
             return {}
         if Trait.SIGMOID in self.use.traits:
-            return {"dynamics": self._annealed_sigmoid(), "run": {"dt": 0.05, "t_max": 400}}
+            return {"dynamics": self._annealed_sigmoid(), "run": {"dt": 0.05, "t_max": 300}}
         tuning = tuning_for(self.use)
         return {
             "dynamics": {"noise": tuning.noise} if tuning.noise else {},
