@@ -115,7 +115,7 @@ def _diffusion(n: int, unit: float) -> Defaults:
     first_noise = (2 * coupling * hottest) ** 0.5
     return {
         "dynamics": {"coupling": coupling / unit, "noise": schedule(first_noise, 0.66 * first_noise)},
-        "run": {"dt": 0.01, "t_max": max(600, 2.5 * n * n), "check_every": 0.5, "stop": "solved"},
+        "run": {"dt": 0.01, "t_max": max(600, 4 * n * n), "check_every": 0.5, "stop": "solved"},
     }
 
 
