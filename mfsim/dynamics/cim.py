@@ -70,11 +70,14 @@ class Cim(Dynamics):
         return CimRule
 
     def derive(self, scales: Scales) -> Defaults:
-        """Under constraints the search is longer. It ends above threshold and corrects more slowly, to come to rest."""
+        """Under constraints the search is longer. It ends above threshold and corrects more slowly, to come to rest.
+
+        A little noise keeps the trials from all falling into one cycle, whose phase at the end would follow the step.
+        """
         if not scales.constrained:
             return {"dynamics": {"coupling": 1 / scales.margin}}
-        dynamics = {"coupling": 2 / scales.holding_field, "p": ramp(-0.5, 1.1), "rate": ramp(0.4, 0.15)}
-        return {"dynamics": dynamics, "run": {"t_max": 500}}
+        schedules = {"p": ramp(-0.5, 1.1), "rate": ramp(0.4, 0.15), "noise": ramp(0.05, 0)}
+        return {"dynamics": {"coupling": 2 / scales.holding_field, **schedules}, "run": {"t_max": 500}}
 
     def longest_step(self, scales: Scales) -> float:
         """The coupling that acts is ξ e, and this leaves room for e to double.
