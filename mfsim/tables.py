@@ -5,7 +5,7 @@ This stands apart from `mfsim.config`, which loads Numba, so that a command can 
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -24,6 +24,7 @@ class Described(str):
     """What a result records of an array or a stream, together with the thing itself."""
 
     data: Any
+    is_unchanged: Callable[[], bool]  # whether the data is still what the result recorded
 
 
 def read_tables(source: Source, overrides: Mapping[str, Any] | None = None, **sections: Any) -> Tables:
@@ -69,6 +70,8 @@ def _with_data(value: Any, key: str, streams: dict[Path, Stream]) -> Any:
     if type(value) in (list, tuple):
         return type(value)(_with_data(item, key, streams) for item in value)
     if isinstance(value, Described):
+        if not value.is_unchanged():
+            raise InputError(f"{key} has been changed in place since the run that recorded it. Give it again.")
         return value.data
     if isinstance(value, str) and _DESCRIPTION.fullmatch(value):
         raise InputError(f"{key} was data from Python, of which a result file keeps only a hash. Give it again.")

@@ -109,6 +109,7 @@ def test_a_dense_network_with_a_module_for_each_neuron_is_refused():
 def test_final_states_that_would_not_fit_are_refused():
     call = "mfsim.run(problem={'kind': 'queens', 'n': 100}, run={'trials': 10**5}, output={'final_state': True})"
     assert "Give `out`" in under_a_limit(call)
+    assert "Keep no final states" in under_a_limit(call.replace("run(", "sweep(sweep={'run.seed': [0]}, "))
 
 
 def test_an_allocation_that_fails_all_the_same_is_explained():

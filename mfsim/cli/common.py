@@ -63,7 +63,11 @@ def become_ranks(ranks: int | None, inputs: Callable[[], Any], output: Path | No
 
                 arguments = ["--output", str(output), *arguments]
                 cleanup.enter_context(tidied_after(output))
-            sys.exit(run_ranks(ranks, "-P", "-m", "mfsim", command, *arguments))
+            status = run_ranks(ranks, "-P", "-m", "mfsim", command, *arguments)
+        if status not in (0, 1, 2, os.EX_TEMPFAIL):  # none that a rank gives itself
+            print(f"mfsim: a rank was killed, or crashed. Its launcher ended with status {status}.", file=sys.stderr)
+            status = 1
+        sys.exit(status)
     if ranks is None and (idle := idle_tasks()):
         print(f"mfsim: using 1 of this job's {idle + 1} tasks. To use all, pass -n {idle + 1}.", file=sys.stderr)
 

@@ -34,7 +34,8 @@ def run(
     with rare_collections():
         from mfsim.cli.summary import print_summary
         from mfsim.config.collective import read_together
-        from mfsim.studies.single import execute
+        from mfsim.results.files import refuse_to_overwrite
+        from mfsim.studies.single import execute, name_to_resume
         from mfsim.transport import world
 
     group = world()
@@ -42,6 +43,8 @@ def run(
     if "sweep" in tables and group.rank == 0:
         typer.echo("mfsim: this is one run, which passes over [sweep]. `mfsim sweep` runs its points.", err=True)
     output = output_or_fresh(output, stem, resume, group)
+    if config:
+        group.from_root(lambda: refuse_to_overwrite(output, {"the config": config}))
     with progress_bar("trials") as progress:
         result = execute(tables, group, output, resume, force, progress)
     if group.rank == 0 and as_json:
@@ -49,7 +52,8 @@ def run(
     elif group.rank == 0:
         print_summary(result)
     if not result.summary["complete"]:
-        raise Interrupted(f"stopped early and saved. To continue, repeat the command with --resume -o {result.path}")
+        name = name_to_resume(result, output)
+        raise Interrupted(f"stopped early and saved. To continue, repeat the command with --resume -o {name}")
     if result.summary["statuses"].keys() == {"diverged"}:
         if group.rank == 0:
             typer.echo(f"mfsim: every trial diverged: {result.summary['divergence']}", err=True)

@@ -33,7 +33,7 @@ def sweep(
     """Run every combination of some settings, and keep all the points in one HDF5 file."""
     from mfsim.cli.sweep_table import show_sweep
     from mfsim.config import parse_assignments, read_tables
-    from mfsim.results.files import claim
+    from mfsim.results.files import claim, refuse_to_overwrite
     from mfsim.studies.sweeping import carry_out, plan_sweep, what_is_left
     from mfsim.studies.sweeping.store import refuse_to_replace_input
     from mfsim.transport import world
@@ -51,6 +51,8 @@ def sweep(
         return 0
     if csv and realpath(csv) == realpath(output):
         raise InputError(f"--csv and --output are both {csv}; give each its own name")
+    for written in filter(None, [output, csv]):
+        refuse_to_overwrite(written, {"the config": config})
     tables = group.from_root(lambda: read_tables(config, overrides))
     plan = group.from_root(lambda: plan_sweep(tables, overrides, output if resume else None))
     replace_csv = force or group.from_root(lambda: bool(csv and resume and _is_table_of(output, csv)))

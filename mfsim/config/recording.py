@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +46,20 @@ def repeatable(recorded: Any, given: Any) -> Any:
     """A recorded config that holds on to the arrays and streams of the given one, and is still fit for JSON."""
     if isinstance(recorded, dict) and isinstance(given, Mapping):
         by_name = {str(key).lower(): value for key, value in given.items()}
-        return {key: repeatable(value, by_name.get(key)) for key, value in recorded.items()}
+        return {key: repeatable(value, by_name.get(key.lower())) for key, value in recorded.items()}
     if isinstance(recorded, list) and isinstance(given, list | tuple) and len(recorded) == len(given):
         return list(map(repeatable, recorded, given))
     if isinstance(recorded, str) and (isinstance(given, Stream) or not isinstance(given, str | Path | None)):
         recorded = Described(recorded)
         recorded.data = given
+        recorded.is_unchanged = partial(_is_described_by, str(recorded), given)
     return recorded
+
+
+def _is_described_by(description: str, data: Any) -> bool:
+    """Data that a setting has turned into another type before it was recorded cannot be compared, and passes."""
+    now = str(plain(data))
+    return now == description or now.split()[0] != description.split()[0]
 
 
 def _frame_pieces(frame: Any) -> list[Any]:

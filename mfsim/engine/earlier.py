@@ -1,5 +1,6 @@
 """An earlier run whose whole final state a job goes on from."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,8 @@ import numpy as np
 from mfsim.config import Config, Tables
 from mfsim.errors import InputError
 from mfsim.network import Network
+from mfsim.problems import Instance
+from mfsim.problems.inputs import NamedVariables
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.numbers import counted
 from mfsim.results.run import Run
@@ -22,6 +25,7 @@ class Earlier:
     columns: dict[str, np.ndarray]  # a row for each trial
     same_modules: bool  # so that the frames can serve, with their history, sums and multipliers
     same_links: bool  # and the copies and θ^ex too
+    names: list[str] | None  # the `names_digest` of its instance
 
     @classmethod
     def of(cls, config: Config, network: Network) -> Self | None:
@@ -59,12 +63,30 @@ class Earlier:
         links = modules and run.summary["modules"] > 1 and same("problem", "device", "exchange")
         names = (name for name in run.trials if name.startswith(STATE))
         columns = {name.removeprefix(STATE): np.asarray(run.trials[name][:]) for name in names}
-        return cls(columns, modules, links and same_value("run", "dt"))
+        return cls(columns, modules, links and same_value("run", "dt"), run.provenance.get("names"))
+
+    def check_order(self, instance: Instance) -> None:
+        """The state carries over by position, so the same names in another order would get each other's."""
+        names = names_digest(instance)
+        if self.names and names and names[0] == self.names[0] and names != self.names:
+            raise InputError(
+                "run.initial is a run whose variables have the same names as this instance's, but in another order. "
+                "List them in the same order."
+            )
 
     @property
     def steps(self) -> int:
         """Since the first run began. Trials that ended sooner have waited for the last."""
         return int(self.columns["step"].max())
+
+
+def names_digest(instance: Instance) -> list[str] | None:
+    """Hashes of the names of an instance's variables as a set and in their order, if it has any."""
+    names = instance.variable_names() if isinstance(instance, NamedVariables) else None
+    if names is None:
+        return None
+    texts = [str(name) for name in names]
+    return [hashlib.sha256(repr(listed).encode()).hexdigest()[:16] for listed in (sorted(texts), texts)]
 
 
 def is_result_file(initial: Any) -> bool:

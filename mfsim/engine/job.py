@@ -91,6 +91,8 @@ class Job:
         """Refuse settings that do not fit this network."""
         config, network = self.config, self.network
         _ = self.clock, self.initial
+        if self.earlier:
+            self.earlier.check_order(self.instance)
         if isinstance(self.instance, WeightsAsGiven):
             self.instance.check_precision(config.run.precision)
         if (drive := config.run.input) and (shape := drive.values.array.shape)[1:] not in ((), (network.size,)):

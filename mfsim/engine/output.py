@@ -12,6 +12,7 @@ import numpy as np
 from mfsim.config.idle import remarks_on_idle_settings
 from mfsim.engine.checkpoint import Snapshot
 from mfsim.engine.collector import Collector
+from mfsim.engine.earlier import names_digest
 from mfsim.engine.findings import Findings
 from mfsim.engine.job import Job
 from mfsim.engine.session import Session
@@ -51,6 +52,7 @@ class RunWriter:
             "fused_multiply_add": all(fused),
             "span": team.tiling.span,
             "inputs": session.inputs,
+            "rules": session.rules,
         }
         self.collector: Collector | None = None
         with world.agreed():
@@ -59,6 +61,8 @@ class RunWriter:
                     session.reservation = cleanup.enter_context(reserved(session.output, replace=True))
                 solution = team.gatherer.wide.form(job.instance, local.answer_type)
                 self._job = job
+                if job.config.output.final_state:
+                    self._provenance["names"] = names_digest(job.instance)
                 self.collector = Collector(job, solution, team.final_state_bytes, session.output, cleanup)
                 self._network = Arrays(job.instance.picture(), module=job.module_of)
                 if session.output:

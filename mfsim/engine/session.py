@@ -23,6 +23,7 @@ class Session:
     resume: bool = False  # whether `output` holds a run to continue
     begun_with: str = __version__  # the version of mfsim that began that run
     inputs: dict[str, str] = field(default_factory=dict)  # hashes of the input files
+    rules: dict[str, str] = field(default_factory=dict)  # a hash of any plugin's rules, by the Python that made it
     watch: InputWatch | None = None  # of those files, if it was begun before they were read
     stop: StopRequest = field(default_factory=StopRequest)
     progress: Callable[[Progress], None] | None = None

@@ -5,6 +5,7 @@ They are taken from the objects in memory, never from source files, which may ha
 
 import dis
 import hashlib
+from collections.abc import Sequence
 from enum import Enum
 from functools import cache
 from inspect import isfunction
@@ -34,7 +35,7 @@ class Dependencies:
             as a function that Numba has compiled already.
     """
 
-    def __init__(self, function: FunctionType, form: tuple[Any, ...]) -> None:
+    def __init__(self, function: Any, form: tuple[Any, ...]) -> None:
         root = (function, _describe(form))
         self.functions: dict[FunctionType, Description] = {}
         numbers: dict[FunctionType, int] = {}
@@ -50,6 +51,20 @@ class Dependencies:
     def have_changed(self) -> bool:
         """Whether a user has since redefined a constant or a helper function, as happens in a notebook."""
         return any(_describe_function(function) != self.functions[function] for function in self._of_users)
+
+
+def users_code_digest(records: Sequence[type]) -> str | None:
+    """A hash of the users' functions that these records reach, and of their constants. None if they reach none.
+
+    It can be compared only with one that the same version of Python has made.
+    """
+    dependencies = Dependencies(_nothing, tuple(records))
+    own = [description for function, description in dependencies.functions.items() if not _is_ours(function)]
+    return hashlib.sha256(_as_text(tuple(own), {}).encode()).hexdigest()[:16] if own else None
+
+
+def _nothing() -> None:
+    """Stands for the kernel, where only the records count."""
 
 
 def _is_ours(function: FunctionType) -> bool:

@@ -21,6 +21,11 @@ def changes_since(version: str, settings: Settings) -> dict[str, Any]:
     return changes
 
 
+def took_labels_by_position(version: str) -> bool:
+    """Whether that version ignored the labels of vectors and tables, which are now matched to the instance's names."""
+    return version in ("0.1.0", "0.2.0")
+
+
 def _from_0_1_0(settings: Settings) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     # Modules never took turns at T_com = 0, and no sweep was cut into runs of sites.
@@ -48,6 +53,9 @@ def _from_0_2_0(settings: Settings) -> dict[str, Any]:
     bias = settings.get("problem.bias", 0)
     if is_on_a_graph and not (is_generated and isinstance(bias, int | float) and bias == 0):
         changes["problem.normalize"] = True
+    # No file was maximised unasked, as OR-Library's now are.
+    if kind in ("qubo", "ising") and not settings.get("problem.maximize"):
+        changes["problem.maximize"] = False
     # A step took the row of the input in which it began, and no other.
     if settings.get("run.input") is not None:
         changes["run.input_sampling"] = "start"

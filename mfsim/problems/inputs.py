@@ -36,6 +36,7 @@ class Numbers:
     source: Any
     array: np.ndarray = field(repr=False)
     labelled: Labelled | None = field(default=None, repr=False)  # as given, until its labels have been matched
+    was_reordered: bool = False  # whether matching them has moved any value
 
     @classmethod
     def of(cls, given: Any) -> "Numbers":
@@ -50,7 +51,7 @@ class Numbers:
 
     def matched(self, array: np.ndarray) -> "Numbers":
         """With the values that matching its labels gave."""
-        return replace(self, array=array, labelled=None)
+        return replace(self, array=array, labelled=None, was_reordered=not np.array_equal(array, self.array))
 
     @cached_property
     def extremes(self) -> tuple[float, float]:

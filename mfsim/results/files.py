@@ -7,7 +7,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -45,6 +45,21 @@ def claim(path: Path, *, replace: bool, size: int = 0) -> None:
         probe.unlink(missing_ok=True)
     if (free := shutil.disk_usage(probe.parent).free) < size:
         raise CannotWrite(f"{path} needs about {size / 1e6:,.2f} MB, but its disk has {free / 1e6:,.2f} MB free")
+
+
+def is_same_file(first: Path, second: Path) -> bool:
+    """Whether both exist and are one file, under whatever names."""
+    try:
+        return first.samefile(second)
+    except OSError:
+        return False
+
+
+def refuse_to_overwrite(output: Path, inputs: Mapping[str, Path]) -> None:
+    """Even with --force, no work replaces one of its own `inputs`, whose keys say what they are."""
+    for name, path in inputs.items():
+        if is_same_file(path, output):
+            raise InputError(f"{output} is the file of {name}, and would be lost. Choose another name.")
 
 
 class Reservation:

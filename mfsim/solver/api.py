@@ -16,7 +16,7 @@ from mfsim.formats.models import is_bqm, problem_of_vartype, refuse_other_models
 from mfsim.lanes import compiling_seconds
 from mfsim.progress import shown_in_notebooks
 from mfsim.results.display import solution_html
-from mfsim.results.files import atomically, reserved
+from mfsim.results.files import atomically, refuse_to_overwrite, reserved
 from mfsim.results.numbers import amount, counted
 from mfsim.results.statistics import wilson_interval
 from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally, best_distinct
@@ -135,7 +135,8 @@ def solve(
         if group.from_root(lambda: read_streams(paths) != {}):
             data, start, settings = group.broadcast((data, start, settings))
         if out is not None:
-            group.from_root(lambda: _reserve(Path(out), force, cleanup))
+            inputs = {"the instance": data} | settings  # a start may be replaced by the answer that improves on it
+            group.from_root(lambda: _reserve(Path(out), inputs, force, cleanup))
         with group.agreed():
             kind = _kind_of(data) if problem is None else str(problem).lower()
             given = {key: value for key, value in settings.items() if value is not None}
@@ -240,8 +241,9 @@ def _objective(search: RankSearch, score: float) -> float | None:
     return None if score == np.inf else int(value) if value.is_integer() and abs(value) <= 2**53 else value
 
 
-def _reserve(out: Path, force: bool, cleanup: ExitStack) -> None:
+def _reserve(out: Path, inputs: dict[str, Any], force: bool, cleanup: ExitStack) -> None:
     """Keep every other solver from this name until `cleanup` closes."""
+    refuse_to_overwrite(out, {name: value for name, value in inputs.items() if isinstance(value, Path)})
     cleanup.enter_context(reserved(out, replace=force))
 
 

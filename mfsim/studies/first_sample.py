@@ -14,7 +14,9 @@ from mfsim.engine.job import Job
 from mfsim.engine.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError
+from mfsim.migrations import took_labels_by_position
 from mfsim.results.run import Run
+from mfsim.studies.matching import has_reordered_labels
 from mfsim.transport import Group
 
 _ROUNDING = 1e-3  # of the largest value, by which versions may differ
@@ -36,7 +38,8 @@ class FirstSample(NamedTuple):
         with ExitStack() as cleanup:
             run = Simulation(replace(job, config=config), group, Session(), cleanup).run()
         now = group.from_root(lambda: FirstSample.of(run))
-        if not all(map(_agree, self, now)):
+        was_misread = took_labels_by_position(version) and has_reordered_labels(job.config)
+        if was_misread or not all(map(_agree, self, now)):
             raise InputError(
                 f"cannot resume: mfsim {version} read these inputs in another way, so the trials that it ran are of "
                 "another network. The changelog says how. Start afresh with --force and without --resume."

@@ -48,8 +48,18 @@ def with_labels_matched(config: Config, instance: Instance) -> Config:
     if _may_have_labels(initial := config.run.initial):
         config = config.changed("run", initial=Numbers(initial, _initial(initial, neurons)))
     if _may_have_labels(layout := config.modules.layout):
-        config = config.changed("modules", layout=Numbers(layout, _layout(layout, sites, neurons)))
+        modules = _layout(layout, sites, neurons)
+        as_written = modules if isinstance(layout, Mapping) else labelled_from(layout, "modules.layout").values
+        was_reordered = not np.array_equal(modules.ravel(), as_written.ravel())
+        config = config.changed("modules", layout=Numbers(layout, modules, was_reordered=was_reordered))
     return config
+
+
+def has_reordered_labels(config: Config) -> bool:
+    """Whether `with_labels_matched` has moved any value of a parameter, the input or the layout."""
+    values = [value for _, value in config.dynamics]
+    values += [config.modules.layout, config.run.input and config.run.input.values]
+    return any(isinstance(value, Numbers) and value.was_reordered for value in values)
 
 
 def _may_have_labels(data: Any) -> bool:

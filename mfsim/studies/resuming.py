@@ -1,10 +1,13 @@
 """The settings with which saved work goes on, and whether a command may resume it."""
 
+import sys
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from mfsim.config import Config, Tables, read_tables
+from mfsim.config import SECTIONS, Config, Tables, read_tables
+from mfsim.engine.job import Job
 from mfsim.errors import InputError
+from mfsim.lanes.dependencies import users_code_digest
 from mfsim.migrations import changes_since
 from mfsim.results.run import Run
 from mfsim.results.values import flattened
@@ -34,7 +37,7 @@ def as_begun(tables: Tables, recorded: Mapping[str, Any], version: str, files: C
         version: The version that began the work.
         files: The settings that named files, which may have moved since.
     """
-    tables = read_tables(tables, _with_old_meaning(settings_of(tables), recorded, version))
+    tables = with_old_meaning(tables, recorded, version)
     config = Config.parse(tables)
     if (config.problem.kind, config.dynamics.kind) != (recorded["problem.kind"], recorded["dynamics.kind"]):
         return tables
@@ -47,11 +50,11 @@ def as_begun(tables: Tables, recorded: Mapping[str, Any], version: str, files: C
     return read_tables(tables, old_defaults)
 
 
-def _with_old_meaning(written: dict[str, Any], recorded: Mapping[str, Any], version: str) -> dict[str, Any]:
-    """The recorded values, wherever the written settings would have meant just those to that version."""
+def with_old_meaning(tables: Tables, recorded: Mapping[str, Any], version: str) -> Tables:
+    """The config with the recorded values, wherever its settings would have meant just those to that version."""
     context = {name: value for name, value in recorded.items() if not name.startswith("exchange.")}
-    changes = changes_since(version, context | written)
-    return {name: value for name, value in changes.items() if value == recorded.get(name)}
+    changes = changes_since(version, context | settings_of(tables))
+    return read_tables(tables, {name: value for name, value in changes.items() if value == recorded.get(name)})
 
 
 def _left_open(config: Config) -> list[str]:
@@ -64,8 +67,16 @@ def _left_open(config: Config) -> list[str]:
     return [name.lower() for name in names]
 
 
-def check_resumable(saved: Run, given: Config, settled: Config, inputs: dict[str, str]) -> None:
-    """Refuse to continue a run whose settings or input files have changed.
+def plugin_rules(job: Job) -> dict[str, str]:
+    """A hash of the rules that users wrote, with all that they import, under the name of this version of Python."""
+    exchange = job.config.exchange
+    link_rules = [link.rule.rule() for link in (exchange, exchange.far) if link and link.rule]
+    digest = users_code_digest([job.config.dynamics.rule(job.network.outputs), *link_rules])
+    return {sys.implementation.cache_tag: digest} if digest else {}
+
+
+def check_resumable(saved: Run, given: Config, settled: Config, inputs: dict[str, str], rules: dict[str, str]) -> None:
+    """Refuse to continue a run whose settings, input files or `plugin_rules` have changed.
 
     A time may have been recorded as it was asked for or in whole steps, so either the `given` or the `settled` value
     may agree with it.
@@ -79,17 +90,23 @@ def check_resumable(saved: Run, given: Config, settled: Config, inputs: dict[str
     for name in sorted(old_inputs.keys() | inputs.keys()):
         if old_inputs.get(name) != inputs.get(name):
             raise refusal(f"the file of {name} is not the one that it ran on")
-    old, asked, new = (settings_of(tables) for tables in (saved.config, given.as_tables(), settled.as_tables()))
+    for python, digest in saved.provenance.get("rules", {}).items():
+        if rules.get(python, digest) != digest:
+            raise refusal("a plugin's rule, or a constant or function that it uses, is not the one that it ran with")
+    old, asked, new = (dict(flattened(tables)) for tables in (saved.config, given.as_tables(), settled.as_tables()))
     written = {
         f"{section}.{key}".lower()
-        for section in {name.partition(".")[0] for name in new}
+        for section in ("problem", "dynamics", *SECTIONS)
         for key in getattr(given, section).model_fields_set
     }
-    for name in sorted((old.keys() | new.keys()) - {name.lower() for name in inputs} - {*_MAY_CHANGE}):
-        before, now = old.get(name), new.get(name)
-        if name not in old and name not in written:  # the setting is newer than the run
+    files = {"plugins", *map(str.lower, inputs)}  # they count by their content, and may have moved
+    for name in sorted((old.keys() | new.keys()) - files - {*_MAY_CHANGE}):
+        before = old.get(name)
+        now = new.get(name)
+        is_written = ".".join(name.split(".")[:2]) in written
+        if name not in old and not is_written:  # the setting is newer than the run
             continue
-        if before == now or (name in written and before == asked[name]):
+        if before == now or (is_written and before is not None and before == asked.get(name)):
             continue
         if name in _MAY_GROW and new[name] > old[name]:
             continue

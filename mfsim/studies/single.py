@@ -17,14 +17,14 @@ from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.memory import refusing_excess
 from mfsim.progress import counting, shown_in_notebooks
-from mfsim.results.files import reserved, tidied_after
+from mfsim.results.files import is_same_file, refuse_to_overwrite, reserved, tidied_after
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.loading import load
 from mfsim.results.run import Run
 from mfsim.settings import locate
 from mfsim.studies.first_sample import FirstSample
 from mfsim.studies.prepare import prepare
-from mfsim.studies.resuming import as_begun, begun_with, check_resumable, settings_of
+from mfsim.studies.resuming import as_begun, begun_with, check_resumable, plugin_rules, settings_of
 from mfsim.transport import Group, world
 from mfsim.transport.relay import reporting_on_ranks
 from mfsim.transport.signals import stop_requests
@@ -66,6 +66,8 @@ def run(
     launch = needs_launch(ranks, comm)
     group = Group() if launch else world(comm)
     tables = read_together(group, config, overrides, **sections)
+    if out and isinstance(config, str | Path):
+        group.from_root(lambda: refuse_to_overwrite(Path(out), {"the config": Path(config)}))
     if launch:
         with tidied_after(None if out is None else Path(out)):
             result = reporting_on_ranks(ranks, _whole_run, tables, None, out, resume, force, progress=progress)
@@ -84,8 +86,8 @@ def _whole_run(
 ) -> Run:
     group = world(comm)
     result = execute(tables, group, None if out is None else Path(out), resume, force, progress)
-    if not result.summary["complete"]:
-        raise Interrupted(f"the run stopped early; resume=True continues it from {result.path}")
+    if out and not result.summary["complete"]:
+        raise Interrupted(f"the run stopped early; resume=True continues it from {name_to_resume(result, Path(out))}")
     path = result.path
     return group.from_root(lambda: load(path)) if path else result
 
@@ -113,17 +115,20 @@ def _open(tables: Tables, group: Group, session: Session, resume: bool, force: b
             session.begun_with = begun_with(saved)
             tables = as_begun(tables, settings_of(saved.config), session.begun_with, saved.provenance["inputs"])
         config = Config.parse(tables)
-        session.watch = InputWatch(input_files(config))
-        _refuse_output_over_input(config, session.output)
+        files = input_files(config)
+        session.watch = InputWatch(files)
+        if session.output and not saved:
+            refuse_to_overwrite(session.output, files)
     modules = saved.summary["modules"] if saved else None
     job = prepare(config, group, modules, resumed=session.output if saved else None)
     if session.output:
         session.resume = saved is not None
+        session.rules = plugin_rules(job)
         session.inputs = group.from_root(job.config.fingerprints)
     with group.agreed():
         session.watch.check_all()
     if saved:
-        group.from_root(lambda: check_resumable(saved, config, job.config, session.inputs))
+        group.from_root(lambda: check_resumable(saved, config, job.config, session.inputs, session.rules))
     if saved and saved.provenance["mfsim_version"] != __version__:
         first_sample = group.from_root(lambda: _first_sample_in(saved))
         first_sample.check_repeated_by(job, group, saved.provenance["mfsim_version"])
@@ -156,18 +161,31 @@ def _claim(
             raise InputError("to resume, name the run's file as `out`")
         return None, None
     session.reservation = cleanup.enter_context(reserved(output, replace=resume or force))
-    if _is_same_file(_initial_file(tables), output):
-        beside = output.with_stem(f"{output.stem}.unfinished")
-        if beside.exists() or not resume:
-            output = beside
-            session.replaced = session.reservation
-            session.reservation = cleanup.enter_context(reserved(output, replace=True))
-    if not (resume and output.exists()):
-        return output, None
-    with opening(output) as file:
+    initial = _initial_file(tables)
+    if initial and is_same_file(initial, output) and (unfinished_name(output).exists() or not resume):
+        output = unfinished_name(output)
+        session.replaced = session.reservation
+        session.reservation = cleanup.enter_context(reserved(output, replace=True))
+        if not resume and output.exists() and _saved_run(output).summary["complete"]:
+            raise InputError(f"{output} holds a finished run, which this one's checkpoints would replace. Move it.")
+    return output, _saved_run(output) if resume and output.exists() else None
+
+
+def unfinished_name(output: Path) -> Path:
+    """Where a run that is to replace the run in `output` keeps its checkpoints."""
+    return output.with_stem(f"{output.stem}.unfinished")
+
+
+def name_to_resume(result: Run, output: Path) -> Path | None:
+    """The output with which to continue a run that was given this one. It may have had to take another."""
+    return output if result.path == unfinished_name(output) else result.path
+
+
+def _saved_run(path: Path) -> Run:
+    with opening(path) as file:
         if file.attrs["kind"] != "run":
-            raise InputError(f"cannot resume {output}: it holds a {file.attrs['kind']}, not a run")
-        return output, read_run(file, lazily=True).without_arrays()
+            raise InputError(f"cannot resume {path}: it holds a {file.attrs['kind']}, not a run")
+        return read_run(file, lazily=True).without_arrays()
 
 
 def _initial_file(tables: Tables) -> Path | None:
@@ -176,16 +194,3 @@ def _initial_file(tables: Tables) -> Path | None:
     if isinstance(initial, Run):
         return initial.path
     return initial if is_result_file(initial) else None
-
-
-def _refuse_output_over_input(config: Config, output: Path | None) -> None:
-    for setting, path in input_files(config).items():
-        if _is_same_file(path, output) and not is_result_file(path):
-            raise InputError(f"{output} is the file of {setting}, so the result cannot go there. Choose another name.")
-
-
-def _is_same_file(first: Path | None, second: Path | None) -> bool:
-    try:
-        return first is not None and second is not None and first.samefile(second)
-    except OSError:
-        return False

@@ -1,5 +1,7 @@
 import re
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -137,3 +139,15 @@ def test_names_with_capitals_work_in_any_letter_case(spell):
 def test_settings_that_differ_only_in_letter_case_are_refused():
     with pytest.raises(mfsim.InputError, match="'gain' and 'GAIN'"):
         run_with(SOURCE.replace("gain: float = 1.0", "gain: float = 1.0\n    GAIN: float = 1.0"))
+
+
+def test_a_run_does_not_resume_once_a_constant_that_its_rule_imports_has_changed(monkeypatch):
+    constants = ModuleType("my_constants")
+    constants.SCALE = 1
+    monkeypatch.setitem(sys.modules, "my_constants", constants)
+    source = "import my_constants\n" + SOURCE.replace(STEP, f"{STEP} / my_constants.SCALE")
+    run_with(source, out="run.h5")
+    assert run_with(source, out="run.h5", resume=True).complete
+    constants.SCALE = 2
+    with pytest.raises(mfsim.InputError, match="a constant or function that it uses"):
+        run_with(source, out="run.h5", resume=True)

@@ -1,6 +1,7 @@
 import signal
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -79,9 +80,20 @@ def test_a_run_that_goes_on_in_place_and_is_stopped_loses_neither_run(initial):
     first = mfsim.run(settings, out="run.h5")
     expected = mfsim.run(settings, {"run.initial": first})
     going_on = {"run.initial": initial("run.h5")}
-    with pytest.raises(mfsim.Interrupted):
+    with pytest.raises(mfsim.Interrupted, match=r"continues it from run\.h5"):
         mfsim.run(settings, going_on, out="run.h5", force=True, progress=lambda _: signal.raise_signal(signal.SIGUSR1))
     assert_identical(mfsim.load("run.h5"), first)
     second = mfsim.run(settings, going_on, out="run.h5", resume=True)
     assert_identical(second, expected)
     assert [path.name for path in Path().iterdir()] == [Path(second.output).name] == ["run.h5"]
+
+
+def test_a_run_with_the_same_names_in_another_order_is_refused():
+    def run_on(edges, **run):
+        problem = {"kind": "maxcut", "file": nx.Graph(edges)}
+        return mfsim.run(problem=problem, run={"t_max": 5} | run, output={"final_state": True})
+
+    first = run_on([("c", "a"), ("a", "b")])
+    assert run_on([("c", "a"), ("b", "a")], initial=first).complete
+    with pytest.raises(mfsim.InputError, match="in another order"):
+        run_on([("a", "b"), ("c", "a")], initial=first)

@@ -9,7 +9,7 @@ import pytest
 
 import mfsim
 from mfsim.problems.custom import CustomNetwork
-from tests.support import random_network
+from tests.support import mfsim_cli, random_network
 
 WEIGHTS = random_network(90, 1.0, symmetric=True)["weights"]
 SETTINGS = {
@@ -86,6 +86,33 @@ def test_a_file_that_changes_between_its_reading_and_its_hash_is_refused(monkeyp
     )
     with pytest.raises(mfsim.InputError, match="changed while it was being read"):
         mfsim.run(SETTINGS, out="run.h5")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["run", "c.toml", "-o", "c.toml"],
+        ["sweep", "c.toml", "-o", "c.toml"],
+        ["sweep", "c.toml", "-o", "sweep.h5", "--csv", "c.toml"],
+        ["solve", "w.npy", "--problem", "maxcut", "-o", "w.npy"],
+    ],
+    ids=" ".join,
+)
+def test_no_command_replaces_its_config_or_instance(arguments):
+    Path("c.toml").write_text('problem.kind = "queens"\nsweep."run.seed" = [0]\n')
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    done = mfsim_cli(*arguments, "--force")
+    assert (done.returncode, "would be lost" in done.stderr) == (2, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_an_array_that_was_changed_in_place_does_not_pass_for_the_recorded_one():
+    bias = np.ones(90)
+    run = mfsim.run(SETTINGS, problem={"bias": bias})
+    bias *= -1
+    with pytest.raises(mfsim.InputError, match=r"problem\.bias has been changed in place"):
+        mfsim.run(run.config)
+    assert mfsim.run(run.config, problem={"bias": bias}).complete
 
 
 def test_a_result_never_replaces_an_input():

@@ -76,7 +76,15 @@ STARTED_WITH["parts"] = STARTED_WITH["racks"]
 
 # In format 2, this bias was taken by position, though its labels are in another order than the graph's.
 MISREAD = {"problem": {"kind": "ising", "file": "edges.csv", "bias": "bias.csv"}, "run": {"trials": 8, "t_max": 100}}
-MISREAD_FILES = {"edges.csv": "source,target,weight\nc,a,1\na,b,1\n", "bias.csv": "name,bias\na,5\nb,-3\nc,4\n"}
+MISREAD_INPUT = {
+    "problem": {"kind": "ising", "file": "edges.csv"},
+    "run": {"trials": 8, "t_max": 100, "input": {"values": "input.csv", "every": 50}},
+}
+MISREAD_FILES = {
+    "input.csv": "a,b,c\n0,0,0\n1,2,3\n",
+    "edges.csv": "source,target,weight\nc,a,1\na,b,1\n",
+    "bias.csv": "name,bias\na,5\nb,-3\nc,4\n",
+}
 
 SWEEP = {
     "problem": {"kind": "maxcut", "distribution": "pm1", "degree": 3},
@@ -84,6 +92,18 @@ SWEEP = {
     "modules": {"count": 2},
     "run": {"trials": 2, "t_max": 4},
     "sweep": {"problem.n": [12, 16], "exchange.t_com": [0.2, 1]},
+}
+BOARD_SWEEP = {  # Its defaults have changed since.
+    "problem": {"kind": "queens"},
+    "dynamics": {"kind": "cim"},
+    "run": {"trials": 2, "t_max": 4},
+    "sweep": {"problem.n": [5]},
+}
+QUIET_SWEEP = {  # It leaves no default open that has changed since.
+    "problem": {"kind": "maxcut", "distribution": "pm1", "degree": 3},
+    "dynamics": {"kind": "hopfield", "beta": 2},
+    "run": {"trials": 2, "t_max": 4, "dt": 0.01},
+    "sweep": {"problem.n": [12]},
 }
 
 

@@ -11,7 +11,15 @@ import pytest
 import mfsim
 from mfsim import report
 from tests.oracle import is_solved_board
-from tests.results.stored_runs import MISREAD, MISREAD_FILES, STARTED_WITH, SWEEP
+from tests.results.stored_runs import (
+    BOARD_SWEEP,
+    MISREAD,
+    MISREAD_FILES,
+    MISREAD_INPUT,
+    QUIET_SWEEP,
+    STARTED_WITH,
+    SWEEP,
+)
 from tests.support import assert_identical
 
 FORMAT_1, FORMAT_2 = FORMATS = [Path(__file__).parent / f"format_{number}" for number in (1, 2)]
@@ -144,6 +152,8 @@ def test_work_on_inputs_that_were_misread_is_not_mixed_with_new():
     with pytest.raises(mfsim.InputError, match=r"0\.2\.0 read these inputs in another way"):
         mfsim.run(MISREAD, out=copy_interrupted(FORMAT_2, "misread"), resume=True)
     with pytest.raises(mfsim.InputError, match=r"0\.2\.0 read these inputs in another way"):
+        mfsim.run(MISREAD_INPUT, out=copy_interrupted(FORMAT_2, "misread_input"), resume=True)
+    with pytest.raises(mfsim.InputError, match=r"0\.2\.0 read these inputs in another way"):
         mfsim.sweep(MISREAD, sweep={"run.seed": [0, 1]}, out=copy_interrupted(FORMAT_2, "misread_sweep"), resume=True)
 
 
@@ -177,3 +187,16 @@ def test_a_further_t_com_in_an_old_sweep_has_the_old_defaults():
     path = copy_interrupted(FORMAT_2, "sweep")
     sweep = mfsim.sweep(SWEEP, sweep={"exchange.t_com": [0.2, 1, 2]}, out=path, resume=True)
     assert_identical(sweep[2], mfsim.run(sweep[1].config, {"exchange.t_com": 2}))
+
+
+def test_a_further_size_in_an_old_sweep_is_refused_where_the_defaults_have_changed():
+    path = copy_interrupted(FORMAT_2, "board_sweep")
+    with pytest.raises(mfsim.InputError, match="would have other defaults"):
+        mfsim.sweep(BOARD_SWEEP, sweep={"problem.n": [5, 6]}, out=path, resume=True)
+
+
+def test_a_further_size_in_an_old_sweep_has_the_old_meaning():
+    path = copy_interrupted(FORMAT_2, "quiet_sweep")
+    for _ in "grown", "and again":
+        sweep = mfsim.sweep(QUIET_SWEEP, sweep={"problem.n": [12, 16]}, out=path, resume=True)
+        assert [run.config["problem"]["distribution"] for run in sweep] == [1, 1]

@@ -8,8 +8,9 @@ from typing import Any
 from mfsim.config import Source
 from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
+from mfsim.memory import require_memory
 from mfsim.progress import counting, shown_in_notebooks
-from mfsim.results.files import CannotWrite, Reservation, reserved
+from mfsim.results.files import CannotWrite, Reservation, refuse_to_overwrite, reserved
 from mfsim.results.loading import load
 from mfsim.results.points import MISSING
 from mfsim.results.spool import PointSpool
@@ -69,6 +70,11 @@ def sweep(
     group = world(comm)
     tables = read_together(group, config, overrides, **sections)
     plan = group.from_root(lambda: plan_sweep(tables, overrides, Path(out) if out and resume else None))
+    results = sum(point.result_memory for point in plan.points)
+    advice = "Keep no final states, or use the command `mfsim sweep`, which leaves them in its file."
+    group.from_root(lambda: require_memory(results, "the result of this sweep", advice))
+    if out and isinstance(config, str | Path):
+        group.from_root(lambda: refuse_to_overwrite(Path(out), {"the config": Path(config)}))
     full_disk = None
     with ExitStack() as cleanup:
         output = Path(out) if out else group.from_root(lambda: cleanup.enter_context(shared_folder()) / "sweep.h5")

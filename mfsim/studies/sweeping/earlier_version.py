@@ -17,12 +17,12 @@ from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep
 from mfsim.results.values import flattened
 from mfsim.studies.first_sample import FirstSample
-from mfsim.studies.resuming import as_begun, settings_of
+from mfsim.studies.resuming import as_begun, settings_of, with_old_meaning
 from mfsim.studies.sweeping.axes import is_open
 from mfsim.version import __version__
 
 _KINDS = "problem.kind", "dynamics.kind"
-_SPLITTING = "exchange", "modules", "ranks", "slurm"  # no default follows these
+_CHANGE_NO_DEFAULT = "exchange.", "modules.", "device.", "slurm.", "ranks", "run.seed", "run.trials"
 
 
 class StoredRun(NamedTuple):
@@ -51,7 +51,7 @@ class OldSweep:
         self._runs = runs
         self._asked = sweep.outline.as_asked()
         self._rows = {_text(values): row for row, values in enumerate(self._asked)}
-        self._rows_when_unsplit = {_text(_unsplit(values)): row for row, values in enumerate(self._asked)}
+        self._rows_by_defaults = {_text(_deciding_defaults(values)): row for row, values in enumerate(self._asked)}
         self._examples = {self._kinds(row): row for row in runs}
         self._repeated = set({_text(run.inputs): row for row, run in runs.items()}.values())
 
@@ -76,16 +76,20 @@ class OldSweep:
         """The old point with these axis values, which stand in this `row` of so many `rows`.
 
         Where some values are left open and the axes have not grown, that is the one in the same row. A new point that
-        only splits an old one differently takes its defaults, so that the two can be compared.
+        differs from an old one only in its split, its device or its seed takes its defaults.
         """
         written = {name: plain(value) for name, value in given.items() if name == "case" or not is_open(value)}
         if (same := self._rows.get(_text(written))) is not None:
             return self._point_in(same)
         if rows == len(self._asked) and all(self._asked[row].get(name) == value for name, value in written.items()):
             return self._point_in(row)
-        relative = self._rows_when_unsplit.get(_text(_unsplit(written)))
+        relative = self._rows_by_defaults.get(_text(_deciding_defaults(written)))
         point = None if relative is None else self._point_in(relative)
         return point._replace(key=None) if point else None
+
+    def reading_of(self, tables: Tables) -> Tables:
+        """The tables of a point that has no old relative, with the meaning that the sweep's settings had."""
+        return with_old_meaning(tables, next(iter(self._runs.values())).settings, self.begun_with)
 
     def _point_in(self, row: int) -> OldPoint | None:
         """A point that never ran takes the settings that do not vary from one of the same kinds that did."""
@@ -113,8 +117,8 @@ def _text(values: dict[str, Any]) -> str:
     return json.dumps(values, sort_keys=True)
 
 
-def _unsplit(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if name.partition(".")[0] not in _SPLITTING}
+def _deciding_defaults(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if not name.startswith(_CHANGE_NO_DEFAULT)}
 
 
 def _stored_runs(sweep: Sweep, spool: PointSpool) -> Iterator[tuple[int, StoredRun]]:

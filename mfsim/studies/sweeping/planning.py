@@ -2,11 +2,13 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from mfsim.config import Config, Tables, plain, read_tables
 from mfsim.engine.clock import takes_turns
@@ -25,6 +27,7 @@ from mfsim.transport import Group
 from mfsim.version import __version__
 
 _CHECK_SECONDS = 1e-4
+_FINAL_STATE_TABLES = 5  # beside the rule's variables: the outputs twice, two frames and θ^ex
 _QUICK_SECONDS = 2.0
 _QUICK_VALUES = 2**21  # neurons × trials
 
@@ -37,6 +40,7 @@ class Point:
     ranks: int | None  # None if it needs only statistics
     timing: TimingSettings
     memory: float  # about how many bytes it needs on one rank
+    result_memory: float  # about how many bytes its result takes once it is loaded
     quick: bool  # whether it is too short and small to need checkpoints
 
 
@@ -80,11 +84,19 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None, resumed:
     grid = Grid.parse(tables.get("sweep"), pinned or {})
     base = {name: section for name, section in tables.items() if name not in ("sweep", "slurm")}
     old_sweep = OldSweep.find(resumed, base) if resumed else None
-    builder, rows, points, resolved = JobBuilder(), list(grid.points()), [], []
-    for row, given in enumerate(rows):
-        old = old_sweep.point(given, row, len(rows)) if old_sweep else None
+    builder = JobBuilder()
+    rows = list(grid.points())
+    old_points = [old_sweep.point(given, row, len(rows)) if old_sweep else None for row, given in enumerate(rows)]
+    if old_sweep and None in old_points:
+        _refuse_other_defaults(old_sweep, base, zip(rows, old_points, strict=True), builder)
+    points = []
+    resolved = []
+    for given, old in zip(rows, old_points, strict=True):
         try:
-            point, settings = _checked(base, given, "ranks" in grid.names, grid.timing, builder, old)
+            tables = _tables_at(base, given)
+            if old_sweep:
+                tables = old.completing(tables) if old else old_sweep.reading_of(tables)
+            point, settings = _checked(tables, given, "ranks" in grid.names, grid.timing, builder, old)
         except InputError as error:
             raise InputError(f"at the point {describe(plain(given))}: {error}") from None
         points.append(point)
@@ -93,14 +105,40 @@ def plan_sweep(tables: Tables, pinned: Mapping[str, Any] | None = None, resumed:
     return SweepPlan(points, outline_of(base, grid, resolved, begun_with), grid.timing)
 
 
+def _tables_at(base: Tables, given: dict[str, Any]) -> Tables:
+    """The config of the point with these axis values."""
+    settings = {name: value for name, value in given.items() if "." in name and not is_open(value)}
+    settings.pop(RANKS_PER_NODE, None)
+    return read_tables(base, settings)
+
+
+def _refuse_other_defaults(
+    old_sweep: OldSweep, base: Tables, points: Iterable[tuple[dict[str, Any], OldPoint | None]], builder: JobBuilder
+) -> None:
+    """New points can join another version's sweep only if today's defaults are those that its points have."""
+    for given, old in points:
+        if old and old.first_sample:
+            tables = _tables_at(base, given)
+            then = builder.job(old.completing(tables), None, Group()).config.as_tables()
+            today = builder.job(old_sweep.reading_of(tables), None, Group()).config.as_tables()
+            if then != today:
+                raise InputError(
+                    f"cannot add these points to a sweep that mfsim {old.version} began, since they would have other "
+                    "defaults than its own. Run them under another name, or start over with --force."
+                )
+
+
 def _checked(
-    base: Tables, given: dict[str, Any], timed: bool, timing: TimingSettings, builder: JobBuilder, old: OldPoint | None
+    tables: Tables,
+    given: dict[str, Any],
+    timed: bool,
+    timing: TimingSettings,
+    builder: JobBuilder,
+    old: OldPoint | None,
 ) -> tuple[Point, Resolved]:
     ranks = _count("ranks", given.get("ranks", 1)) if timed else None
-    settings = {name: value for name, value in given.items() if "." in name and not is_open(value)}
-    placement = f"-{_count(RANKS_PER_NODE, settings.pop(RANKS_PER_NODE))}" if RANKS_PER_NODE in settings else ""
-    tables = read_tables(base, settings)
-    tables = old.completing(tables) if old else tables
+    per_node = given.get(RANKS_PER_NODE)
+    placement = "" if is_open(per_node) else f"-{_count(RANKS_PER_NODE, per_node)}"
     job = builder.job(tables, ranks, Group())
     Decomposition(job.modules, ranks or 1)
     shape, trials = Tiling.of(job, 1), job.config.run.trials
@@ -114,9 +152,16 @@ def _checked(
         old.first_sample.check_repeated_by(job, Group(), old.version)
     if job.config.exchange.t_com == 0 and not takes_turns(job.config):
         effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.tick}}, inputs, ranks)
-    return Point(key, digest, tables, ranks, timing, memory, quick), Resolved(
+    return Point(key, digest, tables, ranks, timing, memory, _result_bytes(job), quick), Resolved(
         given, used, ranks, key, effect + placement
     )
+
+
+def _result_bytes(job: Job) -> float:
+    """Final states are the only part of a result that can be much larger than the run itself."""
+    run = job.config.run
+    tables = _FINAL_STATE_TABLES + len(job.variables) if job.config.output.final_state else 0
+    return tables * run.trials * job.network.size * np.dtype(run.precision).itemsize
 
 
 def _count(name: str, value: Any) -> int:

@@ -5,7 +5,7 @@ from pathlib import Path
 from mfsim.config import Config
 from mfsim.config.files import input_files
 from mfsim.errors import InputError
-from mfsim.results.files import claim, read_unchanged
+from mfsim.results.files import claim, read_unchanged, refuse_to_overwrite
 from mfsim.results.hdf5 import Damaged, opening
 from mfsim.results.points import Record
 from mfsim.results.run import Run
@@ -45,9 +45,7 @@ def refuse_to_replace_input(plan: SweepPlan, path: Path) -> None:
         inputs = input_files(config)
         if isinstance(config.run.initial, Run) and config.run.initial.path:
             inputs["run.initial"] = config.run.initial.path
-        for setting, file in inputs.items():
-            if file.resolve() == path.resolve():
-                raise InputError(f"{path} is this sweep's {setting}, and would be lost. Choose another name.")
+        refuse_to_overwrite(path, inputs)
 
 
 def _finished_points(earlier: Sweep, wanted: set[str]) -> dict[str, Record]:
