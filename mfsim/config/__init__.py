@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+from mfsim.config.files import input_files
 from mfsim.config.playing import playing_whole
 from mfsim.config.plugins import load_plugin, register
 from mfsim.config.recording import file_digest, plain
@@ -78,15 +79,4 @@ class Config:
 
     def fingerprints(self) -> dict[str, str]:
         """A hash of each input file, by its setting."""
-        files = {f"plugins.{k}": path for k, path in enumerate(self.plugins)}
-        for name in "problem", "dynamics", *SECTIONS:
-            files |= dict(_files(getattr(self, name), name))
-        return {setting: file_digest(path) for setting, path in files.items()}
-
-
-def _files(value: Any, setting: str) -> Iterator[tuple[str, Path]]:
-    if isinstance(value, Section):
-        for key, item in value:
-            yield from _files(item, f"{setting}.{key}")
-    elif isinstance(source := value.source if isinstance(value, Numbers) else value, Path):
-        yield setting, source
+        return {setting: file_digest(path) for setting, path in input_files(self).items()}

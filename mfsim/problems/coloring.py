@@ -8,6 +8,7 @@ import scipy
 from pydantic import Field
 
 from mfsim.errors import InputError
+from mfsim.formats.text import remark
 from mfsim.lanes import Lanes, Table, record, where
 from mfsim.network import Diagonal, Groups, Network, Outputs, Sparse
 from mfsim.network.scales import Spectrum
@@ -45,6 +46,9 @@ class Coloring(GraphProblem):
         check_size(n * k, f"problem.colors = {k}")
         critical = critical_temperature(links, k)
         if Outputs.POTTS in use.outputs:
+            for name in "vertex_penalty", "self_coupling":
+                if getattr(self, name) is not None:
+                    remark(f"problem.{name} changes nothing under '{use.dynamics}', since it is for binary neurons.")
             tuned = _for_potts(self.edge_penalty or 1.0, critical, n, use)
             network = potts_network(links * tuned["problem"]["edge_penalty"], k)
         else:

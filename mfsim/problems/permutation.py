@@ -8,12 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from mfsim.errors import InputError
 from mfsim.network import Diagonal, Groups, Influence, Multipliers, Network, Outputs
 from mfsim.network.gains import Gains
 from mfsim.network.product import Product
 from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict
-from mfsim.problems.inputs import array_from
 from mfsim.problems.tuning import in_unit, unit_of
 
 NOWHERE = -1
@@ -125,13 +123,6 @@ class Permutations(Instance):
             last = (board * np.arange(n, dtype=np.int16)[:, None]).max(axis=1)
             columns = np.where(board.sum(axis=1, dtype=np.int16) == 1, last, NOWHERE).T.astype(np.int32, order="C")
         return columns, (np.sort(columns, axis=1) == np.arange(n)).all(axis=1)
-
-
-def square_table(data: Any, setting: str) -> np.ndarray:
-    matrix = array_from(data, setting)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
-        raise InputError(f"{setting} should be a square matrix with at least one row, but has shape {matrix.shape}")
-    return matrix
 
 
 def centred(matrix: np.ndarray) -> np.ndarray:
