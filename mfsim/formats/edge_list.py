@@ -76,7 +76,7 @@ def _is_matrix(table: InputTable) -> bool:
     if has_short_titles or table.column("source", "from") is not None:
         return False
     if not table.is_square:
-        _refuse_broken_matrix(table)
+        refuse_broken_matrix(table)
         return False
     if table.width - table.is_indexed > 3:
         return True
@@ -103,11 +103,11 @@ def _resembles_a_matrix(square: np.ndarray) -> bool:
     return bool((square == square.T).all() or not np.tril(square, -1).any() or has_loop)
 
 
-def _refuse_broken_matrix(table: InputTable) -> None:
+def refuse_broken_matrix(table: InputTable) -> None:
     """Name the cell that keeps a table of numbers from being a square matrix, unless it is a likely edge list."""
     body, width = table.body, table.width
     rows = body.head(width + 2)
-    if table.header or not width <= len(rows) <= width + 1:
+    if table.header or suffix_of(body.path) in SUFFIXES or not width <= len(rows) <= width + 1:
         return
     cells = [cell for _, row in rows for cell in body.cells(row)]
     if 4 * sum(map(is_number, cells)) < 3 * len(cells) or (width <= 3 and not all(map(is_number, cells))):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mfsim.errors import InputError
-from mfsim.formats.text import BLOCK, Text, suffix_of
+from mfsim.formats.text import BLOCK, Text, opened, suffix_of
 
 _AS_QUBO = "Convert it to a QUBO first."
 _BY_DIMOD = "Convert it to a QUBO first, as with dimod.cqm_to_bqm(dimod.lp.load(path))."
@@ -20,9 +20,24 @@ class ForeignFormat(NamedTuple):
 
 
 _DIMACS = r"(?:c\b.*\n\s*)*+p[ \t]+"
+_COMMENTS = r"(?:c\b.*\s*)*+"
+_CLAUSE = r"(?:h|\d+)(?:[ \t]+-?[1-9]\d*)+[ \t]+0[ \t]*(?:\n\s*|\Z)"
+# Since 2022 a WCNF file has no `p` line. A comment or a hard clause tells it from a table whose last column is 0.
+_BARE_WCNF = (
+    rf"(?={_COMMENTS}(?:{_CLAUSE}{_COMMENTS}){{1,40}}+(?:\Z|{_CLAUSE}))"  # the first lines are all clauses
+    r"(?:c\s|(?:.*\n)*?h[ \t])"
+)
+_DIMOD_FILES = {
+    b"DIMODBQM": "BinaryQuadraticModel",
+    b"DIMODCQM": "ConstrainedQuadraticModel",
+    b"DIMODDQM": "DiscreteQuadraticModel",
+    b"DIMODQM": "QuadraticModel",
+}
+
 FOREIGN_FORMATS = (
     ForeignFormat("a DIMACS CNF formula", (".cnf",), _DIMACS + r"cnf[ \t]+\d+[ \t]+\d", _AS_QUBO),
     ForeignFormat("a weighted CNF formula", (".wcnf",), _DIMACS + r"wcnf[ \t]+\d+[ \t]+\d", _AS_QUBO),
+    ForeignFormat("a weighted CNF formula", (), _BARE_WCNF, _AS_QUBO),
     ForeignFormat(
         "a DIMACS network of arcs",
         (),
@@ -46,8 +61,20 @@ FOREIGN_FORMATS = (
 )
 
 
+def _refuse_dimod_file(path: Path) -> None:
+    with opened(path) as stream:
+        beginning = stream.read(8)
+    for magic, model in _DIMOD_FILES.items():
+        if beginning.startswith(magic):
+            raise InputError(
+                f"{path}: is a {model} in dimod's binary form, a format that mfsim does not read. "
+                f"Load it in Python with dimod.{model}.from_file, and pass the model."
+            )
+
+
 def read_text(path: Path) -> Text:
     """The text of an instance or an array, unless it is in one of these formats."""
+    _refuse_dimod_file(path)
     text = Text.read(path)
     head = text.content[:BLOCK].lstrip()
     for each in FOREIGN_FORMATS:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats.graph import Graph
-from mfsim.formats.labels import Labelled, only_count
+from mfsim.formats.labels import Labelled, yields_to_names
 
 
 def as_pandas(data: Any) -> Any:
@@ -17,15 +17,19 @@ def as_pandas(data: Any) -> Any:
 
 
 def labelled_frame(frame: Any, setting: str) -> Labelled:
-    """As in a file, a column of text labels the rows, unless the index does."""
+    """As in a file, a column of text labels the rows, unless the index holds names."""
     rows = tuple(frame.index.tolist())
     if frame.ndim == 1:
         return Labelled(_numbers(frame, setting), rows)
     is_numeric = np.array([dtype.kind in "biufc" for dtype in frame.dtypes], bool)
-    if np.count_nonzero(~is_numeric) == 1 and is_numeric.any() and only_count(rows):
-        texts = frame.iloc[:, int(is_numeric.argmin())].tolist()
-        if all(isinstance(text, str) for text in texts):
-            rows, frame = tuple(texts), frame.loc[:, is_numeric]
+    has_one_other_column = np.count_nonzero(~is_numeric) == 1 and is_numeric.any()
+    if has_one_other_column and yields_to_names(rows, tuple(frame.columns[is_numeric])):
+        column = int(is_numeric.argmin())
+        cells = frame.iloc[:, column].tolist()
+        is_text = [isinstance(cell, str) for cell in cells]
+        is_name_and_value = column == 0 and len(is_numeric) == 2  # there, some of the names may be numbers
+        if all(is_text) or (any(is_text) and is_name_and_value):
+            rows, frame = tuple(cells), frame.loc[:, is_numeric]
     return Labelled(_numbers(frame, setting), rows, tuple(frame.columns.tolist()))
 
 

@@ -14,7 +14,7 @@ from mfsim.errors import InputError
 from mfsim.formats.checks import SLAB, check_finite, is_sparse
 from mfsim.formats.labels import Labelled, Labels, in_standard_order
 from mfsim.formats.storage import canonical, is_dense
-from mfsim.formats.text import narrowed
+from mfsim.formats.text import narrowed, remark
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -77,6 +77,7 @@ class Graph:
     @classmethod
     def from_networkx(cls, graph: Any) -> Self:
         """Any kind of NetworkX graph. An edge or a vertex without a `weight` has weight 1."""
+        _check_biases(graph)
         listed = cls.from_edges(list(graph.edges(data="weight", default=1)), "networkx", graph.nodes)
         sizes = [graph.nodes[name].get("weight", 1) for name in listed.names or ()]
         if any(size != 1 for size in sizes) and all(isinstance(size, Real) for size in sizes):
@@ -103,6 +104,20 @@ class Graph:
         upper = sparse.csr_array((self.weights[edge], ends), shape=(self.size, self.size)).tocoo()
         both = np.concatenate(upper.coords), np.concatenate(upper.coords[::-1])
         return sparse.csr_array((np.tile(upper.data, 2), both), shape=upper.shape)
+
+
+def _check_biases(graph: Any) -> None:
+    """The attribute `bias` of a NetworkX graph is not read, so a model that is held in it must not pass unnoticed."""
+    vertices = [attributes for _, attributes in graph.nodes(data=True)]
+    is_from_dimod = any("vartype" in attributes for attributes in vertices)
+    edges = (attributes for _, _, attributes in graph.edges(data=True))
+    if is_from_dimod or any("bias" in attributes and "weight" not in attributes for attributes in edges):
+        raise InputError(
+            "this NetworkX graph holds a model in its attributes 'bias', which mfsim does not read. "
+            "Pass the model instead: dimod.from_networkx_graph(graph, vartype), with the vartype 'SPIN' or 'BINARY'."
+        )
+    if any(isinstance(attributes.get("bias"), Real) for attributes in vertices):
+        remark("the attribute 'bias' of the graph's vertices is not read. Only the setting `bias` gives biases.")
 
 
 @dataclass(frozen=True, eq=False)

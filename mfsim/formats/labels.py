@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, TypeAlias
 from unicodedata import normalize
 
@@ -15,23 +15,31 @@ from mfsim.formats.text import remark
 
 Labels: TypeAlias = tuple[Hashable, ...]
 
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9]\d{0,17}")
+_FLOATS = (float, np.floating)
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
 
 def are_whole_numbers(labels: Iterable[Hashable]) -> bool:
-    return all(issubclass(kind, Integral) for kind in set(map(type, labels)))
+    """Whether they all are, be they held as integers or as floats."""
+    return all(type(label) is int or _is_whole_number(label) for label in labels)
+
+
+def _is_whole_number(label: Hashable) -> bool:
+    return isinstance(label, Integral) or (isinstance(label, _FLOATS) and float(label).is_integer())
 
 
 def in_standard_order(labels: Iterable[Any]) -> Labels:
     """The distinct labels: whole numbers in rising order, and any others in order of appearance."""
     distinct = tuple(dict.fromkeys(labels))
-    return tuple(sorted(distinct)) if are_whole_numbers(distinct) else distinct
+    if not are_whole_numbers(distinct):
+        return distinct
+    return tuple(int(label) if isinstance(label, _FLOATS) else label for label in sorted(distinct))
 
 
 def parsed_labels(cells: Sequence[str]) -> Labels:
     """The labels that these cells of a text file hold, which are whole numbers if they all can be."""
     if all(map(_WHOLE_NUMBER.fullmatch, cells)):
-        return tuple(map(int, cells))
+        return tuple(int(cell.partition(".")[0]) for cell in cells)
     return tuple(normalize("NFC", cell) for cell in cells)
 
 
@@ -40,6 +48,12 @@ def only_count(labels: Labels | None) -> bool:
     if not labels:
         return True
     return labels[0] in (0, 1) and any(labels == tuple(range(first, first + len(labels))) for first in (0, 1))
+
+
+def yields_to_names(index: Labels, columns: Labels) -> bool:
+    """Whether a table's index only numbers its rows, sorted or filtered as they may be, so that text labels them."""
+    are_numbers = all(isinstance(label, Real) for label in index)
+    return only_count(index) or (are_numbers and set(index) != set(columns))
 
 
 def _as_text(label: Hashable) -> str:

@@ -118,6 +118,8 @@ def problems_of(path: str | PathLike[str]) -> tuple[str, ...]:
     table = InputTable.of(edge_list.plain(text))
     if cities.has_axis_titles(table):
         return ("tsp",)
+    if not table.is_square:
+        edge_list.refuse_broken_matrix(table)
     kinds = MATRIX_PROBLEMS if table.is_square else GRAPH_PROBLEMS
     numbers = sum(map(is_number, table.first_row))
     may_be_cities = numbers in (2, 3) and table.column("source", "from") is None

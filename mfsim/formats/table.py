@@ -13,10 +13,11 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats.comments import RowShape, with_tags
-from mfsim.formats.labels import Labelled, parsed_labels
-from mfsim.formats.text import BLOCK, PADDING, SAMPLE, Text, is_number
+from mfsim.formats.labels import Labelled, Labels, are_whole_numbers, parsed_labels, yields_to_names
+from mfsim.formats.text import BLOCK, PADDING, SAMPLE, Text, as_float, is_number
 
 _MISSING = re.compile(r"n/?a|null|none|[-?]|#(n/a|\S+[!?])")  # in place of a number, and so no title of a column
+_LETTER = re.compile(r"[^\W\d](?<![\d.][eE])")  # other than that of an exponent
 _TOTAL = re.compile(r"(?i)((grand )?totale?s?|sum|summe|somme|suma|gesamt|average|mean|合計|合计):?")
 
 
@@ -32,9 +33,30 @@ def delimited(text: Text) -> Text:
     return text
 
 
+def _keeping_blank_cells(text: Text) -> Text:
+    """The text, set to split at tabs if its lines have equally many of them, but not equally many values."""
+    lines = [line for _, line in text.head(SAMPLE)]
+    tab_counts = {line.count("\t") for line in lines}
+    value_counts = {len(line.split()) for line in lines}
+    if text.delimiter is None and len(tab_counts) == 1 and tab_counts != {0} and len(value_counts) > 1:
+        return replace(text, delimiter="\t")
+    return text
+
+
 def is_word(cell: str) -> bool:
     """Whether a cell is text, as opposed to a number or a mistyped one."""
     return not (is_number(cell) or re.match(r"[-+−]?\.?\d", cell))
+
+
+def _is_name(cell: str) -> bool:
+    """Whether a cell is text that does not stand for a missing number."""
+    return bool(cell) and is_word(cell) and not _MISSING.fullmatch(cell.lower())
+
+
+def _can_be_labels(cells: list[str]) -> bool:
+    """Whether the cells all differ, and each is a name or a whole number."""
+    numbers = [cell for cell in cells if not _is_name(cell)]
+    return len(set(cells)) == len(cells) and are_whole_numbers(parsed_labels(numbers))
 
 
 def untitled(text: Text) -> Text:
@@ -50,6 +72,32 @@ def _is_header(cells: tuple[str, ...], above_numbers: bool) -> bool:
     if all(map(is_word, cells)):
         return _names_columns(cells) or (above_numbers and not _MISSING.fullmatch(cells[-1]))
     return not cells[0] and set(cells[1:]) in counting
+
+
+def _heads_a_matrix(cells: list[str], body: Text) -> bool:
+    """Whether the cells after the corner are the labels that also begin the rows below, which may be numbers."""
+    corner, *titles = cells
+    may_be_an_edge = len(cells) <= 3 and corner != "id"
+    if corner and (may_be_an_edge or not _is_name(corner)):
+        return False
+    rows = [body.cells(line) for _, line in body.head(len(cells))]
+    labels = [row[0] for row in rows]
+    if sorted(labels) != sorted(titles) or not _can_be_labels(labels):
+        return False
+    may_lack_a_number = not corner and labels == titles and all(map(is_number, labels))  # as a symmetric matrix may
+    if may_lack_a_number and not _stand_out_as_ids(labels, rows):
+        message = "the cell is empty. Write its number or, if this row and this column hold labels, the title id."
+        raise body.error(body.first_line - 1, message, 0)
+    return True
+
+
+def _stand_out_as_ids(labels: list[str], rows: list[list[str]]) -> bool:
+    """Whether these whole numbers are evenly spaced, or all larger than the entries beside them."""
+    ids = np.sort(np.array(labels, float))
+    if len(ids) > 2 and len(set(np.diff(ids))) == 1:
+        return True
+    entries = {cell for row in rows for cell in row[1:] if is_number(cell)}
+    return all(abs(as_float(entry)) < ids[0] for entry in entries)
 
 
 def _names_columns(cells: tuple[str, ...]) -> bool:
@@ -94,7 +142,7 @@ class InputTable:
 
     @classmethod
     def _laid_out(cls, text: Text) -> Self:
-        text = delimited(text)
+        text = _keeping_blank_cells(delimited(text))
         sample = [(number, text.cells(line)) for number, line in text.head(SAMPLE)]
         if not sample:
             raise text.error(text.last_line, "the file holds no data.")
@@ -108,6 +156,8 @@ class InputTable:
             above_header = width == 1 and has_numbers and all(map(is_word, cells + below))
             if fits and _is_header(titles, has_numbers) and not above_header:
                 return cls(text.after(number), len(cells), tuple(cells))
+            if fits and not is_number(cells[0]) and _heads_a_matrix(cells, text.after(number)):
+                return cls(text.after(number), len(cells), ("", *cells[1:]))
             if not (above_header or _is_title(cells, row)):
                 break
             start = number
@@ -132,6 +182,9 @@ class InputTable:
         """Whether any of the first rows has a number in this column."""
         return not all(is_word(cells[column]) for _, cells in islice(self.body.records(self.width), SAMPLE))
 
+    def cells_of(self, column: int) -> list[str]:
+        return [cells[column] for _, cells in self.body.records(self.width)]
+
     @property
     def first_row(self) -> list[str]:
         return next(self.body.records(self.width))[1]
@@ -154,7 +207,7 @@ class InputTable:
             return set()
         label_column = next((k for k in range(self.width) if not self.has_numbers(k)), None)
         rows = [cells for _, cells in self.body.records(self.width)]
-        if self.is_indexed or label_column is None:
+        if label_column is None or (self.is_indexed and not _is_name(rows[0][label_column])):
             label_column = 0
         labels = {cells[label_column].lower() for cells in rows}
         titles = {title for k, title in enumerate(self.header) if k != label_column}
@@ -199,17 +252,38 @@ def read(text: Text) -> Labelled:
     columns = [k for k in range(table.width) if k not in label_columns]
     if not columns:
         raise table.body.error(table.body.first_line, "found no column of numbers.")
-    values, row_labels, titles = table.numbers(columns), None, None
-    if label_columns:
-        row_labels = parsed_labels([cells[label_columns[0]] for _, cells in table.body.records(table.width)])
-    if table.titles:
-        titles = parsed_labels([table.titles[k] for k in columns])
-    return Labelled(values, row_labels, titles)
+    titles = parsed_labels([table.titles[k] for k in columns]) if table.titles else None
+    return Labelled(table.numbers(columns), _row_labels(table, label_columns, titles or ()), titles)
+
+
+def _row_labels(table: InputTable, label_columns: list[int], titles: Labels) -> Labels | None:
+    """The first of these columns, unless it is an index that numbers the rows beside their names."""
+    if not label_columns:
+        return None
+    first = table.cells_of(label_columns[0])
+    if len(label_columns) > 1 and all(map(is_number, first)):
+        second = table.cells_of(label_columns[1])
+        if any(map(_is_name, second)) and yields_to_names(tuple(map(as_float, first)), titles):
+            return parsed_labels(second)
+    return parsed_labels(first)
+
+
+def _has_mixed_names(table: InputTable) -> bool:
+    """Whether the table is of names and values, where some of the names are numbers."""
+    first = int(table.is_indexed)
+    if table.width != first + 2 or not table.has_numbers(first + 1):
+        return False
+    if not _LETTER.search(table.body.content):  # which spares a long table of numbers the walk through its cells
+        return False
+    cells = table.cells_of(first)
+    return not all(map(is_number, cells)) and _can_be_labels(cells)
 
 
 def _label_columns(table: InputTable) -> list[int]:
     if table.width == 1:
         return []
+    if _has_mixed_names(table):
+        return list(range(table.width - 1))
     if table.header:
         texts = [k for k in range(table.width) if (k == 0 and table.is_indexed) or not table.has_numbers(k)]
         of_matrix = table.titles_of_rows() if len(texts) > 1 else set()  # such a column lacks its numbers

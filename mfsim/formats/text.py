@@ -61,9 +61,14 @@ def suffix_of(path: Path) -> str:
     return Path(path.stem if is_compressed(path) else path.name).suffix.lower()
 
 
+def as_float(word: str) -> float:
+    """A number that may have a decimal comma or a typeset minus sign."""
+    return float(word.replace(",", ".").replace("−", "-"))
+
+
 def is_number(word: str) -> bool:
     with suppress(ValueError):
-        float(word.replace(",", ".").replace("−", "-"))
+        as_float(word)
         return True
     return False
 
@@ -181,7 +186,7 @@ class Text:
             raise self.error(line, f"the comma in {word!r} may mark decimals or thousands. Write 1234.5.")
         if not is_number(word):
             raise self.error(line, f"expected a number, found {word[:40]!r}.")
-        return float(word.replace(",", ".").replace("−", "-"))
+        return as_float(word)
 
     def refuse_thousands_points(self) -> None:
         """Beside decimal commas, 1.200 may well be twelve hundred."""

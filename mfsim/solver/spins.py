@@ -1,7 +1,7 @@
 """Max-cut, QUBO and Ising: what can be solved exactly is, and the core that remains is annealed."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -26,21 +26,16 @@ _NEIGHBOURS = 64  # of each kept answer
 
 
 class SpinStrategy(Strategy):
-    settings = ("maximize", "bias", "offset", "number")
+    settings: ClassVar[tuple[str, ...]] = ("maximize", "bias", "offset", "number")
 
     def __init__(self, kind: str, data: Any, **settings: Any) -> None:
         if isinstance(data, Mapping) and not is_sparse(data):
             data, settings = _from_pairs(data, settings)
-        if kind == "maxcut" and not settings.pop("maximize", True):
-            raise InputError("a max-cut is always maximised. For the least cut, negate the weights.")
         self.problem = cast(SpinProblem, PROBLEMS.parse({"kind": kind, "file": data, **settings}))
         drawing = self.problem.drawing()
         self.source, self.model = drawing.graph, self.problem.model(drawing)
         self.objective_name, self.maximize = self.problem.objective_name, self.model.maximize
-        self.size, self.values, self._mirrored = self.model.size, (self.problem.low, 1), kind == "maxcut"
-
-    def canonical(self, solution: np.ndarray) -> np.ndarray:
-        return solution ^ solution[0] if self._mirrored else solution
+        self.size, self.values = self.model.size, (self.problem.low, 1)
 
     def run(self, search: RankSearch) -> None:
         model = self.model
@@ -85,6 +80,19 @@ class SpinStrategy(Strategy):
 
     def solutions(self, spins: np.ndarray) -> np.ndarray:
         return np.maximum(spins.T, self.problem.low)
+
+
+class MaxCutStrategy(SpinStrategy):
+    settings = ("maximize",)
+
+    def __init__(self, kind: str, data: Any, maximize: bool = True) -> None:
+        if not maximize:
+            raise InputError("a max-cut is always maximised. For the least cut, negate the weights.")
+        super().__init__(kind, data)
+
+    def canonical(self, solution: np.ndarray) -> np.ndarray:
+        """A cut is the same with its sides swapped."""
+        return solution ^ solution[0]
 
 
 def _from_pairs(couplings: Mapping[Any, Any], settings: dict[str, Any]) -> tuple[Graph, dict[str, Any]]:

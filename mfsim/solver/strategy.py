@@ -25,7 +25,7 @@ from mfsim.formats.labels import Labels
 from mfsim.solver.search import RankSearch
 
 STRATEGIES = {
-    "maxcut": "spins:SpinStrategy",
+    "maxcut": "spins:MaxCutStrategy",
     "qubo": "spins:SpinStrategy",
     "ising": "spins:SpinStrategy",
     "coloring": "coloring:ColoringStrategy",

@@ -155,3 +155,33 @@ def test_a_max_cut_remarks_on_a_list_that_has_every_edge_both_ways():
     with pytest.warns(mfsim.InputWarning, match="both directions"):
         assert mfsim.solve(written("g.edges", "a b\nb a\nb c\nc b\n"), "maxcut").objective == 4
     assert mfsim.solve(written("ring.edges", "a b\nb c\nc a\n"), "maxcut").objective == 2
+
+
+@pytest.mark.parametrize(
+    "content", ["h 1 2 0\n3 -1 0\n2 -2 0", "c soft\n3 -1 0\n2 -2 0\n", "3 -1 0\n" * 99 + "h 1 0\n"]
+)
+def test_a_weighted_formula_without_a_problem_line_is_no_edge_list(content):
+    with pytest.raises(mfsim.InputError, match="weighted CNF formula"):
+        mfsim.solve(written("formula.txt", content), "qubo")
+
+
+@pytest.mark.parametrize("content", ["h 1 0\nh 2 5\n", "c 1 0\nh 2 0\n1 2 0.5\n", "1 2 0\n2 3 0\n"])
+def test_an_edge_list_may_begin_like_a_weighted_formula(content):
+    assert len(read_graph(written("edges.txt", content)).heads) == content.count("\n")
+
+
+def test_a_binary_file_of_dimod_is_named():
+    with dimod.BQM({"a": 1.5}, {}, 0, "SPIN").to_file() as file:
+        name = written("model.bqm", file.read())
+    with pytest.raises(mfsim.InputError, match=r"dimod\.BinaryQuadraticModel\.from_file"):
+        mfsim.solve(name)
+
+
+def test_an_empty_last_column_is_named_before_the_problem_is_asked_for():
+    with pytest.raises(mfsim.InputError, match="line 1: in column 4, the cell is empty"):
+        mfsim.solve(written("q.csv", "0,1.5,-2,\n1.5,0,3,\n-2,3,-1,\n0.5,1,2.5,\n"))
+
+
+def test_a_blank_cell_between_tabs_is_named():
+    with pytest.raises(mfsim.InputError, match="line 2: in column 3, expected a number, found an empty cell"):
+        mfsim.solve(written("q.tsv", "0\t1\t2\t3\n1\t0\t\t1\n2\t1\t0\t1\n3\t1\t1\t0\n"), "qubo")

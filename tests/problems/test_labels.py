@@ -41,6 +41,9 @@ VECTOR_FORMS = {
     "xarray": xr.DataArray,
     "csv": lambda series: saved(series.rename("value").rename_axis("name")),
     "csv from pandas": saved,
+    "csv with row numbers": lambda series: saved(series.rename_axis("name").reset_index(name="value")),
+    "sorted frame": lambda series: series.rename_axis("name").reset_index(name="value").sort_values("value"),
+    "sorted csv": lambda series: saved(series.rename_axis("name").reset_index(name="value").sort_values("value")),
     "csv row": lambda series: saved(series.to_frame().T, index=False),
     "csv without header": lambda series: saved(series, header=False),
     "dict": lambda series: series.to_dict(),
@@ -112,7 +115,7 @@ def test_a_layout_of_potts_sites_follows_the_names_of_the_vertices():
     np.testing.assert_array_equal(run.network["module"], np.repeat(layout, 4))
 
 
-@pytest.mark.parametrize("labels", [NAMES, [0, 1, 2, 3, 4], [3, 1, 2, 5, 4]])
+@pytest.mark.parametrize("labels", [NAMES, [0, 1, 2, 3, 4], [3, 1, 2, 5, 4], [10, 30, 20, 50, 40], [1, 2, "c", 4, 5]])
 @pytest.mark.parametrize("kind", ["maxcut", "ising", "network", "linear"])
 def test_the_columns_of_a_matrix_are_put_in_the_order_of_its_rows(kind, labels):
     def weights(matrix):
@@ -127,6 +130,74 @@ def test_the_columns_of_a_matrix_are_put_in_the_order_of_its_rows(kind, labels):
 def test_a_small_matrix_with_reordered_columns_is_no_edge_list():
     solution = mfsim.solve(written("j.csv", ",b,c,a\na,3,-1,0\nb,0,2,3\nc,2,0,-1\n"), "ising")
     assert (solution.objective, solution.names) == (-12, ("a", "b", "c"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",20,30,10\n10,3,-1,0\n20,0,2,3\n30,2,0,-1\n",
+        "id,20,30,10\n10,3,-1,0\n20,0,2,3\n30,2,0,-1\n",
+        "\t20\t30\t10\n10\t3\t-1\t0\n20\t0\t2\t3\n30\t2\t0\t-1\n",
+        ",b,c,a,note\na,3,-1,0,x\nb,0,2,3,y\nc,2,0,-1,z\n",
+        ",name,b,c,a\n0,a,3,-1,0\n1,b,0,2,3\n2,c,2,0,-1\n",
+    ],
+)
+def test_a_matrix_is_read_with_its_labels_as_pandas_writes_them(content):
+    solution = mfsim.solve(written("j.csv", content), "ising")
+    assert solution.objective == -12
+    assert solution.names in [(10, 20, 30), ("a", "b", "c")]
+
+
+def test_ids_that_could_be_entries_need_a_title_in_the_corner():
+    def frame(ids):
+        return pd.DataFrame([[0, 3, -1], [3, 0, 2], [-1, 2, 0]], ids, ids)
+
+    for ids in (10, 20, 30), (17, 5, 99), (2, 4, 6):
+        assert mfsim.solve(saved(frame(ids)), "ising").names == ids
+    with pytest.raises(mfsim.InputError, match="the title id"):
+        mfsim.solve(saved(frame([2, 3, 7])), "ising")
+    assert mfsim.solve(saved(frame([2, 3, 7]), index_label="id"), "ising").names == (2, 3, 7)
+
+
+def test_an_unknown_name_beside_row_numbers_is_refused():
+    frame = VALUES.rename({"c": "z"}).rename_axis("name").reset_index(name="value")
+    for bias in frame, frame[::-1], saved(frame), saved(frame.set_axis(VALUES.to_numpy()), "floats.csv"):
+        with pytest.raises(mfsim.InputError, match="has a value for 'z'"):
+            mfsim.solve(W, "ising", bias=bias)
+
+
+def test_names_may_mix_numbers_and_text():
+    edges = written("edges.csv", "source,target,weight\nc,1,1\n1,2,1\n")
+    frame = pd.DataFrame({"name": [1, 2, "c"], "bias": [5, -3, 4]})
+    files = saved(frame), saved(frame, "titled.csv", index=False), saved(frame, "bare.csv", index=False, header=False)
+    for bias in frame, *files:
+        assert mfsim.solve(edges, "ising", bias=bias).by_name == {"1": -1, "2": 1, "c": -1}
+
+
+def test_whole_numbers_are_in_rising_order_though_they_are_held_as_floats():
+    frame = pd.DataFrame(np.array([[2.0, 0, 1], [0, 1, 1]]), columns=["source", "target", "weight"])
+    pairs = {(2.0, 0.0): 1, (0.0, 1.0): 1}
+    labelled = saved(pd.Series({2.0: 4, 0.0: 5, 1.0: -3}), "bias.csv")
+    for instance in frame, saved(frame), nx.Graph(list(pairs)), pairs, dimod.BQM({}, pairs, 0, "SPIN"):
+        for bias in [5, -3, 4], labelled:
+            solution = mfsim.solve(instance, "ising", bias=bias)
+            assert (solution.objective, solution.names) == (-12, (0, 1, 2))
+
+
+def test_a_model_in_the_attributes_of_a_graph_is_refused_with_a_conversion_that_works():
+    model = dimod.BQM({"a": 1}, {("a", "b"): -3, ("b", "c"): 2}, 10, "SPIN")
+    graph = dimod.to_networkx_graph(model)
+    for instance in graph, graph.copy(), nx.Graph([("a", "b", {"bias": -3})]):
+        with pytest.raises(mfsim.InputError, match=r"dimod\.from_networkx_graph"):
+            mfsim.solve(instance, "ising")
+    assert mfsim.solve(dimod.from_networkx_graph(graph, "SPIN")).objective == 4
+
+
+def test_biases_on_the_vertices_of_a_graph_do_not_pass_unnoticed():
+    graph = nx.path_graph(3)
+    graph.nodes[0]["bias"] = 2
+    with pytest.warns(mfsim.InputWarning, match="'bias' of the graph's vertices is not read"):
+        mfsim.solve(graph, "ising")
 
 
 def test_a_large_dense_frame_keeps_its_names():

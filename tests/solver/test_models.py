@@ -60,3 +60,8 @@ def test_any_other_model_is_refused_with_a_conversion_that_works(model):
 def test_a_max_cut_cannot_be_minimised():
     with pytest.raises(mfsim.InputError, match="always maximised"):
         mfsim.solve({(0, 1): 1}, "maxcut", maximize=False)
+
+
+def test_a_cut_offers_only_the_settings_that_it_takes():
+    with pytest.raises(mfsim.InputError, match="Choose from: keep, maximize, out, problem,"):
+        mfsim.solve({(0, 1): 1}, "maxcut", zzz=1)
