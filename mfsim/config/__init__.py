@@ -1,6 +1,6 @@
 """A run's settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,8 +14,6 @@ from mfsim.dynamics import DYNAMICS, Dynamics
 from mfsim.dynamics.settling import Settlement, settle
 from mfsim.errors import InputError, nearest
 from mfsim.problems import PROBLEMS, Instance, Problem, Use
-from mfsim.problems.inputs import Numbers
-from mfsim.settings import Section
 from mfsim.tables import Source, Tables, parse_assignments, read_tables
 
 __all__ = ["SECTIONS", "Config", "Source", "Tables", "parse_assignments", "plain", "read_tables", "register"]

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics import Defaults, Dynamics, NotNegative, Parameter, Positive, Scales, State, ends, ramp
+from mfsim.dynamics import Defaults, Dynamics, NotNegative, Parameter, Positive, Scales, State, Trait, ends, ramp
 from mfsim.lanes import Lanes, clip, record, sqrt
 from mfsim.network import Outputs
 
@@ -60,6 +60,7 @@ class Cim(Dynamics):
     outputs: ClassVar = (Outputs.SPIN,)
     self_coupling: ClassVar = False
     gain_setting: ClassVar = "a"
+    traits: ClassVar = Trait.AMPLITUDE_CONTROL
     defaults: ClassVar = {"run": {"dt": 0.05, "t_max": 150, "check_every": 2}, "output": {"sample_every": 2}}
 
     @property

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
-from mfsim.dynamics import Defaults, Dynamics, Positive, Scales, State, Update
+from mfsim.dynamics import Defaults, Dynamics, Positive, Scales, State, Trait, Update
 from mfsim.lanes import Lanes, logit, record, sign, where
 from mfsim.network import Outputs
 
@@ -44,6 +44,7 @@ class PBit(Dynamics):
     discrete: ClassVar = True
     self_coupling: ClassVar = False
     gain_setting: ClassVar = "beta"
+    traits: ClassVar = Trait.SAMPLING
     defaults: ClassVar = {"run": {"t_max": 1000, "check_every": 20, "stop": "never"}, "output": {"sample_every": 20}}
 
     def rule(self, outputs: Outputs) -> type:

@@ -13,7 +13,7 @@ class Schedule(Section):
 
     start: float = Field(alias="from", description="The value at time 0.")
     to: float = Field(description="The final value.")
-    over: float | None = Field(None, gt=0, description="How long the change takes; by default `run.t_max`.")
+    over: float | None = Field(None, gt=0, description="How long the change takes; by default the whole anneal.")
     every: float | None = Field(
         None,
         gt=0,

@@ -11,6 +11,7 @@ from mfsim.results.numbers import counted
 from mfsim.results.run import DIVERGED, LONGEST_LISTED, STATUSES, UNFINISHED
 from mfsim.results.statistics import wilson_interval
 
+_MANY_DELAYED_SITES = 1000  # from about this many in a module, the cuts of bisections worsen
 _WORTH_A_REMARK = 0.25  # of the finished trials
 _ROUNDING = 1e-9  # the share by which two times may differ and still be the same
 
@@ -70,12 +71,22 @@ def _remarks(job: Job, columns: dict[str, Any], finished: int) -> list[str]:
             f"which is the default for {problem.kind}."
         )
     remarks += _input_remarks(job)
+    if _is_delayed_too_far(job):
+        remarks.append(
+            "Under the delayed update, news takes as many steps as a module has sites, so answers of modules this "
+            "large are poor. Use update = 'asynchronous', or modules of about 50 with exchange.order = 'sequential'."
+        )
     if job.modules > 1 and takes_turns(config):
         remarks.append(
             "At exchange.t_com = 0 the modules take turns, as their neurons do, so ranks wait for each other. "
             "From t_com = 1 they run side by side."
         )
     return remarks
+
+
+def _is_delayed_too_far(job: Job) -> bool:
+    sites_a_module = job.network.size / job.network.site / job.modules
+    return job.config.use().update == "delayed" and sites_a_module >= _MANY_DELAYED_SITES
 
 
 def _found_nothing(job: Job, columns: dict[str, Any]) -> bool:

@@ -37,6 +37,7 @@ class StopRule(NamedTuple):
     # From this step, a valid answer of decided outputs is settled even while it changes. Where there is such a step,
     # an invalid answer is never settled, since the forces against it are still growing.
     settle_after: float
+    input_ends: float  # no trial is settled before this step
 
     @classmethod
     def of(cls, job: Job, sites: int, history: int) -> "StopRule":
@@ -59,6 +60,7 @@ class StopRule(NamedTuple):
             sites,
             -1.0 if outputs is Outputs.REAL or even == 1 else even + UNDECIDED * (1 - even),
             _settle_after(job),
+            job.config.run.input.duration / job.clock.tick if job.config.run.input else 0.0,
         )
 
 
@@ -161,6 +163,6 @@ class Trials(NamedTuple):
             settled = records.is_settled(lane, rule, clock, step, peaks, at, firm)
             if rule.settle_after < math.inf:
                 settled = valid and (settled or (step >= rule.settle_after and stability > rule.decided))
-            status = SETTLED if settled else status
+            status = SETTLED if settled and step >= rule.input_ends else status
         records.status[lane] = DIVERGED if wild else OUT_OF_RANGE if peaks[OVERFLOWED][at] > 0 else status
         records.steps[lane] = step

@@ -15,7 +15,7 @@ from mfsim.network.term import Influence, Nothing, Operator, operator
 class Walls(NamedTuple):
     """A penalty on the amount by which a group's sum lies further than `room` from its goal.
 
-    It is 0 until the time `start`, and then rises by `growth` in each unit of time. A multiplier keeps pushing after
+    It is 0 until the run's `first_step`, and then rises by `rise` in each step. A multiplier keeps pushing after
     its group is back in place, and so starts avalanches. This penalty stops at once. Its push on a neuron is bounded,
     so when it rises slowly, the neurons that cost least to move are the only ones that do.
     """
@@ -23,13 +23,14 @@ class Walls(NamedTuple):
     room: float
     low: float  # the ends of an output's range
     high: float
-    start: float
-    growth: float
+    first_step: float
+    rise: float
+    origin: int  # the steps of earlier runs that this one goes on from
 
 
 @dataclass(frozen=True, eq=False)
 class Multipliers(Influence):
-    """An input −λ to the members of each group, with dλ/dt = weight · (its sum − goal).
+    """An input −λ to the members of each group, where each step adds weight · (its sum − goal) to λ.
 
     Each module keeps its own λ, from its own outputs and what it last heard of the others.
     While a sum is within `slack` of the goal, its λ returns to 0. An excess counts for at most `limit`,
@@ -41,8 +42,6 @@ class Multipliers(Influence):
     slack: float = 0.0
     limit: float = np.inf
     walls: Walls | None = None
-    step: float = 1.0  # the time that one step takes
-    origin: int = 0  # the steps of earlier runs that this one goes on from
     has_energy: ClassVar[bool] = False
 
     def footprint(self) -> int:
@@ -61,7 +60,7 @@ class Multipliers(Influence):
             sums=parts.inner,
             to_multiplier=claim_beside_sums(),
             to_outside=outside - parts.frame_row,
-            rate=float(self.weight * self.step),
+            rate=float(self.weight),
             goal=float(self.goal),
             slack=float(self.slack),
             limit=float(self.limit),
@@ -72,9 +71,9 @@ class Multipliers(Influence):
                 to_clock=claim_beside_sums(),
                 to_height=claim_beside_sums(),
                 to_offset=claim_beside_sums(),
-                origin=float(self.origin),
-                first_step=float(self.origin + self.walls.start / self.step),
-                rise=float(self.walls.growth * self.step),
+                origin=float(self.walls.origin),
+                first_step=float(self.walls.origin + self.walls.first_step),
+                rise=float(self.walls.rise),
                 room=float(self.walls.room),
                 low=float(self.walls.low),
                 swing=float(self.walls.high - self.walls.low),

@@ -87,11 +87,6 @@ class Network:
             return self
         return replace(self, terms=tuple(map(_relayed, self.terms)))
 
-    def on_clock(self, step: float, origin: int) -> Self:
-        """For a run whose steps take this long, and which goes on from `origin` steps of earlier runs."""
-        terms = (replace(t, step=step, origin=origin) if isinstance(t, Multipliers) else t for t in self.terms)
-        return replace(self, terms=tuple(terms))
-
     def without_diagonal(self) -> Self:
         """With no self-couplings, and the same energy at the corners up to a constant."""
         others = tuple(term for term in self.terms if not isinstance(term, Diagonal))

@@ -13,7 +13,7 @@ from mfsim.network.gains import Gains
 from mfsim.network.multipliers import Walls
 from mfsim.problems.base import Defaults, ScoredByParts, Trait, Use
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
-from mfsim.problems.overtime import WithOvertime
+from mfsim.problems.overtime import Overtime, WithOvertime
 from mfsim.problems.scoring import Scoring, Sites
 from mfsim.problems.split import Split
 from mfsim.problems.tuning import schedule
@@ -65,9 +65,7 @@ class Balanced(GraphProblem):
         None, ge=0, description="a, in units of the mean edge weight. Setting it gives the paper's plain annealing."
     )
     multiplier_rate: float | None = Field(
-        None,
-        ge=0,
-        description="How far a part's Lagrange multiplier moves in a τ or a step, while the part is too large.",
+        None, ge=0, description="How far a part's Lagrange multiplier moves in a step while the part is too large."
     )
     even_gain: bool | None = Field(None, description="Divide each vertex's input by its relative degree.")
     settle_after: float | None = Field(
@@ -114,7 +112,7 @@ class Tuning(NamedTuple):
     together, so a dynamics that has none of its own is given some.
     """
 
-    multiplier_rate: float  # in typical fields; it must be slow beside the neurons' response
+    multiplier_rate: float  # in typical fields a unit of time; it must be slow beside the neurons' response
     last_penalty: float  # in typical fields
     lone_coupling: float = 0.0
     noise: float = 0.0
@@ -132,10 +130,9 @@ def tuning_for(use: Use) -> Tuning:
         return Tuning(multiplier_rate=0.0003, last_penalty=4.0, noise=0.05)
     if Trait.RAILS in use.traits:
         return Tuning(multiplier_rate=0.003, last_penalty=4.0, lone_coupling=0.3)
-    # No trait describes the next two equations yet, so they go by name.
-    if use.dynamics == "pbit":  # each sweep draws new sizes, which wander through balance unaided
+    if Trait.SAMPLING in use.traits:  # each sweep draws new sizes, which wander through balance unaided
         return Tuning(multiplier_rate=0.003, last_penalty=0.0, check_every=3)
-    if use.dynamics == "cim":  # it would answer a rising penalty with its amplitudes, and not with its signs
+    if Trait.AMPLITUDE_CONTROL in use.traits:  # a rising penalty would change its amplitudes, and not its signs
         return Tuning(multiplier_rate=0.003, last_penalty=0.0, lone_coupling=0.3, noise=0.4)
     return Tuning(multiplier_rate=0.006, last_penalty=8.0)
 
@@ -163,13 +160,27 @@ class Parts(GraphInstance, ScoredByParts, WithOvertime):
     def last_penalty(self) -> float:
         return tuning_for(self.use).last_penalty
 
-    def with_rising_penalty(self, start: float, growth: float) -> Network:
+    def network_with(self, overtime: Overtime, step: float, origin: int) -> Network:
+        balance = self.balance._replace(multiplier_rate=overtime.multiplier_rate or 0.0)
+        walls = self._walls(overtime, step, origin)
+        influences = balance.influences(self.split, self.network.outputs, walls)
+        return replace(self.network, terms=(*self.network.summands, *influences))
+
+    def _walls(self, overtime: Overtime, step: float, origin: int) -> Walls | None:
         """The penalty's energy is its height times the mean vertices by which a part is too large or too small."""
+        if not overtime.penalty_growth:
+            return None
         split, outputs = self.split, self.network.outputs
         swing = outputs.high - outputs.low
         unit = split.field / (swing**2 * split.sizes.mean())
-        walls = Walls(swing * (split.capacity - split.share), outputs.low, outputs.high, start, growth * unit)
-        return replace(self.network, terms=(*self.network.summands, *self.balance.influences(split, outputs, walls)))
+        return Walls(
+            room=swing * (split.capacity - split.share),
+            low=outputs.low,
+            high=outputs.high,
+            first_step=(overtime.settle_after or 0.0) / step,
+            rise=overtime.penalty_growth * unit * step,
+            origin=origin,
+        )
 
     def defaults(self) -> Defaults:
         searched = self._mean_field() if Trait.MEAN_FIELD in self.use.traits else self._other_dynamics()

@@ -32,6 +32,8 @@ class Trait(Flag):
     MEAN_FIELD = auto()  # outputs are thermal means: `beta`, `gamma`, `eta`, `noise`, `update`, `halt`
     INERTIA = auto()  # outputs have momentum, and the default step follows the stiffest mode
     RAILS = auto()  # dx/dt = c · field + noise, between rails at ±1: `coupling`, `noise`
+    SAMPLING = auto()  # each update draws an output anew, from its Boltzmann distribution
+    AMPLITUDE_CONTROL = auto()  # feedback evens out the outputs' amplitudes, whose signs are the answer: `noise`
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ class Overtime(NamedTuple):
 
     settle_after: float | None
     penalty_growth: float | None
+    multiplier_rate: float | None
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -21,7 +22,8 @@ class Overtime(NamedTuple):
 class WithOvertime(Instance):
     """An instance whose trials go on after their anneal, under a rising penalty, until their answer is valid.
 
-    Its problem has the settings of `Overtime`. Their defaults follow the length of the run, so they are found last.
+    Its problem has the settings of `Overtime`. Their defaults follow the run's step and length, so they come last.
+    Until then, its default `multiplier_rate` is that for a step of 1.
     """
 
     @property
@@ -34,5 +36,5 @@ class WithOvertime(Instance):
         """How high the penalty rises by default, by the end of the run."""
 
     @abstractmethod
-    def with_rising_penalty(self, start: float, growth: float) -> Network:
-        """The network, with a penalty on invalid answers that rises from the time `start` by `growth` a unit."""
+    def network_with(self, overtime: Overtime, step: float, origin: int) -> Network:
+        """The network under the final settings, in a run that goes on from `origin` steps of earlier runs."""

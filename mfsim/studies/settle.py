@@ -36,6 +36,9 @@ def _completed(given: Config, settlement: Settlement, instance: Instance, module
     config = replace(config, dynamics=config.dynamics.lasting(config.run.t_max))
     if isinstance(instance, WithOvertime):
         config = _with_overtime(config, instance, given.run.model_fields_set)
+        if Overtime.of(given.problem).multiplier_rate is None:
+            rate_in_time = Overtime.of(config.problem).multiplier_rate or 0.0
+            config = config.changed("problem", multiplier_rate=rate_in_time * _step(config))
     initial = default_initial(instance.network) if config.run.initial is None else config.run.initial
     config = config.changed("modules", count=modules).changed("run", initial=initial)
     return with_times_as_run(config)
@@ -46,7 +49,8 @@ def _with_overtime(config: Config, instance: WithOvertime, given: set[str]) -> C
 
     `given` names the user's own settings of the run. Overtime costs little, since nearly all trials settle early in it.
     """
-    run, (settle_after, growth) = config.run, Overtime.of(config.problem)
+    run = config.run
+    settle_after, growth, _ = Overtime.of(config.problem)
     if instance.has_overtime_by_default and run.stop == "settled":
         if settle_after is None:
             annealed = _ANNEALED * run.t_max if "t_max" in given else run.t_max
@@ -62,14 +66,10 @@ def _with_overtime(config: Config, instance: WithOvertime, given: set[str]) -> C
 
 def _network(config: Config, instance: Instance, module_of: Layout) -> Network:
     """The instance's network, as this run's clock, device and links have it."""
-    network, origin = instance.network, 0
+    network = instance.network
     if isinstance(instance, WithOvertime):
-        settle_after, growth = Overtime.of(config.problem)
-        if growth:
-            network = instance.with_rising_penalty(settle_after or 0.0, growth)
-            earlier = Earlier.of(config, network)
-            origin = earlier.steps if earlier else 0
-    network = network.on_clock(_step(config), origin)
+        earlier = Earlier.of(config, network)
+        network = instance.network_with(Overtime.of(config.problem), _step(config), earlier.steps if earlier else 0)
     device = config.device
     weights = Flaws(device.weight_bits, device.weight_spread, device.seed)
     network = flawed(network, weights, Flaws(device.bias_bits, device.bias_spread, device.seed))

@@ -68,7 +68,9 @@ def test_the_default_step_length_and_stop_follow_the_input(kind, problem, rows, 
         assert min(every, usual.run.dt / 2) <= driven.run.dt <= usual.run.dt
 
 
-def test_mean_field_does_not_halt_before_its_input_has_ended():
+@pytest.mark.parametrize("stop", [{}, {"stop": "settled"}], ids=["by default", "asked to settle"])
+def test_mean_field_does_not_halt_before_its_input_has_ended(stop):
     drive = {"values": [1, 1, -1], "every": 600}
-    run = mfsim.run(problem=UNCOUPLED, dynamics={"kind": "meanfield", "beta": 50}, run={"trials": 2, "input": drive})
+    dynamics = {"kind": "meanfield", "beta": 50}
+    run = mfsim.run(problem=UNCOUPLED, dynamics=dynamics, run={"trials": 2, "input": drive, **stop})
     assert (run.trials.t_end >= 1800).all()

@@ -55,18 +55,20 @@ def test_sixteen_parts_with_no_room_to_spare_end_even(update):
     assert np.mean([cut_of(graph.toarray(), trial) for trial in labels]) < 0.33 * graph.sum() / 2
 
 
-def test_multipliers_follow_time_and_not_steps():
-    def last_outputs(dt, rate):
+def test_the_default_multipliers_follow_time_and_not_steps():
+    def last_outputs(dt, **problem):
         run = mfsim.run(
-            problem={"kind": "bisection", "n": 30, "balance_penalty": 0.1, "multiplier_rate": rate},
-            dynamics={"kind": "hopfield", "beta": 0.1},
-            run={"trials": TRIALS, "dt": dt, "t_max": 3, "initial": [0.6, 0.8]},
+            problem={"kind": "bisection", "n": 30, **problem},
+            dynamics={"kind": "hopfield", "beta": 0.1, "noise": 0},
+            run={"trials": TRIALS, "dt": dt, "t_max": 3, "initial": [0.6, 0.8], "stop": "never"},
             output={"final_state": True},
         )
-        return run.trials.x
+        return run.trials.x, run.config["problem"]["multiplier_rate"]
 
-    usual = last_outputs(0.01, 1.0)
-    assert abs(last_outputs(0.0025, 1.0) - usual).max() < 0.05 * abs(last_outputs(0.01, 4.0) - usual).max()
+    usual, rate = last_outputs(0.004)
+    finer, _ = last_outputs(0.001)
+    finer_at_the_same_rate, _ = last_outputs(0.001, multiplier_rate=rate)
+    assert abs(finer - usual).max() < 0.05 * abs(finer_at_the_same_rate - usual).max()
 
 
 def test_overtime_follows_the_anneal_and_keeps_to_a_length_of_the_users():
@@ -85,3 +87,15 @@ def test_plain_annealing_and_other_stop_rules_have_no_overtime(sections):
 def test_outputs_that_have_not_decided_do_not_settle_by_passing_through_balance():
     run = mfsim.run(problem={"kind": "bisection", "settle_after": 0, "penalty_growth": 0}, run={"trials": TRIALS})
     assert run.trials.objective.mean() < 0.85 * run.trace.objective[0].mean()
+
+
+@pytest.mark.parametrize(("modules", "is_remarked"), [(1, True), (20, False)])
+def test_the_delayed_update_gets_a_remark_in_a_large_module(modules, is_remarked):
+    run = mfsim.run(
+        problem={"kind": "bisection", "n": 1000},
+        dynamics={"update": "delayed"},
+        modules={"count": modules},
+        exchange={"order": "sequential", "t_com": 1},
+        run={"trials": 1, "t_max": 2},
+    )
+    assert any("delayed update" in remark for remark in run.summary["remarks"]) == is_remarked
