@@ -64,7 +64,7 @@ def read_toml(name: str | Path) -> Tables:
 
 
 def _with_data(value: Any, key: str, streams: dict[Path, Stream]) -> Any:
-    """With described data back in place, and one `Stream` for all mentions of each pipe."""
+    """With described data back in place, one `Stream` for all mentions of each pipe, and dimod's models read."""
     if isinstance(value, dict) and not hasattr(value, "tocoo"):  # SciPy's dok_array is a dict too
         return {name: _with_data(item, f"{key}.{name}", streams) for name, item in value.items()}
     if type(value) in (list, tuple):
@@ -78,6 +78,10 @@ def _with_data(value: Any, key: str, streams: dict[Path, Stream]) -> Any:
     if isinstance(value, str | Path) and not key.endswith(".case"):
         path = input_path(value, getattr(value, "folder", Path()))
         return streams.setdefault(path, path) if isinstance(path, Stream) else value
+    if hasattr(value, "vartype"):
+        from mfsim.formats.models import in_fixed_order  # A config from a file needs no NumPy here.
+
+        return in_fixed_order(value)
     return value
 
 

@@ -48,6 +48,11 @@ def problem_of_vartype(vartype: str) -> str:
     return "ising" if vartype == "SPIN" else "qubo"
 
 
+def in_fixed_order(data: Any) -> Any:
+    """Data that is fit to send to other ranks. dimod sorts a model's variables when it is pickled, so it is read."""
+    return graph_of_bqm(data) if is_bqm(data) else data
+
+
 def graph_of_bqm(bqm: Any) -> QuadraticModel:
     """A dimod model, with its linear biases on the diagonal."""
     names = in_standard_order(bqm.variables)

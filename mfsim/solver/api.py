@@ -12,7 +12,8 @@ import numpy as np
 
 from mfsim.errors import InputError
 from mfsim.formats import Assignment, Cities, Graph, problems_of, solution_text
-from mfsim.formats.models import is_bqm, problem_of_vartype, refuse_other_models
+from mfsim.formats.graph import QuadraticModel
+from mfsim.formats.models import in_fixed_order, refuse_other_models
 from mfsim.lanes import compiling_seconds
 from mfsim.progress import shown_in_notebooks
 from mfsim.results.display import solution_html
@@ -125,7 +126,8 @@ def solve(
     since = time() if since is None else since
     limits = Limits.parse({"time_limit": time_limit, "target": target, "seed": seed, "keep": keep}, "solve")
     start = _located(_answer_of(start) if isinstance(start, Solution) else start)
-    data, settings = _located(instance), settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
+    data = in_fixed_order(_located(instance))
+    settings = settings | {key: _located(settings[key]) for key in _FILES & settings.keys()}
     if needs_launch(ranks, comm):
         options = dict(limits) | {"start": start, "out": out, "force": force, "since": since}
         return reporting_on_ranks(ranks, solve, data, problem, progress=progress, **options, **settings)
@@ -172,8 +174,8 @@ def _located(value: Any) -> Any:
 
 
 def _kind_of(data: Any) -> str:
-    if is_bqm(data):
-        return problem_of_vartype(data.vartype.name)
+    if isinstance(data, QuadraticModel):
+        return data.problems[0]
     if not isinstance(data, Path):
         raise InputError(f"say which problem this is, with problem= one of: {', '.join(STRATEGIES)}.")
     kind, *others = kinds = problems_of(data)

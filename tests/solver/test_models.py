@@ -65,3 +65,14 @@ def test_a_max_cut_cannot_be_minimised():
 def test_a_cut_offers_only_the_settings_that_it_takes():
     with pytest.raises(mfsim.InputError, match="Choose from: keep, maximize, out, problem,"):
         mfsim.solve({(0, 1): 1}, "maxcut", zzz=1)
+
+
+def test_a_model_keeps_the_order_of_its_variables_on_ranks_that_are_started_for_it():
+    """dimod sorts the variables of a model that it pickles."""
+    model = dimod.BQM({"z": 1, "b": -2, "c": 0.5}, {"zb": -1, "bc": 2}, 3.0, "SPIN")
+    tables = {"problem": {"kind": "ising", "file": model}, "run": {"trials": 4}}
+    split = tables | {"modules": {"count": 2}}
+    alone, launched = mfsim.run(split), mfsim.run(split, ranks=2)
+    assert launched.trials.solution.tolist() == alone.trials.solution.tolist()
+    assert list(mfsim.sweep(tables, sweep={"ranks": [1, 2]}).table["status"]) == ["done", "done"]
+    assert list(mfsim.solve(model, ranks=2).names) == ["z", "b", "c"]
