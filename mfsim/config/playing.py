@@ -1,6 +1,6 @@
 """The defaults that follow a run's input, so that each of its rows is played, and for as long as it should be."""
 
-from math import ceil, isfinite
+from math import ceil
 from typing import Any
 
 from mfsim.config.sections import Input, RunSection
@@ -17,8 +17,7 @@ def playing_whole(drive: Input, run: RunSection, dynamics: Dynamics, dt_is_given
         step = defaults["dt"] = _dividing_step(run.dt, drive.every)
     if drive.duration > run.t_max:
         defaults["t_max"] = step * _steps_to_cover(drive.duration, step)
-    # A trial that waits for rest waits for the input too, but one that is solved or halts by its stability does not.
-    if run.stop == "solved" or isfinite(dynamics.halting_stability()):
+    if run.stop == "solved":  # Such a trial would not wait for the input, as one that settles does.
         defaults["stop"] = "never"
     return defaults
 

@@ -35,7 +35,7 @@ _NOT_FUSED = (
 
 
 class RunWriter:
-    """Every method is collective. Each rank sends all that it has even if the root cannot write it, so none hangs."""
+    """Public methods are collective. Each rank sends all that it has even if the root cannot write, so none hangs."""
 
     def __init__(self, job: Job, team: Team, world: Group, session: Session, cleanup: ExitStack) -> None:
         self._world, self._session, self._leads, local = world, session, team.group.rank == 0, team.local

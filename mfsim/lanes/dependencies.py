@@ -84,7 +84,8 @@ def _describe_function(function: FunctionType) -> Description:
     """Its code, and the present value of all that it reads from outside."""
     code = function.__code__
     attributes = _names(code)
-    # A script's variable may share its name with an attribute. Telling the two apart is slow, and ours never change.
+    # A script's variable may share its name with an attribute, and would then seem to be read. Telling the two apart
+    # is slow, and is not needed for mfsim's own modules, whose variables are constants.
     global_names = attributes if _is_ours(function) else _global_names(code)
     read = {name: function.__globals__[name] for name in global_names if name in function.__globals__}
     read |= zip(code.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True)
@@ -115,6 +116,9 @@ def _describe(value: Any, attributes: tuple[str, ...] = ()) -> Description:
         return _describe_class(value)
     if isinstance(value, _LIBRARY_FUNCTIONS):
         return f"{getattr(value, '__module__', 'numpy')}.{value.__name__}"
+    if isfunction(source := getattr(value, "py_func", None)):
+        # Numba may have compiled it with older constants, but an edit to its source still shows.
+        return _OPAQUE, source
     return _OPAQUE
 
 

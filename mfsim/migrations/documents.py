@@ -37,7 +37,10 @@ def converted_outline(outline: Document) -> Document:
 
 
 def converted_record(record: Document) -> Document:
-    """What became of a sweep's point. In format 1, a check brought every answer to one rank, which replied."""
+    """The record of how a sweep's point ended, and of its workload for the cost model.
+
+    Format 1 did not list the traffic of a check: a message from each other rank, and a reply of 8 bytes to all.
+    """
     workload = record["workload"]
     if not workload or "waves" not in workload:
         return record

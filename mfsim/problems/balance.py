@@ -24,7 +24,7 @@ _EMPTY_PART = 0.3  # the least pull of a part that has emptied, in typical field
 
 
 class Balance(NamedTuple):
-    """The settings of these names, with none left open."""
+    """Values for the settings of these names. A default `multiplier_rate` is yet to be scaled by the run's step."""
 
     balance_penalty: float
     multiplier_rate: float
@@ -69,7 +69,7 @@ class Balanced(GraphProblem):
     )
     even_gain: bool | None = Field(None, description="Divide each vertex's input by its relative degree.")
     settle_after: float | None = Field(
-        None, ge=0, description="The time from which a trial is settled at the first check that finds it in balance."
+        None, ge=0, description="The time from which a trial is settled once it is in balance, with decided outputs."
     )
     penalty_growth: float | None = Field(
         None,
@@ -84,7 +84,10 @@ class Balanced(GraphProblem):
 
     @property
     def is_plain(self) -> bool:
-        """Whether the user has asked for the paper's annealing, in which every aid is off unless it is set."""
+        """Whether every aid is off unless it is set, as in the paper's annealing.
+
+        That holds for a recorded config too, which sets all the aids that its run had.
+        """
         return self.balance_penalty is not None
 
     def instance(self, drawing: Drawing, split: Split, use: Use) -> "Parts":

@@ -74,9 +74,11 @@ class Lock:
         while True:
             with suppress(FileExistsError):
                 return cls(path)
+            found = _content(path)
             if _owner_lives(path):
                 return None
-            path.unlink(missing_ok=True)
+            if _content(path) == found:  # Otherwise another process has taken it over in the meantime.
+                path.unlink(missing_ok=True)
 
     def is_held(self) -> bool:
         """Whether no other process has taken it over. One that has, and has ended since, shows in what it wrote."""

@@ -16,7 +16,7 @@ from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError
 from mfsim.migrations import took_labels_by_position
 from mfsim.results.run import Run
-from mfsim.studies.matching import has_reordered_labels
+from mfsim.studies.matching import has_reordered_labels, problem_has_labels
 from mfsim.transport import Group
 
 _ROUNDING = 1e-3  # of the largest value, by which versions may differ
@@ -38,7 +38,13 @@ class FirstSample(NamedTuple):
         with ExitStack() as cleanup:
             run = Simulation(replace(job, config=config), group, Session(), cleanup).run()
         now = group.from_root(lambda: FirstSample.of(run))
-        was_misread = took_labels_by_position(version) and has_reordered_labels(job.config)
+        read_by_position = took_labels_by_position(version)
+        if read_by_position and self.energy.size == 0 and problem_has_labels(job.config, job.instance):
+            raise InputError(
+                f"cannot resume: mfsim {version} ignored labels such as this problem's, and the run traced no trial "
+                f"that would show whether they mattered. Finish it with {version}, or start afresh with --force."
+            )
+        was_misread = read_by_position and has_reordered_labels(job.config)
         if was_misread or not all(map(_agree, self, now)):
             raise InputError(
                 f"cannot resume: mfsim {version} read these inputs in another way, so the trials that it ran are of "

@@ -62,6 +62,15 @@ def has_reordered_labels(config: Config) -> bool:
     return any(isinstance(value, Numbers) and value.was_reordered for value in values)
 
 
+def problem_has_labels(config: Config, instance: Instance) -> bool:
+    """Whether its variables have names, or its bias or right-hand side is in a file or table that has labels."""
+    if isinstance(instance, NamedVariables) and instance.variable_names() is not None:
+        return True
+    vectors = {name: value for name, value in config.problem if name in ("bias", "rhs")}
+    tables = {name: data for name, data in vectors.items() if _may_have_labels(data) and not isinstance(data, Mapping)}
+    return any(labelled_from(data, f"problem.{name}").rows is not None for name, data in tables.items())
+
+
 def _may_have_labels(data: Any) -> bool:
     if isinstance(data, Path):
         return data.suffix.lower() not in _RESULT_SUFFIXES and not numpy_files.recognise(data)

@@ -52,6 +52,7 @@ def as_begun(tables: Tables, recorded: Mapping[str, Any], version: str, files: C
 
 def with_old_meaning(tables: Tables, recorded: Mapping[str, Any], version: str) -> Tables:
     """The config with the recorded values, wherever its settings would have meant just those to that version."""
+    # A sweep's points differ in their exchange, so that of the recorded one says nothing about these tables.
     context = {name: value for name, value in recorded.items() if not name.startswith("exchange.")}
     changes = changes_since(version, context | settings_of(tables))
     return read_tables(tables, {name: value for name, value in changes.items() if value == recorded.get(name)})
@@ -68,7 +69,7 @@ def _left_open(config: Config) -> list[str]:
 
 
 def plugin_rules(job: Job) -> dict[str, str]:
-    """A hash of the rules that users wrote, with all that they import, under the name of this version of Python."""
+    """A hash of users' rules and of the functions and constants that they read, by the version of Python."""
     exchange = job.config.exchange
     link_rules = [link.rule.rule() for link in (exchange, exchange.far) if link and link.rule]
     digest = users_code_digest([job.config.dynamics.rule(job.network.outputs), *link_rules])

@@ -14,7 +14,7 @@ from mfsim.problems import Instance
 from mfsim.problems.overtime import Overtime, WithOvertime
 from mfsim.transport import Group
 
-_ANNEALED = 0.8  # of an anneal that can have no overtime; after this share, the objective hardly improves
+_ANNEALED = 0.8  # of a user's t_max, after which overtime begins; the objective hardly improves from there
 _LENGTHS = 3  # of the anneal, that a trial may last
 _STEPS_A_CHECK = 7  # few, to catch an answer that is valid in passing, and odd, to see both halves of a swing
 
@@ -45,7 +45,7 @@ def _completed(given: Config, settlement: Settlement, instance: Instance, module
 
 
 def _with_overtime(config: Config, instance: WithOvertime, given: set[str]) -> Config:
-    """Let trials outlast their anneal, which has been given the length `run.t_max`.
+    """Give trials overtime: after an anneal of the default length, or in the last part of one that the user has set.
 
     `given` names the user's own settings of the run. Overtime costs little, since nearly all trials settle early in it.
     """

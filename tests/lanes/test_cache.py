@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 
 from mfsim.lanes import cache, compiling_seconds, inline, kernel, record
+from mfsim.lanes.dependencies import users_code_digest
 from mfsim.studies.diagnosis import examine_machine
 from tests.support import mfsim_cli
 
@@ -240,6 +242,22 @@ def test_code_that_calls_a_function_of_numbas_is_not_kept(folder):
         "scale = numba.njit(lambda x: {} * x); print(kernel(lambda x: scale(x))(7))"
     )
     assert [python(script.format(factor)) for factor in (2, 3)] == [["14"], ["21"]]
+
+
+def test_an_edit_to_a_function_of_numbas_changes_the_digest_that_a_resume_compares():
+    def digest(helper):
+        compiled = numba.njit(helper)
+
+        @record
+        class Rule(NamedTuple):
+            gain: float
+
+            def apply(self, x):
+                return compiled(x)
+
+        return users_code_digest([Rule])
+
+    assert digest(lambda x: 2 * x) == digest(lambda x: 2 * x) != digest(lambda x: 3 * x)
 
 
 def test_a_kernel_that_others_can_write_to_is_not_run(folder):

@@ -10,6 +10,10 @@ import pytest
 
 import mfsim
 from mfsim import report
+from mfsim.config import Config
+from mfsim.studies.first_sample import FirstSample
+from mfsim.studies.prepare import prepare
+from mfsim.transport import Group
 from tests.oracle import is_solved_board
 from tests.results.stored_runs import (
     BOARD_SWEEP,
@@ -155,6 +159,14 @@ def test_work_on_inputs_that_were_misread_is_not_mixed_with_new():
         mfsim.run(MISREAD_INPUT, out=copy_interrupted(FORMAT_2, "misread_input"), resume=True)
     with pytest.raises(mfsim.InputError, match=r"0\.2\.0 read these inputs in another way"):
         mfsim.sweep(MISREAD, sweep={"run.seed": [0, 1]}, out=copy_interrupted(FORMAT_2, "misread_sweep"), resume=True)
+
+
+def test_labels_that_may_have_been_misread_are_refused_in_a_run_without_traces():
+    for name, text in MISREAD_FILES.items():
+        Path(name).write_text(text)
+    job = prepare(Config.parse(MISREAD), Group())
+    with pytest.raises(mfsim.InputError, match="traced no trial"):
+        FirstSample(np.empty(0), np.empty(0)).check_repeated_by(job, Group(), "0.2.0")
 
 
 def test_an_unfinished_sweep_of_format_1_resumes_with_the_values_that_it_was_started_with():

@@ -37,7 +37,7 @@ class OldPoint(NamedTuple):
     files: list[str]  # the settings that name files
     inputs: dict[str, str]  # the hashes of those files that are known
     version: str
-    first_sample: FirstSample | None  # of one point for each set of input files, whose start is to be repeated
+    first_sample: FirstSample | None = None  # if its start is to be repeated
 
     def completing(self, tables: Tables) -> Tables:
         """The tables of a point, with the old values for the settings that are left open."""
@@ -53,7 +53,7 @@ class OldSweep:
         self._rows = {_text(values): row for row, values in enumerate(self._asked)}
         self._rows_by_defaults = {_text(_deciding_defaults(values)): row for row, values in enumerate(self._asked)}
         self._examples = {self._kinds(row): row for row in runs}
-        self._repeated = set({_text(run.inputs): row for row, run in runs.items()}.values())
+        self._repeated: dict[str, int] = {}  # for each set of inputs, the first row with them that was asked for
 
     @classmethod
     def find(cls, output: Path, base: Tables) -> Self | None:
@@ -80,9 +80,9 @@ class OldSweep:
         """
         written = {name: plain(value) for name, value in given.items() if name == "case" or not is_open(value)}
         if (same := self._rows.get(_text(written))) is not None:
-            return self._point_in(same)
+            return self._resumed_in(same)
         if rows == len(self._asked) and all(self._asked[row].get(name) == value for name, value in written.items()):
-            return self._point_in(row)
+            return self._resumed_in(row)
         relative = self._rows_by_defaults.get(_text(_deciding_defaults(written)))
         point = None if relative is None else self._point_in(relative)
         return point._replace(key=None) if point else None
@@ -90,6 +90,15 @@ class OldSweep:
     def reading_of(self, tables: Tables) -> Tables:
         """The tables of a point that has no old relative, with the meaning that the sweep's settings had."""
         return with_old_meaning(tables, next(iter(self._runs.values())).settings, self.begun_with)
+
+    def _resumed_in(self, row: int) -> OldPoint | None:
+        """One point for each set of inputs brings its first sample, so that its start is repeated."""
+        point, run = self._point_in(row), self._runs.get(row)
+        if point is None or run is None:
+            return point
+        arrays = {name: value for name, value in run.settings.items() if str(value).startswith("<")}
+        is_first = self._repeated.setdefault(_text(run.inputs | arrays), row) == row
+        return point._replace(first_sample=run.first_sample) if is_first else point
 
     def _point_in(self, row: int) -> OldPoint | None:
         """A point that never ran takes the settings that do not vary from one of the same kinds that did."""
@@ -106,7 +115,6 @@ class OldSweep:
             files=list(run.inputs),
             inputs={name: digest for name, digest in run.inputs.items() if example == row or name not in values},
             version=self.begun_with,
-            first_sample=run.first_sample if row in self._repeated else None,
         )
 
     def _kinds(self, row: int) -> tuple[Any, ...]:
