@@ -47,7 +47,7 @@ def test_a_disk_that_fills_ends_all_ranks_and_keeps_the_last_checkpoint(small_di
 
 @pytest.mark.parametrize("trials", [70, 86_000], ids=["the result", "rows that wait on disk"])
 def test_a_disk_that_fills_is_explained(trials, small_disk):
-    output_of("mount", "-o", "remount,size=260m", small_disk)
+    output_of("mount", "-o", "remount,size=320m", small_disk)
 
     def fill_once(_):
         if not (small_disk / "filler").exists():
