@@ -22,7 +22,7 @@ import numpy as np
 import platformdirs
 
 from mfsim.lanes.dependencies import Dependencies
-from mfsim.lanes.processor import processor_model
+from mfsim.lanes.processor import checks_bounds, processor_model
 
 _SUFFIX = ".kernel"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -54,7 +54,7 @@ class CacheEntry:
     """The place of one function's machine code, for one form of arguments on this model of processor."""
 
     def __init__(self, function_name: str, dependencies: Dependencies) -> None:
-        inputs = (COMPILER_AT_START, processor_model(), dependencies.digest)
+        inputs = (COMPILER_AT_START, processor_model(), checks_bounds(), dependencies.digest)
         self.name = f"{function_name}_{hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]}"
         folder = cache_folder()
         self._path = folder / (self.name + _SUFFIX) if folder and dependencies.is_complete else None

@@ -1,4 +1,4 @@
-"""What the processor offers."""
+"""What code is compiled for: the processor, and whether it is to be debugged."""
 
 import os
 from functools import cache
@@ -18,6 +18,12 @@ def processor_model() -> tuple[str, str]:
     return name, os.environ.get(
         "NUMBA_CPU_FEATURES", "" if name == "generic" else llvm.get_host_cpu_features().flatten()
     )
+
+
+@cache
+def checks_bounds() -> bool:
+    """Whether MFSIM_DEBUG=1 asks for a check on each index into a table, which makes kernels several times slower."""
+    return os.environ.get("MFSIM_DEBUG") == "1"
 
 
 @cache

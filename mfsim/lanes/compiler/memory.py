@@ -16,7 +16,9 @@ from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 from mfsim.lanes.arguments import CACHE_LINE, Index, Table
 from mfsim.lanes.compiler.arithmetic import coerce, splat
+from mfsim.lanes.compiler.bounds import check_bounds
 from mfsim.lanes.compiler.types import ForeseenType, LanesType, SpanType, TableType
+from mfsim.lanes.processor import checks_bounds
 
 _INDICES = types.Integer, SpanType, LanesType
 
@@ -30,8 +32,10 @@ def item_type(table: Any, index: Any) -> Any:
     return LanesType(table.dtype, width) if width else table.dtype
 
 
-def address(context: Any, builder: Any, table: TableType, value: Any, position: Any) -> Any:
-    """A pointer to the first number of `table[position]`."""
+def address(context: Any, builder: Any, table: TableType, value: Any, position: Any, rows: int = 1) -> Any:
+    """A pointer to the first number of `table[position]`, from where so many `rows` are to be used."""
+    if checks_bounds() and not isinstance(table, ForeseenType):  # a prefetch may lie beyond the table
+        check_bounds(context, builder, position, rows, length=builder.extract_value(value, [1, 0]))
     offset = builder.mul(position, position.type(table.width or 1))
     for extent in cgutils.unpack_tuple(builder, builder.extract_value(value, 1))[1:]:
         offset = builder.mul(offset, extent)
@@ -59,6 +63,13 @@ def _position(context: Any, builder: Any, value: Any, index: Any) -> Any:
     return value if isinstance(index, SpanType) else context.cast(builder, value, index, types.intp)
 
 
+def _address_of_index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """For an operation whose first arguments are a table, and an integer or a span."""
+    table, index = signature.args[:2]
+    rows = index.width if isinstance(index, SpanType) and table.ndim == 1 else 1
+    return address(context, builder, table, args[0], _position(context, builder, args[1], index), rows)
+
+
 def _lane_addresses(context: Any, builder: Any, table: TableType, value: Any, indices: Any) -> list[Any]:
     lanes = (builder.extract_element(indices, cgutils.int32_t(lane)) for lane in range(indices.type.count))
     return [address(context, builder, table, value, builder.zext(lane, cgutils.intp_t)) for lane in lanes]
@@ -71,7 +82,7 @@ def get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         for lane, pointer in enumerate(_lane_addresses(context, builder, table, *args)):
             result = builder.insert_element(result, builder.load(pointer), cgutils.int32_t(lane))
         return result
-    pointer = address(context, builder, table, args[0], _position(context, builder, args[1], index))
+    pointer = _address_of_index(context, builder, signature, args)
     if isinstance(table, ForeseenType):
         prefetch(builder, pointer, table.width * table.dtype.bitwidth // 8)
         return context.get_constant_null(item)
@@ -88,7 +99,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = coerce(context, builder, args[2], source, item)
     else:
         value = context.cast(builder, args[2], source, item)
-    store(builder, address(context, builder, table, args[0], _position(context, builder, args[1], index)), value)
+    store(builder, _address_of_index(context, builder, signature, args), value)
     return context.get_dummy_value()
 
 
@@ -246,11 +257,7 @@ def accumulate(_: Any, table: Any, index: Any, x: Any) -> Any:
             run, repeat = lambda: add(start, args[2], x), lambda: add(start, _total(builder, args[2]))
             _by_pattern(builder, args[1], run, repeat, scatter)
         else:
-            add(
-                address(context, builder, table, args[0], _position(context, builder, args[1], index)),
-                args[2],
-                x,
-            )
+            add(_address_of_index(context, builder, signature, args), args[2], x)
         return context.get_dummy_value()
 
     return types.none(table, index, x), lower
