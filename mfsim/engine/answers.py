@@ -9,10 +9,10 @@ from mfsim.engine.local import LocalNetwork
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.routes import Halo, Reduction
-from mfsim.lanes import NOTHING, Lanes, Procedure, Rows, Table, in_python, record
+from mfsim.lanes import Lanes, Rows, Table, absent, in_python, record
 from mfsim.network.share import live_rows
 from mfsim.problems import Instance, ScoredByParts
-from mfsim.problems.scoring import INVALID, RUNAWAY, VALID, Scoring, Sites, judge, tally
+from mfsim.problems.scoring import INVALID, RUNAWAY, VALID, Score, Scoring, Sites, judge, tally
 from mfsim.transport import Group
 
 
@@ -50,14 +50,16 @@ class Answers:
             counts, counts if team.size == 1 else local.table(*counts.shape[:2], dtype=counts.dtype)
         )
 
-    def procedures(self, figures: Figures) -> tuple[Procedure, Procedure]:
+    def procedures(self, figures: Figures) -> tuple[Score, Score]:
         """One that scores this rank's parts, and one that gives the verdicts once they are added up."""
         scorer, parts = self._scoring.scorer, figures.parts.view(Rows)
-        verdicts = judge.bind(scorer, self.counts.totals, figures.sums.view(Rows), SCORE, self.verdicts)
+        verdicts = judge.bind_as(Score, scorer, self.counts.totals, figures.sums.view(Rows), SCORE, self.verdicts)
         if not self._in_python:
-            return tally.bind(scorer, self.table, self.counts.parts, parts, SCORE, self.sites.modules), verdicts
+            return tally.bind_as(
+                Score, scorer, self.table, self.counts.parts, parts, SCORE, self.sites.modules
+            ), verdicts
         if (instance := self._judging) is None:
-            return NOTHING, verdicts
+            return absent(Score), verdicts
         table, rows, scores, counts = (
             np.asarray(self.table),
             self._all_rows,
@@ -65,7 +67,8 @@ class Answers:
             np.asarray(self.counts.parts),
         )
 
-        def call_judge(_: int, tiles: int, __: int) -> None:
+        def call_judge(first_tile: int, tiles: int) -> None:
+            """All tiles are judged together, so the first is 0."""
             verdict = instance.judge(table[:tiles].transpose(1, 0, 2).take(rows, axis=0).reshape(len(rows), -1))
             outcome = np.where(verdict.valid, VALID, INVALID)
             outcome = outcome if verdict.diverged is None else np.where(verdict.diverged, RUNAWAY, outcome)
@@ -74,5 +77,5 @@ class Answers:
                 outcome.reshape(tiles, -1),
             )
 
-        call_judge(0, 1, 0)  # so that whatever it compiles is compiled now
-        return in_python(call_judge), verdicts
+        call_judge(0, 1)  # so that whatever it compiles is compiled now
+        return in_python(Score, call_judge), verdicts

@@ -10,14 +10,17 @@ from mfsim.engine.answers import Answers
 from mfsim.engine.draws import draws
 from mfsim.engine.figures import Figures
 from mfsim.engine.foresight import Foresight, NoForesight
+from mfsim.engine.in_transit import with_progress
 from mfsim.engine.job import Job
 from mfsim.engine.links import Links
 from mfsim.engine.local import LocalNetwork
 from mfsim.engine.long_periods import LongPeriods
 from mfsim.engine.motion import Unwatched, Watched, WatchedForFlips
 from mfsim.engine.observe import Observer
+from mfsim.engine.orders import order_of
 from mfsim.engine.parameters import Rules
 from mfsim.engine.runs import RunsOfSites, WholeSweeps
+from mfsim.engine.signatures import Advance, CompareAnswers, Integrate, KeepAnswers, Measure, ReadOutputs
 from mfsim.engine.sites import STRETCH
 from mfsim.engine.state import SavedTable
 from mfsim.engine.traces import Traces
@@ -27,7 +30,7 @@ from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.messages import PROGRESS_EVERY
 from mfsim.exchange.routes import Route, Router
 from mfsim.exchange.transfer import Connections
-from mfsim.lanes import NOTHING, Procedure, Rows, in_order
+from mfsim.lanes import Procedure, Rows, absent, in_order
 from mfsim.network import Outputs
 from mfsim.transport import Group
 
@@ -108,7 +111,25 @@ class Assembly:
         beginning = kernels.Beginning(local.numbers, local.output_rows, local.live, outputs.middle, inside, *drawn)
         return kernels.start.bind(local.rows, local.inner, rules, beginning, self.state)
 
-    def modules(self, job: Job, rules: Rules, halting: bool, long_periods: LongPeriods | None) -> loop.ModuleSteps:
+    def advance(self, job: Job, rules: Rules, halting: bool, long_periods: LongPeriods | None) -> Advance:
+        """What takes tiles from one observation to the next. With `halting`, changes of an answer are watched for."""
+        integrate = self._integrate(job, rules, halting)
+        if not self.connections.on_one_host:
+            steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
+            integrate = with_progress(integrate, self.connections.in_transit, steps * job.clock.ticks)
+        if long_periods:
+            steps = max(1, int(_PIECE_SECONDS / self.tile_seconds))
+            integrate = long_periods.in_pieces(integrate, steps * job.clock.ticks)
+        order = order_of(job.clock, self.links.link, self.links.around(integrate), crosses_ranks=self._team.size > 1)
+        return loop.advance.bind_as(Advance, order, job.clock)
+
+    def advance_unsplit(self, job: Job, rules: Rules, halting: bool, long_periods: LongPeriods | None) -> Advance:
+        """The same for the unsplit trials, if the run is compared with those."""
+        if not self._unsplit:
+            return absent(Advance)
+        return self._unsplit.advance(_unsplit(job), rules, halting, long_periods)
+
+    def _integrate(self, job: Job, rules: Rules, halting: bool) -> Integrate:
         local, dynamics = self._local, job.config.dynamics
         random = draws(dynamics, local, job.clock.origin)
         watching = WatchedForFlips(local.outputs.middle, job.clock.rest * job.clock.ticks) if halting else Watched()
@@ -117,22 +138,10 @@ class Assembly:
         foresight = Foresight(STRETCH) if local.outgrows_cache and not stays_near else NoForesight()
         order = ORDERS[dynamics.traversal()]
         traversal = Traversal(local.rows, local.inner, order, local.sites, random, watch, foresight)
+        if self._wavefront:
+            return wavefront.integrate.bind_as(Integrate, traversal, self._wavefront, rules, self.state)
         runs = RunsOfSites(job.clock.ticks, local.site) if job.clock.ticks > 1 else WholeSweeps()
-        integration, schedule = (wavefront.integrate, self._wavefront) if self._wavefront else (kernels.integrate, runs)
-        integrate = integration.bind(traversal, schedule, rules, self.state)
-        if not self.connections.on_one_host:
-            steps = max(1, int(PROGRESS_EVERY * 1e-9 / self.tile_seconds))
-            integrate = self.connections.in_transit.beside(integrate, steps * job.clock.ticks)
-        if long_periods:
-            steps = max(1, int(_PIECE_SECONDS / self.tile_seconds))
-            integrate = long_periods.in_pieces(integrate, steps * job.clock.ticks)
-        return loop.ModuleSteps(self.links.around(integrate), self.links.link)
-
-    def unsplit(self, job: Job, rules: Rules, halting: bool, long_periods: LongPeriods | None) -> Procedure:
-        if not self._unsplit:
-            return NOTHING
-        job = _unsplit(job)
-        return loop.advancing.bind(self._unsplit.modules(job, rules, halting, long_periods), job.clock)
+        return kernels.integrate.bind_as(Integrate, traversal, runs, rules, self.state)
 
     @property
     def tile_seconds(self) -> float:
@@ -152,35 +161,40 @@ class Assembly:
         details = []
         if rules is not None:
             terms = local.rows, local.conservative, local.bias, local.output_rows, local.leading, local.live
-            details.append(measure.measure_energies.bind(*terms, rules, state, parts))
+            details.append(measure.measure_energies.bind_as(Measure, *terms, rules, state, parts))
         if rules is not None and job.modules > 1:
-            details.append(measure.measure_staleness.bind(local.rows, local.live, state.theta_ex, parts))
+            details.append(measure.measure_staleness.bind_as(Measure, local.rows, local.live, state.theta_ex, parts))
         if self._unsplit:
             frames = state.frames, self._unsplit.state.frames
-            details.append(measure.measure_distance.bind(local.rows, local.live, *frames, parts))
+            details.append(measure.measure_distance.bind_as(Measure, local.rows, local.live, *frames, parts))
         if rules is not None and len(chosen):
-            details.append(measure.read_neurons.bind(chosen, rules.input, state, neurons))
-        compare = NOTHING
+            details.append(measure.read_neurons.bind_as(Measure, chosen, rules.input, state, neurons))
+        compare = absent(CompareAnswers)
         if job.modules > 1:
-            compare = measure.compare_answers.bind(answers.sites.live, answers.table, answers.earlier, parts)
-        (tally, judge), counts = answers.procedures(figures), transfer("counts")
+            compare = measure.compare_answers.bind_as(
+                CompareAnswers, answers.sites.live, answers.table, answers.earlier, parts
+            )
+        tally, judge = answers.procedures(figures)
+        better = trials.better.reshape(self._tiles, -1).view(Rows)
         return Observer(
-            measure.read_outputs.bind(
-                local.rows, local.sites, scales, state.frames, u, state.motion, answers.table, parts
+            read_outputs=measure.read_outputs.bind_as(
+                ReadOutputs, local.rows, local.sites, scales, state.frames, u, state.motion, answers.table, parts
             ),
-            compare,
-            in_order([*transfer("answers"), tally, counts.start]),
-            in_order([counts.finish, judge]),
-            measure.keep_answers.bind(answers.best, answers.table, trials.better.reshape(self._tiles, -1).view(Rows)),
-            self.links.exact,
-            in_order(details),
-            local.size,
-            figures,
-            np.asarray(answers.verdicts),
-            np.asarray(neurons),
-            traces,
-            config.output.final_state,
-            self.observing,
+            compare_answers=compare,
+            answers=transfer("answers"),
+            tally=tally,
+            counts=transfer("counts"),
+            exact=self.links.exact,
+            measure=in_order(Measure, details),
+            judge=judge,
+            keep_answers=measure.keep_answers.bind_as(KeepAnswers, answers.best, answers.table, better),
+            size=local.size,
+            figures=figures,
+            verdicts=np.asarray(answers.verdicts),
+            neurons=np.asarray(neurons),
+            traces=traces,
+            eager=config.output.final_state,
+            spent=self.observing,
         )
 
 

@@ -109,30 +109,31 @@ def renew(
     state: State,
     schedule: ExchangeSchedule,
     ticks: int,
-    t: int,
+    tile: int,
     first_module: int,
     end_module: int,
     begin: int,
-    tick: int,
+    end: int,
+    slot: int,
 ) -> None:
     """The copies of those modules that have come to their phase, or to the end of their turn."""
-    tile, frame, rows, phase = state.tile(t), copies.frames[t][0], copies.rows, tick % schedule.period
-    outputs = tile.frames_at(tick // ticks)[0]
+    tables, frame, rows, phase = state.tile(tile), copies.frames[tile][0], copies.rows, end % schedule.period
+    outputs = tables.frames_at(end // ticks)[0]
     for module in range(first_module, end_module):
         if schedule.phases[module] != phase and not schedule.in_turn:
             continue
         own, number = rows.own(module), copies.modules[rows.at(rows.bounds[module])]
         now, behind = (
-            Publication((tile.keys[0], tile.keys[1]), copies.origin + tick, number),
-            0 * tile.motion[PATH][own],
+            Publication((tables.keys[0], tables.keys[1]), copies.origin + end, number),
+            0 * tables.motion[PATH][own],
         )
         copies.inner.prepare(frame, frame, copies.no_field, module)
         for row in rows.of(module):
             i = rows.at(row)
             published = copies.levels.output(frame[i])
-            copy, lag = copies.rules.renew(t, i, outputs[i], published, now)
+            copy, lag = copies.rules.renew(tile, i, outputs[i], published, now)
             copies.put(frame, i, copy)
             behind = maximum(maximum(lag, abs(copy - published)), behind)
         if copies.rest:
-            tile.motion[PATH][own] += behind
-            tile.motion[FLIP][own] = where(behind > STILL, copies.rest, tile.motion[FLIP][own])
+            tables.motion[PATH][own] += behind
+            tables.motion[FLIP][own] = where(behind > STILL, copies.rest, tables.motion[FLIP][own])

@@ -13,7 +13,7 @@ import numpy as np
 
 from mfsim.exchange.routes import Reduction
 from mfsim.exchange.transfer import Transfer
-from mfsim.lanes import Table, call, inline, record
+from mfsim.lanes import Table, inline, record
 
 # These are added up over the modules: the first two at every check, and the rest only in *detailed* tiles.
 STABILITY, SCORE, ENERGY, MODULAR_ENERGY, STALENESS, DISTANCE, CHANGED = range(SUMMED := 7)
@@ -37,8 +37,8 @@ class Shared(NamedTuple):
 
     def reduce(self, first: int, end: int) -> None:
         if first < end:
-            call(self.transfer.start, first, end, False)
-            call(self.transfer.finish, first, end, False)
+            self.transfer.start(first, end, overlapping=False, tick=0)
+            self.transfer.finish(first, end, overlapping=False, tick=0)
 
 
 @record

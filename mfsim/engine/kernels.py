@@ -16,7 +16,7 @@ def integrate(
     runs: Any,
     rules: Rules,
     state: State,
-    t: int,
+    tile: int,
     first_module: int,
     end_module: int,
     begin: int,
@@ -24,17 +24,17 @@ def integrate(
     slot: int,
 ) -> None:
     """The ticks from `begin` to `end`, with the θ^ex in `slot` held fixed."""
-    tile = state.tile(t)
+    tables = state.tile(tile)
     for module in range(first_module, end_module):
         rows, own = (traversal.rows.bounds[module], traversal.rows.bounds[module + 1]), traversal.rows.own(module)
         for tick in range(begin, end):
             step, beginning, some = runs.of(tick, rows)
-            moment = moment_at(tile, rules, module, step, slot)
+            moment = moment_at(tables, rules, module, step, slot)
             if beginning:
                 traversal.inner.prepare(moment.latest, moment.target, moment.theta_ex, module)
-            still = 0 * tile.motion[PATH][own]
+            still = 0 * tables.motion[PATH][own]
             motion = traversal.sites.sweep(traversal, moment, some, Motion(still, still))
-            traversal.watch.note_step(motion, tile.motion, own)
+            traversal.watch.note_step(motion, tables.motion, own)
 
 
 class Beginning(NamedTuple):

@@ -9,14 +9,16 @@ from mfsim.engine import copies, publication
 from mfsim.engine.clock import Clock
 from mfsim.engine.copies import Copies, Stage
 from mfsim.engine.local import LocalNetwork
+from mfsim.engine.signatures import Integrate
 from mfsim.engine.state import SavedTable, State
 from mfsim.exchange.halo import HaloBuffers, plan_boundary
 from mfsim.exchange.link import Link
 from mfsim.exchange.links import Damping, Levels, Loss
 from mfsim.exchange.racks import Racks
 from mfsim.exchange.routes import Halo, Reduction, Route, Router
+from mfsim.exchange.signatures import Publish, Refresh
 from mfsim.exchange.transfer import Transfer
-from mfsim.lanes import NOTHING, Procedure, in_order
+from mfsim.lanes import Procedure, absent, in_order
 from mfsim.network.term import Nothing
 
 _TURNS = "first turn", "turn", "last turn"
@@ -86,41 +88,44 @@ class Level:
             routes |= zip(_TURNS, router.turns(halo, [some.totals for some, _ in self._sums]), strict=True)
         return routes
 
-    def link(self, transfer: Callable[[str], Transfer], crosses_ranks: bool) -> Link:
-        whole, in_turn = transfer("whole"), self.schedule.in_turn
-        first, between, last = map(transfer, _TURNS) if in_turn else (whole, whole, Transfer())
-        modules = len(self._local.share.modules)
-        return Link(modules, crosses_ranks, self._publish(), self._refresh(), whole, first, between, last, in_turn)
+    def link(self, transfer: Callable[[str], Transfer]) -> Link:
+        """`transfer` gives the transfer of each of the `routes` by its name."""
+        turns = [transfer(name) for name in _TURNS] if self.schedule.in_turn else []
+        return Link(len(self._local.share.modules), self._publish(), self._refresh(), transfer("whole"), *turns)
 
-    def _publish(self) -> Procedure:
+    def _publish(self) -> Publish:
         racks, source = self._racks, (self._frames, self._state.motion, self._clock.ticks)
         boundaries = [racks.within(self._boundary) if racks and not self._far else self._boundary]
         if racks and self._far and racks.totals:
             boundaries.append(racks.within(self._boundary)._replace(copy_bounds=0 * self._boundary.copy_bounds))
         pairs = zip(boundaries, self._sums, strict=False) if len(self._local.share.ghosts) else ()
-        return in_order([publication.publish.bind(boundary, halo, *source) for boundary, (halo, _) in pairs])
+        return in_order(
+            Publish, [publication.publish.bind_as(Publish, boundary, halo, *source) for boundary, (halo, _) in pairs]
+        )
 
-    def _refresh(self) -> Procedure:
+    def _refresh(self) -> Refresh:
         local, racks, boundary, halo = self._local, self._racks, self._boundary, self._halo
         if not racks:
-            return publication.refresh.bind(local.rows, local.outer, local.bias, boundary, halo, self.ring)
+            return publication.refresh.bind_as(Refresh, local.rows, local.outer, local.bias, boundary, halo, self.ring)
         aside = local.table(*halo.ghosts.shape[:2])
         if self._far:
             seen = np.zeros_like(local.bias), *racks.beyond(boundary, halo, self._sums[1][0])
         else:
             seen = local.bias, racks.within(boundary), halo._replace(ghosts=aside)
-        return racks.one_by_one(publication.refresh.bind(local.rows, local.outer, *seen, self.ring), halo.ghosts, aside)
+        return racks.one_by_one(
+            publication.refresh.bind_as(Refresh, local.rows, local.outer, *seen, self.ring), halo.ghosts, aside
+        )
 
-    def start(self) -> Procedure:
-        """Sets the copies of some tiles to their outputs at a step."""
-        return NOTHING if self.plain else copies.start.bind(self._copies(), self._state)
+    def start(self) -> Procedure | None:
+        """What sets the copies of some tiles to their outputs at a step, unless the link is plain and has none."""
+        return None if self.plain else copies.start.bind(self._copies(), self._state)
 
-    def renew(self) -> Procedure:
+    def renew(self) -> Integrate:
         if self.plain:
-            return NOTHING
+            return absent(Integrate)
         modules = self._local.share.modules
         schedule = self.schedule._replace(phases=self.schedule.phases[modules.start : modules.stop])
-        return copies.renew.bind(self._copies(), self._state, schedule, self._clock.ticks)
+        return copies.renew.bind_as(Integrate, self._copies(), self._state, schedule, self._clock.ticks)
 
     def _copies(self) -> Copies:
         local, share = self._local, self._local.share

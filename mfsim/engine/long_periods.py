@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from mfsim.lanes import Procedure, Table, call, in_python, kernel
+from mfsim.engine.signatures import Integrate
+from mfsim.exchange.signatures import Poll
+from mfsim.lanes import Table, in_python, kernel
 from mfsim.transport import Group
 
 
@@ -19,11 +21,11 @@ class LongPeriods:
         self._team = team
         self._abandoned = np.zeros(1, np.uint8)
 
-    def in_pieces(self, integrate: Procedure, ticks: int) -> Procedure:
+    def in_pieces(self, integrate: Integrate, ticks: int) -> Integrate:
         """`integrate`, with a look for signals after so many ticks."""
-        return _in_pieces.bind(integrate, in_python(self._look), self._abandoned, ticks)
+        return _in_pieces.bind_as(Integrate, integrate, in_python(Poll, self._look), self._abandoned, ticks)
 
-    def _look(self, *_: int) -> None:
+    def _look(self) -> None:
         self._abandoned[0] = self._should_stop()
 
     def attempt(self, run_period: Callable[[], int], tables: Sequence[np.ndarray]) -> int | None:
@@ -40,8 +42,8 @@ class LongPeriods:
 
 @kernel
 def _in_pieces(
-    integrate: Procedure,
-    look: Procedure,
+    integrate: Integrate,
+    look: Poll,
     abandoned: Table,
     ticks: int,
     tile: int,
@@ -52,7 +54,7 @@ def _in_pieces(
     slot: int,
 ) -> None:
     for piece in range(begin, end, ticks):
-        call(look)
+        look()
         if abandoned[0]:
             return
-        call(integrate, tile, first_module, end_module, piece, min(end, piece + ticks), slot)
+        integrate(tile, first_module, end_module, piece, min(end, piece + ticks), slot)

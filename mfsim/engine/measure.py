@@ -73,14 +73,14 @@ def measure_energies(
     rules: Rules,
     state: State,
     parts: Table,
-    first: int,
-    end: int,
+    first_tile: int,
+    end_tile: int,
     step: int,
     slot: int,
 ) -> None:
     """E_hop and E_mod: equations 4 and 5 of Hayakawa, Sasaki and Nakajima. `slot` has the θ^ex in force."""
     conditions = rules.at(max(step - 1, 0))
-    for t in range(first, end):
+    for t in range(first_tile, end_tile):
         tile, figures = state.tile(t), parts[t]
         frame, spare = tile.frames_at(step)
         theta_ex, theta_true = tile.theta_ex[slot], tile.theta_ex[len(tile.theta_ex) - 1]
@@ -103,18 +103,33 @@ def measure_energies(
 
 @kernel
 def measure_staleness(
-    rows: ModuleRows, live: Table | None, ring: Table, parts: Table, first: int, end: int, step: int, slot: int
+    rows: ModuleRows,
+    live: Table | None,
+    ring: Table,
+    parts: Table,
+    first_tile: int,
+    end_tile: int,
+    step: int,
+    slot: int,
 ) -> None:
     """Of the θ^ex in force, against the true one."""
-    for t in range(first, end):
+    for t in range(first_tile, end_tile):
         _square_errors(rows, live, ring[t][slot], ring[t][len(ring[t]) - 1], parts[t][STALENESS])
 
 
 @kernel
 def measure_distance(
-    rows: ModuleRows, live: Table | None, frames: Table, unsplit: Table, parts: Table, first: int, end: int, step: int
+    rows: ModuleRows,
+    live: Table | None,
+    frames: Table,
+    unsplit: Table,
+    parts: Table,
+    first_tile: int,
+    end_tile: int,
+    step: int,
+    slot: int,
 ) -> None:
-    for t in range(first, end):
+    for t in range(first_tile, end_tile):
         now = step % len(frames[t])
         _square_errors(rows, live, frames[t][now], unsplit[t][now], parts[t][DISTANCE])
 
@@ -133,10 +148,10 @@ def _square_errors(rows: ModuleRows, live: Table | None, values: Table, true: Ta
 
 @kernel
 def read_neurons(
-    rows: Table, drive: Any, state: State, readings: Table, first: int, end: int, step: int, slot: int
+    rows: Table, drive: Any, state: State, readings: Table, first_tile: int, end_tile: int, step: int, slot: int
 ) -> None:
     """x in these rows, then u, then θ^ex, then the other variables."""
-    for t in range(first, end):
+    for t in range(first_tile, end_tile):
         tile, count = state.tile(t), len(rows)
         for k in range(count):
             readings[t][k] = tile.frames_at(step)[0][rows[k]]
@@ -158,7 +173,7 @@ def compare_answers(rows: Table, answers: Table, earlier: Table, parts: Table, t
 
 
 @kernel
-def keep_answers(best: Table, answers: Table, chosen: Table, t: int) -> None:
+def keep_answers(best: Table, answers: Table, chosen: Table, tile: int) -> None:
     """Of the chosen lanes."""
-    for row in range(len(best[t])):
-        best[t][row] = where(chosen[t] > 0, answers[t][row], best[t][row])
+    for row in range(len(best[tile])):
+        best[tile][row] = where(chosen[tile] > 0, answers[tile][row], best[tile][row])

@@ -5,26 +5,31 @@ from typing import NamedTuple
 
 from mfsim.engine.clock import Clock
 from mfsim.engine.figures import DISTANCE, ENERGY, MODULAR_ENERGY, OVERDUE, STALENESS, Figures
+from mfsim.engine.signatures import CompareAnswers, KeepAnswers, Measure, ReadOutputs
 from mfsim.engine.traces import Traces
 from mfsim.engine.trials import READINGS, Trials
 from mfsim.exchange.link import Link
 from mfsim.exchange.schedule import NEVER
-from mfsim.lanes import Procedure, Table, call, flush_denormals, inline, nanoseconds, restore_denormals
+from mfsim.exchange.transfer import Transfer
+from mfsim.lanes import Table, flush_denormals, inline, nanoseconds, restore_denormals
+from mfsim.problems.scoring import Score
 from mfsim.results.run import UNFINISHED
 
 _ENERGIES, _ERRORS, _NEURONS = READINGS.index("energy"), READINGS.index("staleness"), len(READINGS)
 
 
 class Observer(NamedTuple):
-    """The procedures are those of measure.py and scoring.py."""
+    """The procedures that an observation calls, in their order, and the tables that it reads."""
 
-    read: Procedure
-    compare: Procedure
-    tally: Procedure
-    judge: Procedure
-    keep: Procedure
+    read_outputs: ReadOutputs
+    compare_answers: CompareAnswers
+    answers: Transfer  # brings the other ranks' answers that this rank's scorer reads
+    tally: Score
+    counts: Transfer  # adds up the scorer's counts over the team
     exact: Link  # as the modules' own, but never rounded or late
-    energies: Procedure  # and the errors, and the chosen neurons
+    measure: Measure
+    judge: Score
+    keep_answers: KeepAnswers
     size: int  # of the network
     figures: Figures
     verdicts: Table
@@ -39,11 +44,14 @@ def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: 
     """Returns whether Python has work to do: a tile to free, samples to take away, or a rank that is `overdue`."""
     began, figures, status = nanoseconds(), observer.figures, trials.records.status
     width, checking, sampling = len(figures.sums[0][0]), clock.is_check(step), clock.is_sample(step)
-    call(observer.read, tiles, step, checking)
+    observer.read_outputs(tiles, step, checking)
     if clock.is_probe(step):
-        call(observer.compare, tiles, step == clock.first_probe)
+        observer.compare_answers(tiles, step == clock.first_probe)
     if checking or sampling:
-        call(observer.tally, 0, tiles, False)
+        observer.answers.start(0, tiles, overlapping=False, tick=0)
+        observer.answers.finish(0, tiles, overlapping=False, tick=0)
+        observer.tally(0, tiles)
+        observer.counts.start(0, tiles, overlapping=False, tick=0)
 
     # Energies cost a few steps, so they are measured only in tiles with a trial that is traced or ends.
     measured = tiles if step == clock.end else 0
@@ -54,7 +62,8 @@ def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: 
     figures.parts[0][OVERDUE][0][0] = overdue
     figures.combine(0, tiles if clock.is_probe(step) else measured, tiles)
     if checking or sampling:
-        call(observer.judge, 0, tiles, False)
+        observer.counts.finish(0, tiles, overlapping=False, tick=0)
+        observer.judge(0, tiles)
 
     running, ending, first, end = 0, 0, tiles, 0
     for tile in range(tiles):
@@ -81,7 +90,7 @@ def _measure(observer: Observer, clock: Clock, first: int, end: int, step: int) 
             mode = flush_denormals()
             observer.exact.exchange(first, end, step * clock.ticks, clock.slots())
             restore_denormals(mode)
-        call(observer.energies, first, end, step, clock.slot_in_force(max(step * clock.ticks - 1, 0)))
+        observer.measure(first, end, step, clock.slot_in_force(max(step * clock.ticks - 1, 0)))
 
 
 @inline
@@ -97,7 +106,7 @@ def _note(observer: Observer, clock: Clock, trials: Trials, tile: int, step: int
             running, ended = running + (status[lane] == UNFINISHED), ended + (status[lane] != UNFINISHED)
             better += trials.better[lane]
     if better:
-        call(observer.keep, tile)
+        observer.keep_answers(tile)
     return running, ended
 
 

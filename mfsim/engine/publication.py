@@ -15,15 +15,15 @@ def publish(
     frames: Table,
     motion: Table,
     ticks: int,
-    t: int,
+    tile: int,
     first_module: int,
     end_module: int,
     tick: int,
 ) -> None:
     """From the ring of outputs or, where the link is not plain, from the copies."""
-    frame, overflow = frames[t][(tick // ticks if ticks > 1 else tick) % len(frames[t])], motion[t][OVERFLOW]
+    frame, overflow = frames[tile][(tick // ticks if ticks > 1 else tick) % len(frames[tile])], motion[tile][OVERFLOW]
     for module in range(first_module, end_module):
-        overflow[0] = boundary.publish(frame, halo.tile(t), module, overflow[0])
+        overflow[0] = boundary.publish(frame, halo.tile(tile), module, overflow[0])
 
 
 @kernel
@@ -34,16 +34,16 @@ def refresh(
     boundary: Boundary,
     halo: HaloBuffers,
     ring: Table,
-    t: int,
+    tile: int,
     first_module: int,
     end_module: int,
     tick: int,
     slot: int,
 ) -> None:
     """θ^ex = h + Σ w x over the other modules: equation 3 of Hayakawa, Sasaki and Nakajima."""
-    ghosts, theta_ex = halo.ghosts[t], ring[t][slot]
+    ghosts, theta_ex = halo.ghosts[tile], ring[tile][slot]
     for module in range(first_module, end_module):
-        boundary.hear(halo.tile(t), module)
+        boundary.hear(halo.tile(tile), module)
         outer.prepare(ghosts, ghosts, theta_ex, module)
         for row in rows.of(module):
             i = rows.at(row)
@@ -58,12 +58,14 @@ def add_levels(
     rows: Table,
     bounds: Table,
     theta_ex: Table,
-    t: int,
+    tile: int,
     first_module: int,
     end_module: int,
-    tick: int,
+    begin: int,
+    end: int,
+    slot: int,
 ) -> None:
     """With racks, the θ^ex in force is that of the near level plus that of the far one."""
-    near, far = rings[0][t][schedules[0].slot_in_force(tick)], rings[1][t][schedules[1].slot_in_force(tick)]
+    near, far = rings[0][tile][schedules[0].slot_in_force(begin)], rings[1][tile][schedules[1].slot_in_force(begin)]
     for k in range(bounds[first_module], bounds[end_module]):
-        theta_ex[t][0][rows[k]] = near[rows[k]] + far[rows[k]]
+        theta_ex[tile][0][rows[k]] = near[rows[k]] + far[rows[k]]

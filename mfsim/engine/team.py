@@ -112,9 +112,13 @@ class Team:
         longest = min(_LONGEST_STEPS, self._patience / (assembly.tile_seconds * tiling.tiles(tiling.batch)))
         longest = max(1, int(longest) // job.clock.ticks // job.clock.grain) * job.clock.grain
         self._start = assembly.start(job, rules)
-        moving = job, rules, rule.halt < math.inf
-        modules = assembly.modules(*moving, self._long_periods)
-        self._engine = loop.Engine(modules, assembly.unsplit(*moving, self._long_periods), observer, longest)
+        halting = rule.halt < math.inf
+        self._engine = loop.Engine(
+            advance=assembly.advance(job, rules, halting, self._long_periods),
+            advance_unsplit=assembly.advance_unsplit(job, rules, halting, self._long_periods),
+            observer=observer,
+            longest=longest,
+        )
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
 
     def set_clock(self, clock: Clock) -> None:

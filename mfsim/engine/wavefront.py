@@ -79,24 +79,26 @@ def integrate(
     wavefront: Wavefront,
     rules: Rules,
     state: State,
-    t: int,
+    tile: int,
     first_module: int,
     end_module: int,
     begin: int,
     end: int,
     slot: int,
 ) -> None:
-    """As that of kernels.py."""
-    tile, furthest, crossing = state.tile(t), wavefront.motions[0], wavefront.motions[1]
+    """Integrate from tick `begin` to `end`, taking several steps over each block while it is in the cache."""
+    tables, furthest, crossing = state.tile(tile), wavefront.motions[0], wavefront.motions[1]
     for module in range(first_module, end_module):
         for first in range(begin, end, wavefront.depth):
             for k in range(wavefront.bounds[module], wavefront.bounds[module + 1]):
                 turn = wavefront.turns[k]
                 if first + turn[0] < end:
-                    moment, own = moment_at(tile, rules, module, first + turn[0], slot), traversal.rows.own(turn[0])
+                    moment, own = moment_at(tables, rules, module, first + turn[0], slot), traversal.rows.own(turn[0])
                     so_far = Motion(furthest[own], crossing[own])
                     furthest[own], crossing[own] = traversal.sites.sweep(traversal, moment, (turn[1], turn[2]), so_far)
             for step in range(min(wavefront.depth, end - first)):
                 own = traversal.rows.own(step)
-                traversal.watch.note_step(Motion(furthest[own], crossing[own]), tile.motion, traversal.rows.own(module))
+                traversal.watch.note_step(
+                    Motion(furthest[own], crossing[own]), tables.motion, traversal.rows.own(module)
+                )
                 furthest[own] = crossing[own] = 0

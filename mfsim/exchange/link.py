@@ -1,62 +1,91 @@
 """The link between modules, as the loop sees it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mfsim.exchange.schedule import ExchangeSchedule
+from mfsim.exchange.signatures import Publish, Refresh, TransferHalf
 from mfsim.exchange.transfer import Transfer
-from mfsim.lanes import NOTHING, Procedure, call, in_order, kernel, record
+from mfsim.lanes import in_order, kernel, record
 
 
 @record
 class Link(NamedTuple):
-    """A stretch of periods has one transfer before its first, one between any two, and one after its last."""
+    """An exchange has three parts: modules publish, a transfer carries that between ranks, and modules refresh θ^ex."""
 
     modules: int  # on this rank
-    crosses_ranks: bool
-    publish: Procedure  # takes a tile, a range of modules, and the tick
-    refresh: Procedure  # takes a tile, a range of modules, the tick, and the slot of θ^ex
-    whole: Transfer  # of everything at once
-    opening: Transfer
-    transfer: Transfer
-    closing: Transfer
-    in_turn: bool  # whether turns follow a whole transfer; otherwise every transfer is whole, and none closes
+    publish: Publish
+    refresh: Refresh
+    whole: Transfer  # carries everything at once
+    # In sequential order a rank waits only for the turns before its own. These transfers are empty in any other.
+    before_first_turn: Transfer = Transfer()
+    between_turns: Transfer = Transfer()
+    after_last_turn: Transfer = Transfer()
 
-    def open(self, first: int, end: int, tick: int, overlapping: bool) -> None:
-        self.publish_all(first, end, tick)
-        if self.in_turn:
-            call(self.whole.start, first, end, False, tick)
-            call(self.whole.finish, first, end, False, tick)
-        call(self.opening.start, first, end, overlapping, tick)
+    def exchange(self, first_tile: int, end_tile: int, tick: int, slot: int) -> None:
+        """A whole exchange for a range of tiles, with no computation in between."""
+        self.transfer_all(first_tile, end_tile, tick)
+        for tile in range(first_tile, end_tile):
+            self.refresh(tile, 0, self.modules, tick, slot)
 
-    def exchange(self, first: int, end: int, tick: int, slot: int) -> None:
-        """A whole exchange for a range of tiles, with nothing in between."""
-        self.publish_all(first, end, tick)
-        call(self.whole.start, first, end, False, tick)
-        call(self.whole.finish, first, end, False, tick)
-        for tile in range(first, end):
-            call(self.refresh, tile, 0, self.modules, tick, slot)
+    def transfer_all(self, first_tile: int, end_tile: int, tick: int) -> None:
+        """Publish for all modules, and wait until every rank has what it needs."""
+        self.publish_all(first_tile, end_tile, tick)
+        self.whole.start(first_tile, end_tile, overlapping=False, tick=tick)
+        self.whole.finish(first_tile, end_tile, overlapping=False, tick=tick)
 
-    def publish_all(self, first: int, end: int, tick: int) -> None:
-        for tile in range(first, end):
-            call(self.publish, tile, 0, self.modules, tick)
+    def publish_all(self, first_tile: int, end_tile: int, tick: int) -> None:
+        for tile in range(first_tile, end_tile):
+            self.publish(tile, 0, self.modules, tick)
 
 
 def joined(links: Sequence[Link], schedules: Sequence[ExchangeSchedule]) -> Link:
     """One link that serves each of these at the ticks of its own schedule."""
+    if len(links) == 1:
+        return links[0]
 
-    def each_in_its_time(parts: Sequence[Any]) -> Any:
-        if isinstance(parts[0], Link | Transfer):
-            return type(parts[0])(*map(each_in_its_time, zip(*parts, strict=True)))
-        if isinstance(parts[0], int):
-            return parts[0]
+    def halves(parts: Sequence[TransferHalf]) -> TransferHalf:
         pairs = zip(schedules, parts, strict=True)
-        return in_order([_when_due.bind(schedule, part) for schedule, part in pairs if part is not NOTHING])
+        timed = [_transfer_when_due.bind_as(TransferHalf, schedule, part) for schedule, part in pairs if part]
+        return in_order(TransferHalf, timed)
 
-    return each_in_its_time(links) if len(links) > 1 else links[0]
+    def transfer(parts: Sequence[Transfer]) -> Transfer:
+        return Transfer(start=halves([part.start for part in parts]), finish=halves([part.finish for part in parts]))
+
+    pairs = list(zip(schedules, links, strict=True))
+    publishing = [_publish_when_due.bind_as(Publish, schedule, link.publish) for schedule, link in pairs]
+    refreshing = [_refresh_when_due.bind_as(Refresh, schedule, link.refresh) for schedule, link in pairs]
+    return Link(
+        modules=links[0].modules,
+        publish=in_order(Publish, publishing),
+        refresh=in_order(Refresh, refreshing),
+        whole=transfer([link.whole for link in links]),
+        before_first_turn=transfer([link.before_first_turn for link in links]),
+        between_turns=transfer([link.between_turns for link in links]),
+        after_last_turn=transfer([link.after_last_turn for link in links]),
+    )
 
 
 @kernel
-def _when_due(schedule: ExchangeSchedule, procedure: Procedure, a: int, b: int, c: int, tick: int) -> None:
-    if schedule.in_turn or schedule.exchanges_at(tick):
-        call(procedure, a, b, c, tick, schedule.newest_slot(tick))
+def _publish_when_due(
+    schedule: ExchangeSchedule, publish: Publish, tile: int, first_module: int, end_module: int, tick: int
+) -> None:
+    if schedule.is_due(tick):
+        publish(tile, first_module, end_module, tick)
+
+
+@kernel
+def _transfer_when_due(
+    schedule: ExchangeSchedule, half: TransferHalf, first_tile: int, end_tile: int, overlapping: int, tick: int
+) -> None:
+    if schedule.is_due(tick):
+        half(first_tile, end_tile, overlapping, tick)
+
+
+@kernel
+def _refresh_when_due(
+    schedule: ExchangeSchedule, refresh: Refresh, tile: int, first_module: int, end_module: int, tick: int, slot: int
+) -> None:
+    """Each link has a ring of its own, so its schedule says which slot to fill."""
+    if schedule.is_due(tick):
+        refresh(tile, first_module, end_module, tick, schedule.newest_slot(tick))

@@ -6,7 +6,7 @@ from time import perf_counter_ns
 import numpy as np
 
 from mfsim.exchange.routes import Channel, Reduction
-from mfsim.lanes import Procedure, Rows, Table, call, in_python, kernel, nanoseconds
+from mfsim.lanes import Rows
 from mfsim.transport import Group
 from mfsim.transport.group import Message, Requests
 
@@ -18,50 +18,21 @@ class InTransit:
 
     def __init__(self, waited: np.ndarray) -> None:
         self.waited, self._requests = waited, list[Requests]()
-        self._due = np.zeros(1, np.int64)  # when MPI should next be called, or 0 if it has nothing to move
+        self.due = np.zeros(1, np.int64)  # when MPI should next be called, or 0 if it has nothing to move
 
     def add(self, requests: list[Requests]) -> None:
         self._requests += requests
-        self._due[0] = 1
+        self.due[0] = 1
 
     def remove(self, requests: list[Requests]) -> None:
         self._requests = [other for other in self._requests if other not in requests]
 
-    def progress(self, *_: int) -> bool:
+    def progress(self) -> bool:
         """Returns whether anything is still on its way."""
         while self._requests and self._requests[0].progress():  # a call for one message moves them all
             del self._requests[0]
-        self._due[0] = bool(self._requests)
+        self.due[0] = bool(self._requests)
         return bool(self._requests)
-
-    def beside(self, integrate: Procedure, steps: int) -> Procedure:
-        """`integrate`, in pieces of this many steps for as long as anything is in transit."""
-        return _with_progress.bind(integrate, in_python(self.progress), self._due, self.waited, steps)
-
-
-@kernel
-def _with_progress(
-    integrate: Procedure,
-    progress: Procedure,
-    due: Table,
-    waited: Table,
-    steps: int,
-    tile: int,
-    first_module: int,
-    end_module: int,
-    begin: int,
-    end: int,
-    slot: int,
-) -> None:
-    while begin < end:
-        until = min(end, begin + steps) if due[0] else end
-        call(integrate, tile, first_module, end_module, begin, until, slot)
-        now = nanoseconds() if due[0] else 0
-        if now > due[0]:
-            call(progress)
-            waited[0] += nanoseconds() - now
-            due[0] = now + PROGRESS_EVERY if due[0] else 0
-        begin = until
 
 
 class MessageSet:
@@ -82,7 +53,7 @@ class MessageSet:
         self._planned: dict[tuple[int, int], tuple[list[Requests], list[Reduction]]] = {}
         self._started: dict[int, list[Requests]] = {}  # by their first tile
 
-    def start(self, first: int, end: int, overlapping: int) -> None:
+    def start(self, first: int, end: int, overlapping: int, tick: int) -> None:
         """Unless computation is `overlapping`, sums are finished at once, which MPI does faster."""
         began = perf_counter_ns()
         messages, reductions = self._planned.get((first, end)) or self._plan(first, end)
@@ -97,7 +68,7 @@ class MessageSet:
         self._started[first] = messages
         self._in_transit.waited[0] += perf_counter_ns() - began
 
-    def finish(self, first: int, _: int, overlapping: int) -> None:
+    def finish(self, first: int, end: int, overlapping: int, tick: int) -> None:
         began, started = perf_counter_ns(), self._started.pop(first)
         for requests in started:
             requests.wait(self._yielding)

@@ -1,6 +1,6 @@
 """How tables are packed for the way between two ranks, and unpacked at its end.
 
-A buffer has one or two slots for each tile. Each procedure here takes a range of tiles and a slot.
+A buffer has one or two slots for each tile.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mfsim.exchange.links import Levels
-from mfsim.lanes import Procedure, Rows, Table, kernel
+from mfsim.exchange.signatures import Move
+from mfsim.lanes import Rows, Table, kernel
 from mfsim.transport.group import Operation
 
 
@@ -20,7 +21,7 @@ class Payload(NamedTuple):
     rows: int
     width: int
     dtype: np.dtype
-    mover: Callable[[Rows], Procedure]  # between the table and this buffer
+    mover: Callable[[Rows], Move]  # between the table and this buffer
 
     @property
     def row_bytes(self) -> int:
@@ -30,24 +31,24 @@ class Payload(NamedTuple):
 def some_rows(table: Rows, rows: np.ndarray, levels: Levels, *, sending: bool) -> Payload:
     """With few bits, levels travel in place of outputs, several to a byte if they fit."""
     if not levels.bits:
-        return Payload(len(rows), table.shape[-1], table.dtype, partial(_move_rows.bind, table, rows, sending))
+        return Payload(len(rows), table.shape[-1], table.dtype, partial(_move_rows.bind_as, Move, table, rows, sending))
     word = np.dtype(np.uint16 if levels.bits > 8 else np.uint8)
     per_word = 8 * word.itemsize // levels.bits
-    mover = partial(_move_levels.bind, table, rows, levels, per_word, sending)
+    mover = partial(_move_levels.bind_as, Move, table, rows, levels, per_word, sending)
     return Payload(-(-len(rows) // per_word), table.shape[-1], word, mover)
 
 
 def whole(table: np.ndarray, *, sending: bool) -> Payload:
-    return _flat(table, lambda buffer: _move_all.bind(_numbers(table, 1), sending, buffer))
+    return _flat(table, lambda buffer: _move_all.bind_as(Move, _numbers(table, 1), sending, buffer))
 
 
 def combined(totals: np.ndarray, so_far: np.ndarray, operation: Operation) -> Payload:
     """A whole table that is received, and combined with `so_far` into `totals`."""
     tables = _numbers(totals, 1), _numbers(so_far, 1)
-    return _flat(totals, lambda buffer: _combine.bind(*tables, operation == "sum", buffer))
+    return _flat(totals, lambda buffer: _combine.bind_as(Move, *tables, operation == "sum", buffer))
 
 
-def _flat(table: np.ndarray, mover: Callable[[np.ndarray], Procedure]) -> Payload:
+def _flat(table: np.ndarray, mover: Callable[[np.ndarray], Move]) -> Payload:
     return Payload(table[0].size, 1, table.dtype, lambda buffer: mover(_numbers(buffer, 2)))
 
 
@@ -57,8 +58,10 @@ def _numbers(table: np.ndarray, leading_axes: int) -> np.ndarray:
 
 
 @kernel
-def _move_rows(table: Table, rows: Table, sending: bool, buffer: Table, first: int, end: int, slot: int) -> None:
-    for tile in range(first, end):
+def _move_rows(
+    table: Table, rows: Table, sending: bool, buffer: Table, first_tile: int, end_tile: int, slot: int
+) -> None:
+    for tile in range(first_tile, end_tile):
         here, packed = table[tile], buffer[tile][slot]
         for k in range(len(rows)):
             if sending:
@@ -75,11 +78,11 @@ def _move_levels(
     per_word: int,
     sending: bool,
     buffer: Table,
-    first: int,
-    end: int,
+    first_tile: int,
+    end_tile: int,
     slot: int,
 ) -> None:
-    for tile in range(first, end):
+    for tile in range(first_tile, end_tile):
         here, words = table[tile], buffer[tile][slot]
         for word, start in enumerate(range(0, len(rows), per_word)):
             if sending:
@@ -94,16 +97,18 @@ def _move_levels(
 
 
 @kernel
-def _move_all(table: Table, sending: bool, buffer: Table, first: int, end: int, slot: int) -> None:
-    for tile in range(first, end):
+def _move_all(table: Table, sending: bool, buffer: Table, first_tile: int, end_tile: int, slot: int) -> None:
+    for tile in range(first_tile, end_tile):
         source, target = (table[tile], buffer[tile][slot]) if sending else (buffer[tile][slot], table[tile])
         for k in range(len(table[tile])):
             target[k] = source[k]
 
 
 @kernel
-def _combine(totals: Table, so_far: Table, adding: bool, buffer: Table, first: int, end: int, slot: int) -> None:
-    for tile in range(first, end):
+def _combine(
+    totals: Table, so_far: Table, adding: bool, buffer: Table, first_tile: int, end_tile: int, slot: int
+) -> None:
+    for tile in range(first_tile, end_tile):
         target, mine, theirs = totals[tile], so_far[tile], buffer[tile][slot]
         if adding:
             for k in range(len(target)):

@@ -8,7 +8,8 @@ import numpy as np
 
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import Boundary, HaloBuffers, HaloPlan, PooledParts
-from mfsim.lanes import Procedure, Rows, Table, call, kernel
+from mfsim.exchange.signatures import Refresh
+from mfsim.lanes import Rows, Table, kernel
 from mfsim.network import Share
 from mfsim.network.rows import ROW
 from mfsim.transport import Group
@@ -58,32 +59,38 @@ class Racks:
         shift = boundary.shift - self.within(boundary).shift
         return boundary._replace(known=self._total_of, shift=shift), halo._replace(parts=of_racks.totals)
 
-    def one_by_one(self, refresh: Procedure, ghosts: Rows, aside: Rows) -> Procedure:
+    def one_by_one(self, refresh: Refresh, ghosts: Rows, aside: Rows) -> Refresh:
         """`refresh`, while the ghost rows of the module's own rack are `aside`, and zeros are in their place."""
         racks = self._rack_of - self._rack_of[0]
-        return _rack_by_rack.bind(refresh, ghosts, aside, *self._rows, racks, np.searchsorted(racks, racks, "right"))
+        return _rack_by_rack.bind_as(
+            Refresh, refresh, ghosts, aside, *self._rows, racks, np.searchsorted(racks, racks, "right")
+        )
 
 
 @kernel
 def _rack_by_rack(
-    refresh: Procedure,
+    refresh: Refresh,
     ghosts: Table,
     aside: Table,
     rows: Table,
     bounds: Table,
     rack_of: Table,
     rack_end: Table,
-    t: int,
-    module: int,
+    tile: int,
+    first_module: int,
     end_module: int,
     tick: int,
     slot: int,
 ) -> None:
+    module = first_module
     while module < end_module:
-        end, rack = min(end_module, rack_end[module]), rack_of[module]
+        rack = rack_of[module]
+        end = min(end_module, rack_end[module])
         for k in range(bounds[rack], bounds[rack + 1]):
-            aside[t][rows[k]], ghosts[t][rows[k]] = ghosts[t][rows[k]], 0
-        call(refresh, t, module, end, tick, slot)
+            aside[tile][rows[k]] = ghosts[tile][rows[k]]
+            ghosts[tile][rows[k]] = 0
+        refresh(tile, module, end, tick, slot)
         for k in range(bounds[rack], bounds[rack + 1]):
-            ghosts[t][rows[k]], aside[t][rows[k]] = aside[t][rows[k]], 0
+            ghosts[tile][rows[k]] = aside[tile][rows[k]]
+            aside[tile][rows[k]] = 0
         module = end

@@ -39,6 +39,10 @@ class ExchangeSchedule(NamedTuple):
     def exchanges_at(self, tick: int) -> bool:
         return self.period != NEVER and self.next_exchange(tick - 1) == tick
 
+    def is_due(self, tick: int) -> bool:
+        """Whether this link takes part in the exchange at a tick. Modules that take turns use every link."""
+        return self.in_turn or self.exchanges_at(tick)
+
     def next_exchange(self, tick: int) -> int:
         phase = tick % self.period
         past = self.events_up_to(phase)

@@ -9,8 +9,9 @@ import numpy as np
 
 from mfsim.exchange.messages import InTransit, MessageSet
 from mfsim.exchange.routes import Channel, Route, Router
+from mfsim.exchange.signatures import Move, Poll, TransferHalf
 from mfsim.exchange.window import Waiting, offsets, through_window
-from mfsim.lanes import NOTHING, Procedure, Rows, aligned_rows, call, in_order, in_python, kernel
+from mfsim.lanes import Rows, absent, aligned_rows, in_order, in_python, kernel
 from mfsim.transport import Group
 
 # Nanoseconds for which a rank spins before it yields. On a core of its own, yielding would only invite other programs.
@@ -18,10 +19,10 @@ _SPIN, _SPIN_WHEN_OVERSUBSCRIBED = 200_000, 0
 
 
 class Transfer(NamedTuple):
-    """Each half takes a range of tiles, whether computation overlaps the transfer, and the tick."""
+    """What carries some tables between ranks. By default there is nothing to carry."""
 
-    start: Procedure = NOTHING
-    finish: Procedure = NOTHING
+    start: TransferHalf = absent(TransferHalf)
+    finish: TransferHalf = absent(TransferHalf)
 
 
 class Connections:
@@ -53,7 +54,8 @@ class Connections:
         """Of the route that the plan gave this name. This is not collective."""
         if (route := self._routes.get(name)) is None:
             return Transfer()
-        starting, finishing = (list(map(self._mover, channels)) for channels in (route.starting, route.finishing))
+        starting = [self._mover(channel) for channel in route.starting]
+        finishing = [self._mover(channel) for channel in route.finishing]
         remote = [channel for channel in route.starting + route.finishing if channel.peers[0] not in self._host]
         if remote or route.between_hosts:
             buffers = [(channel, self._buffer(channel)) for channel in remote]
@@ -61,8 +63,9 @@ class Connections:
                 buffers, self._team, route.between_hosts, self._hosts, self.in_transit, self._oversubscribed
             )
             self._sets.append(messages)
-            starting, finishing = [*starting, in_python(messages.start)], [in_python(messages.finish), *finishing]
-        return Transfer(in_order(starting), in_order(finishing))
+            starting.append(in_python(TransferHalf, messages.start))
+            finishing.insert(0, in_python(TransferHalf, messages.finish))
+        return Transfer(in_order(TransferHalf, starting), in_order(TransferHalf, finishing))
 
     def free_requests(self) -> None:
         for messages in self._sets:
@@ -85,18 +88,19 @@ class Connections:
     def _new_buffer(self, channel: Channel) -> Rows:
         return aligned_rows((self._tiles, 1, channel.payload.rows, channel.payload.width), channel.payload.dtype)
 
-    def _new_mover(self, channel: Channel) -> Procedure:
+    def _new_mover(self, channel: Channel) -> TransferHalf:
         rank, peer = self._team.rank, channel.peers[0]
         if peer not in self._host or self._segments is None:
-            return _in_only_slot.bind(channel.payload.mover(self._buffer(channel)))
+            return _in_only_slot.bind_as(TransferHalf, channel.payload.mover(self._buffer(channel)))
         sender, reader = (rank, peer) if channel.sending else (peer, rank)
         place = self._host.index(sender)
         spin = _SPIN_WHEN_OVERSUBSCRIBED if self._oversubscribed else _SPIN
-        waiting = Waiting(self.waited, spin, NOTHING if self.on_one_host else in_python(self.in_transit.progress))
+        meanwhile = absent(Poll) if self.on_one_host else in_python(Poll, self.in_transit.progress)
+        waiting = Waiting(self.waited, spin, meanwhile)
         memory = self._segments[place][self._places[place][channel.tag, reader] :]
         return through_window(channel, memory, self._tiles, waiting)
 
 
 @kernel
-def _in_only_slot(move: Procedure, first: int, end: int) -> None:
-    call(move, first, end, 0)
+def _in_only_slot(move: Move, first_tile: int, end_tile: int, overlapping: int, tick: int) -> None:
+    move(first_tile, end_tile, slot=0)

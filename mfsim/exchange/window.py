@@ -10,17 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mfsim.exchange.routes import Channel
-from mfsim.lanes import (
-    Procedure,
-    Rows,
-    Table,
-    call,
-    kernel,
-    load_acquire,
-    nanoseconds,
-    store_release,
-    yield_core,
-)
+from mfsim.exchange.signatures import Move, Poll, TransferHalf
+from mfsim.lanes import Rows, Table, kernel, load_acquire, nanoseconds, store_release, yield_core
 
 _APART = 128  # bytes between things that different ranks write, as processors fetch cache lines in pairs
 
@@ -30,11 +21,11 @@ class Waiting(NamedTuple):
 
     total: Table  # of one entry: nanoseconds so far
     spin: int  # nanoseconds before it begins to yield its core
-    meanwhile: Procedure
+    meanwhile: Poll
 
 
 def window_bytes(channel: Channel, tiles: int) -> int:
-    """That a sender needs."""
+    """The bytes of shared memory that the sender of this channel needs."""
     return _APART + tiles * (_APART + 2 * _slot_rows(channel) * channel.payload.row_bytes)
 
 
@@ -48,13 +39,15 @@ def offsets(channels: Iterable[Channel], tiles: int) -> tuple[dict[tuple[int, in
     return places, size
 
 
-def through_window(channel: Channel, memory: np.ndarray, tiles: int, waiting: Waiting) -> Procedure:
+def through_window(channel: Channel, memory: np.ndarray, tiles: int, waiting: Waiting) -> TransferHalf:
     """Sends or receives a range of tiles. `memory` begins at the sender's offset."""
     payload, start = channel.payload, -memory.ctypes.data % _APART  # pages are aligned alike on every rank
     counters = np.ndarray((tiles, _APART // 8), np.int64, memory, start)
     slots = Rows((tiles, 2, _slot_rows(channel), payload.width), payload.dtype, memory, start + counters.nbytes)
     tables = payload.mover(slots), counters, np.zeros(tiles, np.int64)
-    return _send.bind(*tables) if channel.sending else _receive.bind(*tables, waiting)
+    if channel.sending:
+        return _send.bind_as(TransferHalf, *tables)
+    return _receive.bind_as(TransferHalf, *tables, waiting)
 
 
 def _slot_rows(channel: Channel) -> int:
@@ -63,23 +56,34 @@ def _slot_rows(channel: Channel) -> int:
 
 
 @kernel
-def _send(pack: Procedure, counters: Table, sent: Table, first: int, end: int) -> None:
-    for tile in range(first, end):
+def _send(
+    pack: Move, counters: Table, sent: Table, first_tile: int, end_tile: int, overlapping: int, tick: int
+) -> None:
+    for tile in range(first_tile, end_tile):
         sent[tile] += 1
-        call(pack, tile, tile + 1, sent[tile] & 1)
+        pack(tile, tile + 1, sent[tile] & 1)
         store_release(counters[tile], sent[tile])
 
 
 @kernel
-def _receive(unpack: Procedure, counters: Table, received: Table, waiting: Waiting, first: int, end: int) -> None:
-    for tile in range(first, end):
+def _receive(
+    unpack: Move,
+    counters: Table,
+    received: Table,
+    waiting: Waiting,
+    first_tile: int,
+    end_tile: int,
+    overlapping: int,
+    tick: int,
+) -> None:
+    for tile in range(first_tile, end_tile):
         received[tile] += 1
         if load_acquire(counters[tile]) < received[tile]:
             began = now = nanoseconds()
             while load_acquire(counters[tile]) < received[tile]:
                 if now - began > waiting.spin:
-                    call(waiting.meanwhile)
+                    waiting.meanwhile()
                     yield_core()
                 now = nanoseconds()
             waiting.total[0] += now - began
-        call(unpack, tile, tile + 1, received[tile] & 1)
+        unpack(tile, tile + 1, received[tile] & 1)

@@ -8,12 +8,12 @@ plain numbers.
 from mfsim.lanes.arguments import CACHE_LINE, Index, Lanes, Rows, Span, Table, aligned_rows, form_of, in_lanes
 from mfsim.lanes.cache import cache_folder
 from mfsim.lanes.functions import arccos, clip, cos, entropy, exp, log, logit, sigmoid, sign, sin, tanh
+from mfsim.lanes.loading import compiling_seconds
 from mfsim.lanes.marks import directs, inline, is_record, mistake, record, returned_by
 from mfsim.lanes.primitives import (
     accumulate,
     as_float,
     assign,
-    call,
     count,
     each,
     fetch,
@@ -42,26 +42,26 @@ from mfsim.lanes.primitives import (
     widen,
     yield_core,
 )
-from mfsim.lanes.procedures import NOTHING, Procedure, compiling_seconds, in_order, in_python, kernel
+from mfsim.lanes.procedures import Procedure, Signature, absent, in_order, in_python, kernel
 from mfsim.lanes.processor import fuses_multiply_add, instruction_set, panel_height, register_bytes, register_width
 from mfsim.lanes.random import fixed_normal, fraction, neuron_keys, normal, split_mix, step_bits, trial_keys, uniform
 
 __all__ = [
     "CACHE_LINE",
-    "NOTHING",
     "Index",
     "Lanes",
     "Procedure",
     "Rows",
+    "Signature",
     "Span",
     "Table",
+    "absent",
     "accumulate",
     "aligned_rows",
     "arccos",
     "as_float",
     "assign",
     "cache_folder",
-    "call",
     "clip",
     "compiling_seconds",
     "cos",

@@ -35,7 +35,11 @@ class Span:
 class Code:
     """What compiled code can call. It receives the address of the words that say how."""
 
-    address = 0
+    address = 0  # where there is nothing to call
+    parameters: tuple[str, ...] = ()  # the names of the integers that each call gives
+
+    def __bool__(self) -> bool:
+        return self.address != 0
 
 
 def aligned_rows(shape: tuple[int, ...], dtype: DTypeLike) -> Rows:
@@ -61,7 +65,9 @@ def form_of(value: Any) -> Any:
         return value.dtype, value.ndim, type(value) is Rows and value.shape[-1], value.flags.c_contiguous
     if isinstance(value, tuple):
         return type(value), *map(form_of, value)
-    return value if type(value) is Span else Code if isinstance(value, Code) else type(value)
+    if isinstance(value, Code):
+        return Code, value.parameters
+    return value if type(value) is Span else type(value)
 
 
 def as_words(values: tuple[Any, ...], words: list[int]) -> list[int]:

@@ -16,7 +16,7 @@ widen = Primitive("arithmetic.widen")
 one_of_eight = Primitive("bits.one_of_eight")
 ones_by_byte = Primitive("bits.ones_by_byte")
 
-call = Primitive("calls.call")
+call_address = Primitive("calls.call_address")
 call_object = Primitive("calls.call_object")
 
 flush_denormals = Primitive("denormals.flush_denormals")

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mfsim.lanes import Lanes, Table, aligned_rows, inline, kernel, where
+from mfsim.lanes import Lanes, Signature, Table, aligned_rows, inline, kernel, where
 from mfsim.network.rows import PADDING, ROW, Ghosts, RowIndex
 from mfsim.network.share import module_bounds
 
@@ -95,12 +95,17 @@ def with_validity(faults: Lanes) -> tuple[Lanes, Lanes]:
     return faults, where(faults > 0, INVALID, VALID)
 
 
+class Score(Signature):
+    def __call__(self, first_tile: int, end_tile: int) -> None:
+        """Do one stage of scoring for a range of tiles."""
+
+
 @kernel
 def tally(
-    scorer: Any, answers: Table, counts: Table, parts: Table, figure: int, modules: int, first: int, end: int
+    scorer: Any, answers: Table, counts: Table, parts: Table, figure: int, modules: int, first_tile: int, end_tile: int
 ) -> None:
     """Each module's part goes to `parts[tile][figure][module]`."""
-    for tile in range(first, end):
+    for tile in range(first_tile, end_tile):
         scores = parts[tile][figure]
         for row in range(len(counts[tile])):
             counts[tile][row] = 0
@@ -110,8 +115,10 @@ def tally(
 
 
 @kernel
-def judge(scorer: Any, counts: Table, sums: Table, figure: int, verdicts: Table, first: int, end: int) -> None:
-    for tile in range(first, end):
+def judge(
+    scorer: Any, counts: Table, sums: Table, figure: int, verdicts: Table, first_tile: int, end_tile: int
+) -> None:
+    for tile in range(first_tile, end_tile):
         verdicts[tile][0], verdicts[tile][1] = scorer.verdict(sums[tile][figure], counts[tile])
 
 

@@ -198,10 +198,10 @@ def signal_once_running(number, monkeypatch, after=1):
     """Raise the signal between two pieces of a long period."""
     look, looks = LongPeriods._look, count(1)
 
-    def look_after_a_signal(periods, *unused):
+    def look_after_a_signal(periods):
         if next(looks) == after:
             signal.raise_signal(number)
-        look(periods, *unused)
+        look(periods)
 
     monkeypatch.setattr(LongPeriods, "_look", look_after_a_signal)
 

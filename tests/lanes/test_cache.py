@@ -113,7 +113,7 @@ def test_classes_made_at_run_time_do_not_share_machine_code():
 
 def test_threads_that_call_at_once_get_one_compilation(monkeypatch):
     compilations = []
-    monkeypatch.setattr("mfsim.lanes.procedures._compile_times", compilations)
+    monkeypatch.setattr("mfsim.lanes.loading._compile_times", compilations)
     shared, together = kernel(triple), threading.Barrier(4)
 
     def entry(_):

@@ -7,11 +7,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, lower_builtin
 
 from mfsim.lanes.arguments import ARGUMENTS, INTEGERS, RESULT
 from mfsim.lanes.compiler.system import c_function
-from mfsim.lanes.compiler.types import SpanType, TableType
+from mfsim.lanes.compiler.types import ProcedureType, SpanType, TableType
 
 ENTRY = ir.FunctionType(cgutils.bool_t, [cgutils.intp_t.as_pointer(), *[cgutils.intp_t] * INTEGERS])  # true on errors
 
@@ -58,39 +58,52 @@ def entry_points(compiled: Any, bound: int, name: str) -> ir.Module:
     return module
 
 
+def _call(context: Any, builder: Any, address: Any, integers: Sequence[Any]) -> Any:
+    """Call the procedure whose words lie at this address, unless that is 0, and pass on any error."""
+    with builder.if_then(cgutils.is_not_null(builder, address)):
+        words = builder.inttoptr(address, ENTRY.args[0])
+        code = builder.inttoptr(builder.load(words), ENTRY.as_pointer())
+        unused = [cgutils.intp_t(0)] * (INTEGERS - len(integers))
+        failed = builder.call(code, [words, *integers, *unused])
+        with builder.if_then(failed, likely=False):
+            context.call_conv.return_exc(builder)
+    return context.get_dummy_value()
+
+
+@lower_builtin(ProcedureType, ProcedureType, types.VarArg(types.intp))
+def _call_procedure(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    procedure, *integers = args
+    return _call(context, builder, procedure, integers)
+
+
 @intrinsic
-def call(_: Any, procedure: Any, *integers: Any) -> Any:
-    """How compiled code calls a procedure."""
-    given = types.StarArgTuple.from_types([types.intp] * len(integers))
+def call_address(_: Any, address: Any, integers: Any) -> Any:
+    """Call a procedure of any signature by its address, with a tuple of integers."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        with builder.if_then(cgutils.is_not_null(builder, args[0])):
-            words = builder.inttoptr(args[0], ENTRY.args[0])
-            code = builder.inttoptr(builder.load(words), ENTRY.as_pointer())
-            unused = [cgutils.intp_t(0)] * (INTEGERS - len(integers))
-            failed = builder.call(code, [words, *cgutils.unpack_tuple(builder, args[1], len(integers)), *unused])
-            with builder.if_then(failed, likely=False):
-                context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
+        return _call(context, builder, args[0], cgutils.unpack_tuple(builder, args[1]))
 
-    return types.none(procedure, given), lower
+    return types.none(address, integers), lower
 
 
 @intrinsic
-def call_object(_: Any, *integers: Any) -> Any:
+def call_object(_: Any, function: Any, count: Any, integers: Any) -> Any:
+    """Call the Python object at the address `function` with the first `count` of a tuple of integers."""
+
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        python, (function, *values) = context.get_python_api(builder), cgutils.unpack_tuple(builder, args[0])
+        python = context.get_python_api(builder)
         kind = ir.FunctionType(python.pyobj, [python.pyobj, python.cstring], var_arg=True)
-        forms = context.insert_const_string(builder.module, "L" * len(values))
+        call_function = cgutils.get_or_insert_function(builder.module, kind, "PyObject_CallFunction")
+        # The format has an L for each integer that is passed, so it is the tail of one for them all.
+        longest_format = context.insert_const_string(builder.module, "L" * len(integers))
+        tail = builder.gep(longest_format, [builder.sub(cgutils.intp_t(len(integers)), args[1])])
         lock = c_function(builder, "PyGILState_Ensure")
-        result = builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "PyObject_CallFunction"),
-            [builder.inttoptr(function, python.pyobj), forms, *values],
-        )
+        values = cgutils.unpack_tuple(builder, args[2])
+        result = builder.call(call_function, [builder.inttoptr(args[0], python.pyobj), tail, *values])
         python.decref(result)
         c_function(builder, "PyGILState_Release", lock)
         with builder.if_then(cgutils.is_null(builder, result), likely=False):
             context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 
-    return types.none(types.StarArgTuple.from_types([types.intp] * len(integers))), lower
+    return types.none(function, count, integers), lower

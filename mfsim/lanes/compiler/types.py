@@ -1,11 +1,13 @@
 """How vectors, tables of vectors, runs of neurons and procedures look to Numba and to LLVM."""
 
+from inspect import Parameter, Signature
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import models, register_model
 
 from mfsim.lanes.arguments import Code, Rows, Span
@@ -47,9 +49,26 @@ class ForeseenType(TableType):
         self.name = f"Foreseen({table})"
 
 
-class ProcedureType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Procedure")
+class ProcedureType(types.Callable):
+    """Compiled code calls it with an integer for each of its parameters, by position or by name."""
+
+    def __init__(self, parameters: tuple[str, ...]) -> None:
+        self.parameters = parameters
+        super().__init__(f"Procedure({', '.join(parameters)})")
+
+    def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
+        declared = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in self.parameters])
+        try:
+            declared.bind(*args, **dict(keywords))
+        except TypeError as error:
+            raise TypingError(f"{self}: {error}") from None
+        return types.none(*[types.intp] * len(self.parameters)).replace(recvr=self, pysig=declared)
+
+    def get_call_signatures(self) -> tuple[list[Any], bool]:
+        return [], False
+
+    def get_impl_key(self, signature: Any) -> type:
+        return ProcedureType
 
 
 class EmptyRecordType(types.NamedTuple):
@@ -78,7 +97,7 @@ def type_of(value: Any) -> Any:
         case Span():
             return SpanType(value.width)
         case Code():
-            return ProcedureType()
+            return ProcedureType(value.parameters)
         case None:
             return types.none
         case bool() | np.bool_():

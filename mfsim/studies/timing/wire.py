@@ -9,7 +9,7 @@ import numpy as np
 from mfsim.exchange.halo import HaloPlan
 from mfsim.exchange.routes import Halo, Reduction, Route, Router
 from mfsim.exchange.transfer import Connections, Transfer
-from mfsim.lanes import aligned_rows, call, kernel
+from mfsim.lanes import aligned_rows, kernel
 from mfsim.results.costs import MEASURED, Wire
 from mfsim.studies.timing.steps import LEAST_SHARE
 from mfsim.transport import Group
@@ -66,18 +66,18 @@ def _seconds(transfer: Transfer, rows: int) -> float:
 @kernel
 def _repeat(transfer: Transfer, times: int) -> None:
     for _ in range(times):
-        call(transfer.start, 0, 1, False)
-        call(transfer.finish, 0, 1, False)
+        transfer.start(0, 1, False, 0)
+        transfer.finish(0, 1, False, 0)
 
 
 def _busy_seconds(transfer: Transfer, connections: Connections) -> float:
     """The time that a transfer takes from the processor, if that does other work in between."""
     began, away = perf_counter(), 0.0
-    transfer.start(0, 1, True)
+    transfer.start(0, 1, True, 0)
     while connections.in_transit.progress():
         left = perf_counter()
         while (now := perf_counter()) < left + _PROGRESS_EVERY:
             pass
         away += now - left
-    transfer.finish(0, 1, True)
+    transfer.finish(0, 1, True, 0)
     return perf_counter() - began - away
