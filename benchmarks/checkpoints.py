@@ -18,7 +18,7 @@ import psutil
 import mfsim
 from benchmarks.common import table_header, table_row
 from mfsim.config import Output
-from mfsim.engine.output import RunWriter
+from mfsim.engine.recording.writer import RunWriter
 from mfsim.transport import launch_command
 
 RUN = {
@@ -32,7 +32,9 @@ RUN = {
 }
 ALWAYS_SAVING = {"output.checkpoint_every": 1e-9}  # so that many kills strike in the middle of a write
 WHOLE = "from mfsim.cli import main; main()"
-IN_PARTS = f"from mfsim.engine import checkpoint; checkpoint.IN_PARTS_FROM = 0; {WHOLE}"  # as a large run's would be
+IN_PARTS = (
+    f"from mfsim.engine.recording import checkpoint; checkpoint.IN_PARTS_FROM = 0; {WHOLE}"  # as a large run's would be
+)
 PATIENCE = 60  # seconds, past which a job counts as hung
 
 

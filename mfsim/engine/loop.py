@@ -5,11 +5,11 @@ It calls only procedures, so the same machine code serves every network, every d
 
 from typing import NamedTuple
 
-from mfsim.engine.clock import Clock
-from mfsim.engine.observe import Observer, observe
+from mfsim.engine.job.clock import Clock
+from mfsim.engine.observing.observation import Observer, observe
+from mfsim.engine.observing.trials import Trials
 from mfsim.engine.orders import Chunk, ExchangeOrder, Period
 from mfsim.engine.signatures import Advance
-from mfsim.engine.trials import Trials
 from mfsim.lanes import directs, flush_denormals, inline, kernel, nanoseconds, restore_denormals
 
 
@@ -63,8 +63,8 @@ def advance(
     """Figure 1(D) of Hayakawa, Sasaki and Nakajima: exchange, integrate for T_com with θ^ex fixed, and again."""
     tiles = Chunk(first_tile, end_tile, overlapping=chunks > 1)
     count = min(chunks, end_tile - first_tile)
-    first_tick = start * clock.ticks
-    end_tick = stop * clock.ticks
+    first_tick = start * clock.ticks_per_step
+    end_tick = stop * clock.ticks_per_step
 
     period = _period_at(first_tick, clock, first_tick, end_tick)
     for number in range(count):

@@ -5,9 +5,9 @@ A *period* here is the time from one exchange to the next, whichever modules and
 
 from typing import NamedTuple, Protocol
 
-from mfsim.engine.clock import Clock
+from mfsim.engine.job.clock import Clock
 from mfsim.engine.signatures import Integrate
-from mfsim.exchange.link import Link
+from mfsim.exchange.connection import Link
 from mfsim.lanes import record
 
 
@@ -46,7 +46,7 @@ class ExchangeOrder(Protocol):
 
 def order_of(clock: Clock, link: Link, integrate: Integrate, *, crosses_ranks: bool) -> ExchangeOrder:
     """The order that the clock asks for. On a single rank a delay has no transfer to hide."""
-    if clock.exchange.in_turn:
+    if clock.exchange.sequential_modules:
         return Sequential(link, integrate)
     if crosses_ranks and clock.is_delayed():
         return ConcurrentWithDelay(link, integrate)

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from mfsim.config.files import InputWatch, input_files
-from mfsim.engine import resumption
-from mfsim.engine.checkpoint import share_of
-from mfsim.engine.findings import Findings
-from mfsim.engine.job import Job
-from mfsim.engine.output import RunWriter
-from mfsim.engine.session import Progress, Session
+from mfsim.engine.job.job import Job
+from mfsim.engine.recording import resumption
+from mfsim.engine.recording.checkpoint import share_of
+from mfsim.engine.recording.session import Progress, Session
+from mfsim.engine.recording.team_results import EndedTrials
+from mfsim.engine.recording.writer import RunWriter
+from mfsim.engine.tables.tiling import Tiling, check_memory
 from mfsim.engine.team import SavedBatch, Team
-from mfsim.engine.tiling import Tiling, check_memory
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
@@ -85,7 +85,7 @@ class Simulation:
                 rest = (perf_counter() - began) / _SAVING_SHARE if every >= 1 else 0  # less is taken at its word
                 due = perf_counter() + max(every, rest)
 
-    def _work(self, seconds: float) -> list[Findings]:
+    def _work(self, seconds: float) -> list[EndedTrials]:
         team, findings, until = self.team, [], perf_counter() + seconds
 
         def should_pause() -> bool:
@@ -103,7 +103,7 @@ class Simulation:
                 break
         return list(filter(None, findings))
 
-    def _meet(self, findings: list[Findings], save: bool) -> tuple[bool, bool, bool]:
+    def _meet(self, findings: list[EndedTrials], save: bool) -> tuple[bool, bool, bool]:
         """Returns whether any team has work left, whether any rank was told to stop, and whether to save."""
         team, end = self.team, self.team.clock.end
         running = [(len(team.running), team.step), *((len(batch.records.trial), batch.step) for batch in self._paused)]
@@ -120,7 +120,7 @@ class Simulation:
         return left > 0, stop > 0, due > 0
 
     def _save(self) -> Run | None:
-        waited = float(self.team.assembly.connections.waited[0]) / 1e9
+        waited = float(self.team.binding.connections.waited[0]) / 1e9
         exchange = self.world.total([waited])[0] / self.world.size
         total = perf_counter() - self.session.began
         now = {"setup": self._setup, "compute": self._working - exchange, "exchange": exchange, "total": total}

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mfsim.engine import loop
-from mfsim.engine.assembly import Assembly
-from mfsim.engine.chunks import Chunking, ChunkTuner, chunkings
-from mfsim.engine.clock import Clock
-from mfsim.engine.final_state import FinalStates
-from mfsim.engine.findings import Ended, Findings, Gatherer, Samples
-from mfsim.engine.job import Job
-from mfsim.engine.local import LocalNetwork
-from mfsim.engine.long_periods import LongPeriods
-from mfsim.engine.parameters import Parameters
-from mfsim.engine.state import TableView, read_lanes, write_lanes
-from mfsim.engine.tiling import Tiling, has_long_periods
-from mfsim.engine.traces import Traces
-from mfsim.engine.trials import FRESH, IDLE, OUT_OF_RANGE, READINGS, StopRule, TrialRecords, Trials
+from mfsim.engine.binding import Binding
+from mfsim.engine.job.clock import Clock
+from mfsim.engine.job.job import Job
+from mfsim.engine.links.chunks import Chunking, ChunkTuner, chunkings
+from mfsim.engine.observing.samples import SampleBuffer
+from mfsim.engine.observing.trials import FRESH, IDLE, OUT_OF_RANGE, READINGS, StopRule, TrialRecords, Trials
+from mfsim.engine.recording.final_state import FinalStates
+from mfsim.engine.recording.team_results import Ended, EndedTrials, Samples, TeamResults
+from mfsim.engine.stepping.long_periods import LongPeriods
+from mfsim.engine.stepping.parameters import Parameters
+from mfsim.engine.tables.local_network import LocalNetwork
+from mfsim.engine.tables.state import TableView, read_lanes, write_lanes
+from mfsim.engine.tables.tiling import Tiling, has_long_periods
 from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.schedule import NEVER
@@ -77,45 +77,45 @@ class Team:
             config.dynamics.only_signs() and tiling.depth == 2,
         )
         self._crowded = world.size > 1 and Site.of(world).oversubscribed
-        self.assembly = Assembly(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)
-        self.gatherer, self._tuner = (
-            Gatherer(self.local, job, group),
+        self.binding = Binding(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)
+        self.results, self._tuner = (
+            TeamResults(self.local, job, group),
             ChunkTuner(group),
         )
-        self._final = FinalStates(self.assembly, self.local, group)
+        self._final = FinalStates(self.binding, self.local, group)
         self.final_state_bytes = self._final.bytes_of_a_trial() if config.output.final_state else 0
         self._long_periods = LongPeriods(should_stop, group) if has_long_periods(job, tiling) else None
         self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
         readings = [
             len(READINGS) + len(job.neuron_traces) * len(neurons)
-            for neurons in (self.gatherer.chosen_rows, job.traced_neurons)
+            for neurons in (self.results.chosen_rows, job.traced_neurons)
         ]
         self._traced: Any = None  # the trials of this batch that are
         self._readings = np.zeros((tiling.batch, readings[0]))
-        self._traces = Traces.of(tiling.batch, min(tiling.batch, config.output.traced_trials), *readings)
+        self._traces = SampleBuffer.of(tiling.batch, min(tiling.batch, config.output.traced_trials), *readings)
         world.root_first(lambda: self._compile(job))
 
     def _compile(self, job: Job) -> None:
-        self.assembly.connect()
+        self.binding.connect()
         self.configure(job)
 
     def configure(self, job: Job) -> None:
         """Take on the times, parameters and starts of a job with the same network, modules and exchange."""
-        config, assembly, tiling = job.config, self.assembly, self.tiling
+        config, binding, tiling = job.config, self.binding, self.tiling
         self.config, self._initial, self._earlier = config, job.initial, job.earlier
         self._parameters = Parameters(config, self.local, job.clock)
         rule, rules = StopRule.of(job, self.local.size // self.local.site, tiling.depth - 1), self._parameters.rules
         better = np.zeros(tiling.batch, np.uint8)
         self._trials = Trials(rule, self._records, self._readings, better, config.output.traced_trials)
         measured = rules if self._tracing else None
-        observer = assembly.observer(job, measured, self._trials, self._traces, self.gatherer.chosen_rows)
-        longest = min(_LONGEST_STEPS, self._patience / (assembly.tile_seconds * tiling.tiles(tiling.batch)))
-        longest = max(1, int(longest) // job.clock.ticks // job.clock.grain) * job.clock.grain
-        self._start = assembly.start(job, rules)
+        observer = binding.observer(job, measured, self._trials, self._traces, self.results.chosen_rows)
+        longest = min(_LONGEST_STEPS, self._patience / (binding.tile_seconds * tiling.tiles(tiling.batch)))
+        longest = max(1, int(longest) // job.clock.ticks_per_step // job.clock.grain) * job.clock.grain
+        self._start = binding.start(job, rules)
         halting = rule.halt < math.inf
         self._engine = loop.Engine(
-            advance=assembly.advance(job, rules, halting, self._long_periods),
-            advance_unsplit=assembly.advance_unsplit(job, rules, halting, self._long_periods),
+            advance=binding.advance(job, rules, halting, self._long_periods),
+            advance_unsplit=binding.advance_unsplit(job, rules, halting, self._long_periods),
             observer=observer,
             longest=longest,
         )
@@ -145,11 +145,11 @@ class Team:
         for name, table in self.saved().tables.items():
             for rows in slabs(table.shape[0], _ROWS_AT_ONCE):
                 table.part(rows).write(saved.tables[name].part(rows).read())
-        self.assembly.links.resume(self.tiles, self.step)
+        self.binding.links.resume(self.tiles, self.step)
 
     def saved(self) -> SavedBatch:
         """A view of the running trials, which lasts until they go on."""
-        lanes, tables = self.running, self.assembly.tables().items()
+        lanes, tables = self.running, self.binding.tables().items()
         views = {name: TableView(table, rows, lanes) for name, (table, rows) in tables if rows is not None}
         return SavedBatch(self.step, TrialRecords(*(column[lanes] for column in self._records)), views)
 
@@ -160,9 +160,13 @@ class Team:
             options, began, (step, tiles) = self.chunkings(), perf_counter(), (self.step, self.tiles)
             trying = self._tuner.is_trying(options)
             self._enter(self.clock.end, 0 if trying else due - began, self._tuner.choose(options))
-            if trying and self.clock.next_exchange(step * self.clock.ticks - 1) < self.step * self.clock.ticks:
+            if (
+                trying
+                and self.clock.next_exchange(step * self.clock.ticks_per_step - 1)
+                < self.step * self.clock.ticks_per_step
+            ):
                 self._tuner.note(options, (perf_counter() - began) / (self.step - step) / tiles)
-            if self.tiles and self.assembly.figures.overdue():
+            if self.tiles and self.binding.figures.overdue():
                 if self.group.total([should_pause()])[0]:
                     return
                 due = perf_counter() + every
@@ -175,19 +179,19 @@ class Team:
             self._enter(self.step, patience=0)
             self.set_clock(clock)
 
-    def findings(self, *, wide: bool = True) -> Findings | None:
+    def findings(self, *, wide: bool = True) -> EndedTrials | None:
         """Since the last time, on the team's first rank. Without the `wide` columns, those wait in the gatherer."""
-        gather = self.gatherer.gather_whole if wide else self.gatherer.gather
-        findings, states = gather(self.clock.tick), self._final.gather()
+        gather = self.results.gather_whole if wide else self.results.gather
+        findings, states = gather(self.clock.step_time), self._final.gather()
         if findings:
             findings.columns |= states
         return findings
 
     def chunkings(self) -> tuple[Chunking, ...]:
-        cheaply, stagger = self.assembly.connections.on_one_host and not self._crowded, self.config.exchange.stagger
+        cheaply, stagger = self.binding.connections.on_one_host and not self._crowded, self.config.exchange.stagger
         return chunkings(
             self.tiles,
-            self.assembly.tile_seconds / self.clock.ticks,
+            self.binding.tile_seconds / self.clock.ticks_per_step,
             self.clock.exchange,
             self.group.size,
             stagger,
@@ -195,7 +199,7 @@ class Team:
         )
 
     def _begin(self, trials: np.ndarray) -> None:
-        state, share, lanes = self.assembly.state, self.local.share, np.arange(len(trials))
+        state, share, lanes = self.binding.state, self.local.share, np.arange(len(trials))
         for table in (state.frames, state.theta_ex, state.motion) if self._traced is not None else ():  # used before
             table.fill(0)
         for column, value in zip(self._records, FRESH, strict=True):
@@ -219,7 +223,7 @@ class Team:
         if self._earlier:
             self._final.go_on(self._earlier, trials, self.tiles)
         else:
-            self.assembly.begin(self.tiles)
+            self.binding.begin(self.tiles)
 
     def _enter(self, until: int, patience: float, chunking: Chunking = Chunking(1, 1)) -> None:  # noqa: B008
         until = min(until, self._parameters.cover(self.step) // self.clock.grain * self.clock.grain)
@@ -230,7 +234,7 @@ class Team:
         if filled := int(self._traces.filled[0]):
             readings, successes = self._traces.readings[:filled, : len(self._traced)], self._traces.successes[:filled]
             first, self._traces.filled[0] = self.step // self.clock.sample + 1 - filled, 0
-            self.gatherer.samples.append(Samples(first, self._traced, readings.copy(), successes.copy()))
+            self.results.samples.append(Samples(first, self._traced, readings.copy(), successes.copy()))
         status = self._records.status
         if len(ended := np.flatnonzero((status != UNFINISHED) & (status != IDLE))):
             self._take_out(ended)
@@ -238,7 +242,7 @@ class Team:
 
     def _attempt_period(self, periods: LongPeriods, until: int, chunking: Chunking) -> None:
         """With no patience, the loop returns after one period. If that was given up, nothing has changed."""
-        tables = [saved.table for saved in self.assembly.tables().values()]
+        tables = [saved.table for saved in self.binding.tables().values()]
         tables += [*self._records, self._readings, self._traces.filled]
         reached = periods.attempt(lambda: self._loop(self.step, until, 0, self.tiles, *chunking), tables)
         self.step = self.step if reached is None else reached
@@ -250,12 +254,12 @@ class Team:
                 f"±{self.config.dynamics.reach:g} for their sums to travel between modules. "
                 "Give its class a `reach` that bounds them, or set problem.coupling = 'dense'."
             )
-        frames, kept = self.assembly.state.frames, len(self.local.share.neurons) * self.config.output.final_state
+        frames, kept = self.binding.state.frames, len(self.local.share.neurons) * self.config.output.final_state
         records = TrialRecords(*(column[lanes] for column in self._records))
         if kept and self._tracing:
             self._final.keep(records.trial, lanes, self.clock, self.step)
-        tables = self.assembly.answers.best, frames[:, self.step % self.tiling.depth, :kept]
-        self.gatherer.ended.append(
+        tables = self.binding.answers.best, frames[:, self.step % self.tiling.depth, :kept]
+        self.results.ended.append(
             Ended(records, self._readings[lanes], *(read_lanes(table, lanes) for table in tables))
         )
         self._records.status[lanes] = IDLE
@@ -266,9 +270,9 @@ class Team:
         self.tiles = self.tiling.tiles(len(running))
         if len(sources := running[running >= self.tiles * self.tiling.width]):
             targets = np.flatnonzero(self._records.status == IDLE)[: len(sources)]
-            for table, _ in self.assembly.tables().values():
+            for table, _ in self.binding.tables().values():
                 write_lanes(table, targets, read_lanes(table, sources))
             for column in *self._records, self._traces.column:
                 column[targets] = column[sources]
             self._records.status[sources] = IDLE
-        self.assembly.connections.free_requests()
+        self.binding.connections.free_requests()

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mfsim.exchange.links import Levels
+from mfsim.exchange.links import Quantizer
 from mfsim.lanes import Lanes, Table, aligned_rows, as_float, maximum, record, rint
 from mfsim.network import Share
 from mfsim.network.rows import ROW
@@ -25,7 +25,7 @@ class HaloBuffers(NamedTuple):
     totals: Table
 
     @classmethod
-    def of(cls, share: Share, levels: Levels, tiles: int, totals: int) -> "HaloBuffers":
+    def of(cls, share: Share, levels: Quantizer, tiles: int, totals: int) -> "HaloBuffers":
         ghosts = aligned_rows((tiles, len(share.ghosts), share.width), share.dtype)
         parts = sum(len(sums.module) for sums in share.pooled)
         sums = (aligned_rows((tiles, rows, share.width), sum_type(share, levels)) for rows in (parts, totals, totals))
@@ -37,7 +37,7 @@ class HaloBuffers(NamedTuple):
 
 @record
 class Boundary(NamedTuple):
-    levels: Levels
+    levels: Quantizer
     copy_bounds: Table  # each module's entries in the next two tables
     copy_from: Table
     copy_to: Table
@@ -70,7 +70,7 @@ class Boundary(NamedTuple):
             halo.ghosts[self.part_to[k]] = (others - self.shift[k]) * self.unit[k]
 
 
-def sum_type(share: Share, levels: Levels) -> np.dtype:
+def sum_type(share: Share, levels: Quantizer) -> np.dtype:
     """The integers in which sums travel: as fine as the precision, or just wide enough to count levels."""
     if not levels.bits:
         return np.dtype(f"i{share.dtype.itemsize}")
@@ -97,7 +97,7 @@ class PooledParts(NamedTuple):
         return cls(order, *parts[:, order])
 
 
-def plan_boundary(share: Share, levels: Levels, reach: float) -> Boundary:
+def plan_boundary(share: Share, levels: Quantizer, reach: float) -> Boundary:
     """Once every term has split itself, and every other rank has asked for its outputs, which lie within ±`reach`."""
     copied, limit = share.published, 2.0 ** (8 * share.dtype.itemsize - 1)
     entries = [np.zeros((6, 0))]

@@ -37,7 +37,7 @@ def assign_modules(network: Network, layout: Any, count: int | None, default_cou
 
 def site_graph(network: Network, layout: str) -> Any:
     """Which sites are coupled to which, as a symmetric matrix of ones."""
-    links = network.links()
+    links = network.adjacency()
     if links is None and network.site == 1:
         links = next((scipy.sparse.csr_array(term.matrix) for term in network.terms if isinstance(term, Dense)), None)
     if links is None:

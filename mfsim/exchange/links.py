@@ -63,7 +63,7 @@ class Loss(NamedTuple):
 
 
 @record
-class Levels(NamedTuple):
+class Quantizer(NamedTuple):
     """Outputs as they travel, (level − zero) · unit, and the rule that rounds them so. With 0 `bits` they are exact."""
 
     bits: int = 0
@@ -71,7 +71,7 @@ class Levels(NamedTuple):
     unit: float = 1.0
 
     @classmethod
-    def of(cls, outputs: Outputs, bits: int | None) -> "Levels":
+    def of(cls, outputs: Outputs, bits: int | None) -> "Quantizer":
         if bits is None:
             return cls()
         steps, extent = 2**bits - 1, outputs.high - outputs.low

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfsim.exchange.links import Levels
+from mfsim.exchange.links import Quantizer
 from mfsim.exchange.signatures import Move
 from mfsim.lanes import Rows, Table, kernel
 from mfsim.transport.group import Operation
@@ -28,7 +28,7 @@ class Payload(NamedTuple):
         return self.width * self.dtype.itemsize
 
 
-def some_rows(table: Rows, rows: np.ndarray, levels: Levels, *, sending: bool) -> Payload:
+def some_rows(table: Rows, rows: np.ndarray, levels: Quantizer, *, sending: bool) -> Payload:
     """With few bits, levels travel in place of outputs, several to a byte if they fit."""
     if not levels.bits:
         return Payload(len(rows), table.shape[-1], table.dtype, partial(_move_rows.bind_as, Move, table, rows, sending))
@@ -74,7 +74,7 @@ def _move_rows(
 def _move_levels(
     table: Table,
     rows: Table,
-    levels: Levels,
+    levels: Quantizer,
     per_word: int,
     sending: bool,
     buffer: Table,

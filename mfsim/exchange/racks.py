@@ -18,13 +18,15 @@ from mfsim.transport import Group
 class Racks:
     """As one rank sees them. Making them is collective."""
 
-    def __init__(self, per_rack: int, share: Share, ranks: Decomposition, team: Group, in_turn: bool) -> None:
+    def __init__(
+        self, per_rack: int, share: Share, ranks: Decomposition, team: Group, sequential_modules: bool
+    ) -> None:
         held = [ranks.modules_of(member) for member in range(team.size)]
         self._first, self._last = (np.array([modules[end] // per_rack for modules in held]) for end in (0, -1))
         self._rank, self._share, self._rack_of = team.rank, share, np.array(share.modules) // per_rack
 
         # Ranks that racks join add up their racks' sums among themselves. In sequential order sums go round them all.
-        pool = np.cumsum(np.append(False, (self._first[1:] > self._last[:-1]) & (not in_turn)))
+        pool = np.cumsum(np.append(False, (self._first[1:] > self._last[:-1]) & (not sequential_modules)))
         self.pool = np.flatnonzero(pool == pool[team.rank]).tolist()
         first, last = self._first[self.pool[0]], self._last[self.pool[-1]]
         self.totals = int(last + 1 - first) * share.totals

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfsim.exchange.halo import HaloPlan
-from mfsim.exchange.links import Levels
+from mfsim.exchange.links import Quantizer
 from mfsim.exchange.packing import Payload, combined, some_rows, whole
 from mfsim.lanes import Rows
 from mfsim.transport.group import Operation
@@ -21,7 +21,7 @@ _NO_ROWS = np.zeros(0, np.uint32)
 class Halo(NamedTuple):
     table: Rows
     plan: HaloPlan
-    levels: Levels = Levels()
+    levels: Quantizer = Quantizer()
 
 
 class Reduction(NamedTuple):

@@ -19,15 +19,19 @@ class ExchangeSchedule(NamedTuple):
 
     period: int  # NEVER where there is no such link
     delay: int  # in periods
-    in_turn: bool  # sequential order: each module advances a period from the newest outputs of the others
+    sequential_modules: bool  # sequential order: each module advances a period from the newest outputs of the others
     phases: Table  # the tick of the period before which each module publishes
     events: Table  # the distinct phases, in order: each is an exchange
 
     @classmethod
     def of(
-        cls, period: int = NEVER, delay: int = 0, in_turn: bool = False, phases: Sequence[int] | np.ndarray = (0,)
+        cls,
+        period: int = NEVER,
+        delay: int = 0,
+        sequential_modules: bool = False,
+        phases: Sequence[int] | np.ndarray = (0,),
     ) -> "ExchangeSchedule":
-        return cls(period, delay, in_turn, np.array(phases, np.int64), np.unique(phases).astype(np.int64))
+        return cls(period, delay, sequential_modules, np.array(phases, np.int64), np.unique(phases).astype(np.int64))
 
     def events_up_to(self, phase: int) -> int:
         low, high = 0, len(self.events)
@@ -41,7 +45,7 @@ class ExchangeSchedule(NamedTuple):
 
     def is_due(self, tick: int) -> bool:
         """Whether this link takes part in the exchange at a tick. Modules that take turns use every link."""
-        return self.in_turn or self.exchanges_at(tick)
+        return self.sequential_modules or self.exchanges_at(tick)
 
     def next_exchange(self, tick: int) -> int:
         phase = tick % self.period

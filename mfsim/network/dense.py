@@ -35,7 +35,7 @@ class Dense(Term):
     def footprint(self) -> int:
         return self.matrix.shape[0] ** 2
 
-    def links(self) -> Matrix | None:
+    def adjacency(self) -> Matrix | None:
         return self.matrix if scipy.sparse.issparse(self.matrix) else None
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
@@ -83,10 +83,10 @@ def _plain(matrix: Matrix) -> np.ndarray:
 
 def _split_plain(term: Term, share: Share) -> tuple[Operator, Operator]:
     as_bits = packed(term, share)
-    if share.in_turn and as_bits is None:  # each field must be summed when its turn comes
+    if share.sequential_neurons and as_bits is None:  # each field must be summed when its turn comes
         return split_rows(term, share)
     # The inner plan claims its rows even where bits take its place, since older checkpoints have them.
-    inner, outer = None if share.in_turn else PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
+    inner, outer = None if share.sequential_neurons else PanelPlan(share, share.frame), PanelPlan(share, share.ghosts)
     module_of = np.asarray(share.module_of)
     for module, index in enumerate(share.modules if as_bits is None or share.module_count > 1 else ()):
         rows = np.flatnonzero((share.owners == module) & (share.neurons != PADDING))

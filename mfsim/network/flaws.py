@@ -69,8 +69,8 @@ class Flawed(Term):
     def footprint(self) -> int:
         return 2 * self.entries
 
-    def links(self) -> Matrix | None:
-        return next((links for term in self.terms if (links := term.links()) is not None), None)
+    def adjacency(self) -> Matrix | None:
+        return next((links for term in self.terms if (links := term.adjacency()) is not None), None)
 
     def split(self, share: Share) -> tuple[Operator, Operator]:
         if self.entries > _DENSE_FROM * self.size**2:

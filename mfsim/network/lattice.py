@@ -53,7 +53,7 @@ class Lattice(Term):
         return scipy.sparse.csr_array(entries, shape=(len(neurons), self.size))
 
     def multiply(self, x: np.ndarray) -> np.ndarray:
-        return self.links() @ x
+        return self.adjacency() @ x
 
     def row_sums(self, size: int) -> ByNeuron:
         return Computed(size, lambda neurons: self.rows(neurons).sum(axis=1))
@@ -64,7 +64,7 @@ class Lattice(Term):
     def footprint(self) -> int:
         return 4 * len(self.shape) * self.size
 
-    def links(self) -> Matrix:
+    def adjacency(self) -> Matrix:
         return self.rows(np.arange(self.size))
 
     def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:

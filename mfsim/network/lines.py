@@ -87,7 +87,7 @@ class OwnLines(NamedTuple):
     rows: Table
 
     def of(self, source: Table, stretch: int, weight: float) -> Operator:
-        return Own(self.rows[stretch], source[self.rows[stretch]], weight)
+        return RowLine(self.rows[stretch], source[self.rows[stretch]], weight)
 
 
 @operator
@@ -105,7 +105,7 @@ class Crossing(NamedTuple):
 
 
 @operator
-class Own(NamedTuple):
+class RowLine(NamedTuple):
     """The line that a stretch lies in, whose sum stays in a register."""
 
     row: int

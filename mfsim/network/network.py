@@ -68,9 +68,9 @@ class Network:
     def _total(self, parts: Iterable[ByNeuron]) -> ByNeuron:
         return sum(parts, Computed.full(self.size, 0.0))
 
-    def links(self) -> Matrix | None:
+    def adjacency(self) -> Matrix | None:
         """The first sparse matrix among the terms that has a row for each site."""
-        matrices = (term.links() for term in self.summands)
+        matrices = (term.adjacency() for term in self.summands)
         return next((m for m in matrices if m is not None and m.shape[0] * self.site == self.size), None)
 
     def written_out(self) -> Self:

@@ -61,7 +61,7 @@ class Product(Term):
             sources = np.full(own.shape, PADDING)
             sources[heard] = share.listen(module, np.flatnonzero(heard))
             outer.multiply(module, sources, np.where(own, outer.fields + row_of, PADDING))
-        inner = self._in_turn(share) if share.in_turn else self._at_once(share)
+        inner = self._in_turn(share) if share.sequential_neurons else self._at_once(share)
         return inner, outer.operator() if share.module_count > 1 else Nothing()
 
     def _at_once(self, share: Share) -> Operator:

@@ -72,7 +72,7 @@ class Share:
     dtype: np.dtype
     width: int  # trials in a row
     span: int  # rows that a traversal takes at once
-    in_turn: bool  # whether neurons see updates made earlier in the same step
+    sequential_neurons: bool  # whether neurons see updates made earlier in the same step
     only_signs: bool = False  # whether every output is ±1
     stretches: Stretches | None = None  # where modules are swept along them
     pooled: list[PartialSums] = field(default_factory=list)

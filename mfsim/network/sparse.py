@@ -56,7 +56,7 @@ class Sparse(Term):
     def footprint(self) -> int:
         return 2 * self.matrix.nnz * self.copies
 
-    def links(self) -> Matrix:
+    def adjacency(self) -> Matrix:
         return self.matrix
 
     def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:

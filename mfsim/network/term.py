@@ -63,13 +63,13 @@ class Term(Influence):
     def row_sums(self, size: int) -> ByNeuron:
         return self.multiply(np.ones(size))
 
-    def links(self) -> Matrix | None:
+    def adjacency(self) -> Matrix | None:
         """A sparse matrix of the couplings that a layout can keep inside modules, if there are any."""
         return None
 
     def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:
-        """Those of `links`, unless they are all alike."""
-        return None if (links := self.links()) is None else links.indptr[neurons + 1] - links.indptr[neurons]
+        """The lengths of those rows of `adjacency`, unless they are all alike."""
+        return None if (links := self.adjacency()) is None else links.indptr[neurons + 1] - links.indptr[neurons]
 
 
 @record

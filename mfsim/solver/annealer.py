@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from mfsim.engine.job import Job
+from mfsim.engine.job.job import Job
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import ScoredByParts
 from mfsim.problems.scoring import Scoring, Sites

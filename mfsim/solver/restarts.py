@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mfsim.config import Config
-from mfsim.engine.clock import MOST_STEPS
-from mfsim.engine.job import Job
+from mfsim.engine.job.clock import MOST_STEPS
+from mfsim.engine.job.job import Job
+from mfsim.engine.tables.tiling import Tiling, check_memory
 from mfsim.engine.team import Team
-from mfsim.engine.tiling import Tiling, check_memory
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
 from mfsim.solver.search import RankSearch
@@ -61,7 +61,7 @@ class Restarts:
         """`t_max`, or less if a batch of that length would not end before the deadline."""
         seconds = self._step_seconds * (trials or self.config.run.trials)
         steps = min(0.9 * self.search.remaining() / seconds, MOST_STEPS)
-        return min(t_max, max(1, int(steps)) * self.job.clock.tick)
+        return min(t_max, max(1, int(steps)) * self.job.clock.step_time)
 
     def run(self, **changes: dict[str, Any]) -> dict[str, np.ndarray]:
         """One batch of fresh trials, cut short if the search ends meanwhile.

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from mfsim.config import Config
-from mfsim.engine.session import Session
+from mfsim.engine.recording.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.network.layouts import Blocks
 from mfsim.network.term import Matrix

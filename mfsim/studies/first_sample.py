@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mfsim.engine.job import Job
-from mfsim.engine.session import Session
+from mfsim.engine.job.job import Job
+from mfsim.engine.recording.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError
 from mfsim.migrations import took_labels_by_position
@@ -34,7 +34,7 @@ class FirstSample(NamedTuple):
 
     def check_repeated_by(self, job: Job, group: Group, version: str) -> None:
         """Collective. Refuse a job whose trials start otherwise."""
-        config = job.config.changed("run", t_max=job.clock.tick).changed("output", final_state=False)
+        config = job.config.changed("run", t_max=job.clock.step_time).changed("output", final_state=False)
         with ExitStack() as cleanup:
             run = Simulation(replace(job, config=config), group, Session(), cleanup).run()
         now = group.from_root(lambda: FirstSample.of(run))

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from mfsim.config import Config
-from mfsim.engine.job import Job
+from mfsim.engine.job.job import Job
 from mfsim.exchange.layout import assign_modules, check_count, metis_parts, site_graph
 from mfsim.formats.parsed import parsing_once
 from mfsim.network import Network

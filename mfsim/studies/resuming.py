@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from mfsim.config import SECTIONS, Config, Tables, read_tables
-from mfsim.engine.job import Job
+from mfsim.engine.job.job import Job
 from mfsim.errors import InputError
 from mfsim.lanes.dependencies import users_code_digest
 from mfsim.migrations import changes_since

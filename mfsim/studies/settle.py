@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from mfsim.config import Config
 from mfsim.dynamics.settling import Settlement
-from mfsim.engine.clock import with_times_as_run
-from mfsim.engine.earlier import Earlier
-from mfsim.engine.job import Job, default_initial
+from mfsim.engine.job.clock import with_times_as_run
+from mfsim.engine.job.earlier_run import EarlierRun
+from mfsim.engine.job.job import Job, default_initial
 from mfsim.network import Network
 from mfsim.network.flaws import Flaws, flawed
 from mfsim.network.layouts import Layout
@@ -68,7 +68,7 @@ def _network(config: Config, instance: Instance, module_of: Layout) -> Network:
     """The instance's network, as this run's clock, device and links have it."""
     network = instance.network
     if isinstance(instance, WithOvertime):
-        earlier = Earlier.of(config, network)
+        earlier = EarlierRun.of(config, network)
         network = instance.network_with(Overtime.of(config.problem), _step(config), earlier.steps if earlier else 0)
     device = config.device
     weights = Flaws(device.weight_bits, device.weight_spread, device.seed)

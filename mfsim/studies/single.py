@@ -10,9 +10,9 @@ from mfsim.config import Config, Source, Tables
 from mfsim.config.collective import read_together
 from mfsim.config.files import InputWatch, input_files
 from mfsim.config.recording import repeatable
-from mfsim.engine.earlier import is_result_file
-from mfsim.engine.job import Job
-from mfsim.engine.session import Progress, Session
+from mfsim.engine.job.earlier_run import is_result_file
+from mfsim.engine.job.job import Job
+from mfsim.engine.recording.session import Progress, Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.memory import refusing_excess

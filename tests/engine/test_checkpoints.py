@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.engine.long_periods import LongPeriods
+from mfsim.engine.stepping.long_periods import LongPeriods
 from mfsim.engine.team import Team
 from tests.support import assert_identical, mfsim_cli, random_network
 
@@ -108,7 +108,7 @@ def test_one_trial_goes_on_where_vectors_have_another_width(monkeypatch):
     case = CASES["one trial"]
     interrupt(case)
     expected = mfsim.run(COMMON, {"output.checkpoint_every": 100}, **case)
-    monkeypatch.setattr("mfsim.engine.tiling.register_bytes", lambda: 16)
+    monkeypatch.setattr("mfsim.engine.tables.tiling.register_bytes", lambda: 16)
     monkeypatch.setattr(Team, "start", lambda *_: pytest.fail("the checkpoint was dropped"))
     assert_identical(resume(case), expected)
 
@@ -186,7 +186,7 @@ def test_a_name_that_is_too_long_is_refused_before_the_run():
 
 
 def test_columns_that_wait_on_disk_resume_to_the_same_bits(monkeypatch):
-    monkeypatch.setattr("mfsim.engine.collector._IN_MEMORY", 1)
+    monkeypatch.setattr("mfsim.engine.recording.run_results._IN_MEMORY", 1)
     interrupt(CASES["many batches"], after=2)
     assert_identical(resume(CASES["many batches"]), mfsim.run(COMMON, **CASES["many batches"]))
 
@@ -222,7 +222,7 @@ def test_a_signal_does_not_wait_for_a_period_of_hours(monkeypatch):
 def test_a_period_that_was_given_up_is_run_again_to_the_same_bits(monkeypatch):
     case = BOARD | {"exchange": {"order": "sequential", "t_com": 1.5, "damping": 0.2}, "run": {"trials": 9}}
     expected = mfsim.run(COMMON, **case)
-    monkeypatch.setattr("mfsim.engine.tiling._LONG_PERIOD_SECONDS", 0)
+    monkeypatch.setattr("mfsim.engine.tables.tiling._LONG_PERIOD_SECONDS", 0)
     signal_once_running(signal.SIGUSR1, monkeypatch, after=7)
     with pytest.raises(mfsim.Interrupted):
         mfsim.run(COMMON, **case, out="run.h5")

@@ -4,14 +4,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mfsim.engine.figures import ENERGY, Figures
+from mfsim.engine.observing.measurements import ENERGY, Measurements
 from mfsim.lanes import kernel
 
-combine = kernel(Figures.combine)
+combine = kernel(Measurements.combine)
 
 
 def total(parts):
-    figures = Figures.of(1, len(parts), 1, len(parts), alone=True)
+    figures = Measurements.of(1, len(parts), 1, len(parts), alone=True)
     figures.parts[0, ENERGY, :, 0] = parts
     combine.bind(figures)(0, 1, 1)
     return figures.sums[0, ENERGY, 0]

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.engine import local, tiling, wavefront
+from mfsim.engine.stepping import wavefront
+from mfsim.engine.tables import local_network, tiling
 from tests.support import assert_identical
 
 TORUS = {"kind": "maxcut", "generator": "lattice", "shape": [90, 20], "distribution": "normal"}
@@ -45,7 +46,7 @@ def test_a_wavefront_changes_no_bit(monkeypatch, problem, settings):
 )
 def test_asking_for_rows_ahead_changes_no_bit(monkeypatch, settings):
     plain = mfsim.run(None, settings, run={"trials": 8})
-    monkeypatch.setattr(local, "_NEAR_BYTES", 0)
+    monkeypatch.setattr(local_network, "_NEAR_BYTES", 0)
     assert_identical(plain, mfsim.run(None, settings, run={"trials": 8}))
 
 

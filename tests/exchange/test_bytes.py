@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mfsim
-from mfsim.exchange.links import Levels
+from mfsim.exchange.links import Quantizer
 from mfsim.exchange.packing import some_rows
 from mfsim.lanes import aligned_rows
 from mfsim.network import Outputs
@@ -72,7 +72,7 @@ def test_out_of_phase_each_part_of_a_sum_goes_to_the_other_modules_of_its_line()
 
 @given(st.sampled_from([1, 2, 4, 8]), st.integers(1, 40), st.integers(0, 100))
 def test_a_message_takes_only_its_bits_and_loses_no_level(bits, count, seed):
-    rng, levels = np.random.default_rng(seed), Levels.of(Outputs.SPIN, bits)
+    rng, levels = np.random.default_rng(seed), Quantizer.of(Outputs.SPIN, bits)
     ghosts, rows = aligned_rows((2, 40, 16), np.float32), rng.permutation(40)[:count].astype(np.uint32)
     ghosts[:] = sent = rng.choice(np.linspace(-1, 1, 2**bits), ghosts.shape)
     outgoing, incoming = (some_rows(ghosts, rows, levels, sending=sending) for sending in (True, False))

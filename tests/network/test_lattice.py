@@ -17,7 +17,7 @@ SHAPES = st.lists(st.integers(1, 5), min_size=1, max_size=4).map(tuple)
 
 @given(SHAPES, st.sampled_from(["pm1", "normal"]), st.integers(0, 9))
 def test_it_couples_each_site_to_its_neighbours_round_the_torus_and_to_no_other(shape, distribution, seed):
-    weights = Lattice(shape, distribution, seed).links().toarray()
+    weights = Lattice(shape, distribution, seed).adjacency().toarray()
     places = np.array(list(itertools.product(*map(range, shape))))
     apart = abs(places[:, None] - places)
     neighbours = np.minimum(apart, np.array(shape) - apart).sum(axis=2) == 1
@@ -44,7 +44,7 @@ def test_a_run_in_boxes_is_that_of_the_listed_graph_and_reports_the_true_objecti
     settings = {"exchange": {"t_com": 2}, "run": {"trials": 20, "t_max": 40, "precision": "float64"}}
     settings["output"] = {"final_state": True}
     run = mfsim.run(settings, problem=problem | extra, modules={"layout": "boxes", "count": 4})
-    upper = np.triu(Lattice((4, 5, 3), distribution, 3).links().toarray())
+    upper = np.triu(Lattice((4, 5, 3), distribution, 3).adjacency().toarray())
     v = run.trials.solution.astype(float)
     if kind == "maxcut":
         expected = (upper * (v[:, :, None] != v[:, None])).sum(axis=(1, 2))

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mfsim.config import Config
-from mfsim.engine.local import LocalNetwork
-from mfsim.engine.tiling import Tiling
+from mfsim.engine.tables.local_network import LocalNetwork
+from mfsim.engine.tables.tiling import Tiling
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.network import Network, Outputs
 from mfsim.network.product import Product
@@ -115,7 +115,9 @@ def test_memory_grows_with_the_board_and_not_with_its_square():
     def peak(n):
         job = job_for(*factors("asymmetric", n), modules={"count": 3})
         tracemalloc.start()
-        LocalNetwork.of(job.network, job.module_of, Decomposition(3, 1), Group(), Tiling.of(job, 1), in_turn=False)
+        LocalNetwork.of(
+            job.network, job.module_of, Decomposition(3, 1), Group(), Tiling.of(job, 1), sequential_neurons=False
+        )
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

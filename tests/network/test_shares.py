@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from mfsim.config import Config
-from mfsim.engine.local import LocalNetwork
-from mfsim.engine.tiling import Tiling
+from mfsim.engine.tables.local_network import LocalNetwork
+from mfsim.engine.tables.tiling import Tiling
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.network import Groups
 from mfsim.network.computed import Computed

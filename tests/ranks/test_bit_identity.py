@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.engine.chunks import Chunking, ChunkTuner
+from mfsim.engine.links.chunks import Chunking, ChunkTuner
 from mfsim.exchange.messages import MessageSet
 from mfsim.transport import Group
 from tests.support import assert_identical, random_network

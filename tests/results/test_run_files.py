@@ -72,7 +72,7 @@ def test_a_long_solution_stays_out_of_the_summary_and_in_the_file_until_it_is_us
         "run": {"trials": 3, "t_max": 5},
     }
     expected = mfsim.run(settings)
-    monkeypatch.setattr("mfsim.engine.summary.LONGEST_LISTED", 1000)
+    monkeypatch.setattr("mfsim.engine.recording.summary.LONGEST_LISTED", 1000)
     monkeypatch.setattr("mfsim.results.hdf5._LOADED_UP_TO", 1000)
     run = mfsim.run(settings, out="run.h5")
     with h5py.File("run.h5") as file:

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, overload, type_callable
 from mfsim.lanes.arguments import CACHE_LINE, Index, Table
 from mfsim.lanes.compiler.arithmetic import coerce, splat
 from mfsim.lanes.compiler.bounds import check_bounds
-from mfsim.lanes.compiler.types import ForeseenType, LanesType, SpanType, TableType
+from mfsim.lanes.compiler.types import LanesType, PrefetchedType, SpanType, TableType
 from mfsim.lanes.processor import checks_bounds
 
 _INDICES = types.Integer, SpanType, LanesType
@@ -34,7 +34,7 @@ def item_type(table: Any, index: Any) -> Any:
 
 def address(context: Any, builder: Any, table: TableType, value: Any, position: Any, rows: int = 1) -> Any:
     """A pointer to the first number of `table[position]`, from where so many `rows` are to be used."""
-    if checks_bounds() and not isinstance(table, ForeseenType):  # a prefetch may lie beyond the table
+    if checks_bounds() and not isinstance(table, PrefetchedType):  # a prefetch may lie beyond the table
         check_bounds(context, builder, position, rows, length=builder.extract_value(value, [1, 0]))
     offset = builder.mul(position, position.type(table.width or 1))
     for extent in cgutils.unpack_tuple(builder, builder.extract_value(value, 1))[1:]:
@@ -83,7 +83,7 @@ def get_item(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             result = builder.insert_element(result, builder.load(pointer), cgutils.int32_t(lane))
         return result
     pointer = _address_of_index(context, builder, signature, args)
-    if isinstance(table, ForeseenType):
+    if isinstance(table, PrefetchedType):
         prefetch(builder, pointer, table.width * table.dtype.bitwidth // 8)
         return context.get_constant_null(item)
     if not isinstance(item, TableType):
@@ -116,9 +116,9 @@ lower_builtin(operator.add, SpanType, types.intp)(lambda _, builder, __, args: b
 
 
 @intrinsic
-def foreseen(_: Any, table: Any) -> Any:
+def prefetched(_: Any, table: Any) -> Any:
     """Whatever reads this instead of the table fetches the same rows into the cache, and waits for none."""
-    return ForeseenType(table)(table), lambda _, __, ___, args: args[0]
+    return PrefetchedType(table)(table), lambda _, __, ___, args: args[0]
 
 
 @intrinsic

@@ -41,12 +41,12 @@ class TableType(types.Type):
         super().__init__(f"Table({dtype}, {width}, {ndim})")
 
 
-class ForeseenType(TableType):
+class PrefetchedType(TableType):
     """Reading it gives zeros, and asks the processor to have that row at hand."""
 
     def __init__(self, table: TableType) -> None:
         super().__init__(table.dtype, table.width, table.ndim)
-        self.name = f"Foreseen({table})"
+        self.name = f"Prefetched({table})"
 
 
 class ProcedureType(types.Callable):
@@ -123,7 +123,7 @@ class SpanModel(models.PrimitiveModel):
         super().__init__(manager, span, cgutils.intp_t)
 
 
-@register_model(ForeseenType)
+@register_model(PrefetchedType)
 @register_model(TableType)
 class TableModel(models.StructModel):
     def __init__(self, manager: Any, table: TableType) -> None:

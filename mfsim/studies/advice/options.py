@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mfsim.config.sections import Exchange
-from mfsim.engine.clock import takes_turns
-from mfsim.engine.job import Job
-from mfsim.engine.tiling import Tiling
+from mfsim.engine.job.clock import takes_turns
+from mfsim.engine.job.job import Job
+from mfsim.engine.tables.tiling import Tiling
 from mfsim.results.costs import Prediction
 from mfsim.results.statistics import Bounded, mean_interval, wilson_interval
 from mfsim.results.sweep import finite
@@ -107,7 +107,7 @@ def cuts(given: Job, ranks: int) -> list[Division]:
 def _layouts(job: Job, count: int) -> Iterator[str]:
     """The likeliest first."""
     network = job.instance.network
-    if not network.board and network.links() is not None:
+    if not network.board and network.adjacency() is not None:
         yield "metis"
     yield "blocks"
     if network.board:
@@ -127,7 +127,7 @@ def intervals(job: Job) -> list[float]:
     """T_com from every step up, in whole steps."""
     ladder = [1, 2, 3, 5, 7, *(steps * 10**power for power in range(5) for steps in (10, 15, 20, 30, 50, 70))]
     ladder = ladder if takes_turns(job.config) else ladder[1:]
-    return [0.0, *(round(steps * job.clock.tick, 12) for steps in ladder if steps <= job.clock.end / 2)]
+    return [0.0, *(round(steps * job.clock.step_time, 12) for steps in ladder if steps <= job.clock.end / 2)]
 
 
 def useful_ranks(job: Job, ranks: int) -> int:

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from mfsim.config import Tables, read_tables
-from mfsim.engine.earlier import STATE
-from mfsim.engine.job import Job
-from mfsim.engine.session import Session
+from mfsim.engine.job.earlier_run import STATE
+from mfsim.engine.job.job import Job
+from mfsim.engine.recording.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.costs import Wire

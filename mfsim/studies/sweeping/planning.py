@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from mfsim.config import Config, Tables, plain, read_tables
-from mfsim.engine.clock import takes_turns
-from mfsim.engine.job import Job
-from mfsim.engine.tiling import Tiling, rank_memory
+from mfsim.engine.job.clock import takes_turns
+from mfsim.engine.job.job import Job
+from mfsim.engine.tables.tiling import Tiling, rank_memory
 from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
@@ -151,7 +151,7 @@ def _checked(
     if old and old.first_sample and key == old.key:
         old.first_sample.check_repeated_by(job, Group(), old.version)
     if job.config.exchange.t_com == 0 and not takes_turns(job.config):
-        effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.tick}}, inputs, ranks)
+        effect = identify(used | {"exchange": used["exchange"] | {"t_com": job.clock.step_time}}, inputs, ranks)
     return Point(key, digest, tables, ranks, timing, memory, _result_bytes(job), quick), Resolved(
         given, used, ranks, key, effect + placement
     )

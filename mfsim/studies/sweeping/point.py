@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from mfsim.config.files import InputWatch, input_files
-from mfsim.engine.job import Job
-from mfsim.engine.session import Session
+from mfsim.engine.job.job import Job
+from mfsim.engine.recording.session import Session
 from mfsim.engine.simulation import Simulation
-from mfsim.engine.tiling import Tiling
+from mfsim.engine.tables.tiling import Tiling
 from mfsim.errors import InputError, Interrupted
 from mfsim.results.files import CannotWrite
 from mfsim.results.hdf5 import Damaged
@@ -122,4 +122,7 @@ def _steps_in_tau(job: Job) -> float:
     dynamics, end = job.config.dynamics, np.array([job.config.run.t_max])
     if dynamics.discrete:
         return 1.0
-    return float(dynamics.values("tau", end)[0] if hasattr(dynamics, "tau") else dynamics.rest_time()) / job.clock.tick
+    return (
+        float(dynamics.values("tau", end)[0] if hasattr(dynamics, "tau") else dynamics.rest_time())
+        / job.clock.step_time
+    )

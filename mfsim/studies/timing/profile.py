@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mfsim.engine.chunks import chunkings
-from mfsim.engine.job import Job
+from mfsim.engine.job.job import Job
+from mfsim.engine.links.chunks import chunkings
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.halo import HaloPlan, sum_type
 from mfsim.problems import ScoredByParts
@@ -42,16 +42,16 @@ def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: flo
         timer = StepTimer(job, teams, group, beside or Group(), cleanup)
         steps = timer.enough_steps(seconds=seconds)
         laps = [timer.lap(steps) for _ in range(3)]
-    local, assembly, clock, schedule = timer.team.local, timer.team.assembly, job.clock, job.clock.exchange
+    local, binding, clock, schedule = timer.team.local, timer.team.binding, job.clock, job.clock.exchange
     tiles, traced = local.tiling.tiles(len(timer.trials)), job.config.output.traced_trials
-    figures = assembly.figures
+    figures = binding.figures
     size = group.size
     lanes = tiles * local.tiling.width * (size > 1)
     options = chunkings(
-        tiles, assembly.tile_seconds / clock.ticks, schedule, size, job.config.exchange.stagger, cheaply=False
+        tiles, binding.tile_seconds / clock.ticks_per_step, schedule, size, job.config.exchange.stagger, cheaply=False
     )
-    links, bits = assembly.links.levels, 8 * local.tiling.dtype.itemsize
-    rates = [len(link.schedule.events) / min(link.schedule.period / clock.ticks, clock.end) for link in links]
+    links, bits = binding.links.levels, 8 * local.tiling.dtype.itemsize
+    rates = [len(link.schedule.events) / min(link.schedule.period / clock.ticks_per_step, clock.end) for link in links]
 
     def an_exchange(amounts: Iterable[float]) -> float:
         return float(np.average(list(amounts), weights=rates))
@@ -63,19 +63,19 @@ def profile_rank(job: Job, ranks: int, beside: Group | None = None, seconds: flo
         checking=median(lap.running * lap.observing / lap.total for lap in laps),
         interval=1 / sum(rates),
         chunks=[option.chunks for option in options],
-        overlapped=clock.is_delayed() and not schedule.in_turn,
-        sequential=schedule.in_turn,
+        overlapped=clock.is_delayed() and not schedule.sequential_modules,
+        sequential=schedule.sequential_modules,
         messages=round(an_exchange(len(link.plan.incoming) for link in links)),
         message_bytes=lanes * an_exchange(_heard(link.plan) * (link.levels.bits or bits) / 8 for link in links),
         sum_bytes=lanes
         * local.share.totals
         * an_exchange(sum_type(local.share, link.levels).itemsize for link in links),
         checks=float(1 / clock.check + 1 / clock.sample - 1 / np.lcm(clock.check, clock.sample)),
-        check_messages=len(assembly.answers.halo.plan.incoming),
-        check_bytes=lanes * _heard(assembly.answers.halo.plan) * local.answer_type.itemsize,
+        check_messages=len(binding.answers.halo.plan.incoming),
+        check_bytes=lanes * _heard(binding.answers.halo.plan) * local.answer_type.itemsize,
         check_sums=[
             table[:tiles].nbytes
-            for table in (assembly.answers.counts.parts, figures.leading_bits.own, figures.pieces.own)
+            for table in (binding.answers.counts.parts, figures.leading_bits.own, figures.pieces.own)
         ],
         energies=(traced > 0) / clock.sample,
         traced=min(1, local.tiling.tiles(traced) / tiles),

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfsim.engine.job import Job
+from mfsim.engine.job.job import Job
+from mfsim.engine.tables.tiling import Tiling
 from mfsim.engine.team import Team
-from mfsim.engine.tiling import Tiling
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.schedule import NEVER
 from mfsim.results.points import Timing
@@ -48,7 +48,7 @@ class StepTimer:
 
     def lap(self, steps: int) -> Lap:
         """The slowest rank's time, and the ranks' mean wait."""
-        team, counters = self.team, (self.team.assembly.connections.waited, self.team.assembly.observing)
+        team, counters = self.team, (self.team.binding.connections.waited, self.team.binding.observing)
         team.set_clock(self.clock._replace(end=steps, first_probe=NEVER))
         team.start(self.trials)
         self.world.barrier()

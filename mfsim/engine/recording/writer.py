@@ -1,0 +1,130 @@
+"""A run's result: collected on rank 0, and saved together with the trials that are still running."""
+
+import socket
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from mfsim.config.idle import remarks_on_idle_settings
+from mfsim.engine.job.earlier_run import names_digest
+from mfsim.engine.job.job import Job
+from mfsim.engine.links.traffic import Traffic
+from mfsim.engine.recording.checkpoint import Snapshot
+from mfsim.engine.recording.run_results import RunResults
+from mfsim.engine.recording.session import Session
+from mfsim.engine.recording.summary import summarise
+from mfsim.engine.recording.team_results import EndedTrials
+from mfsim.engine.team import SavedBatch, Team
+from mfsim.lanes import fuses_multiply_add, instruction_set
+from mfsim.results.dimensions import name_run_dimensions
+from mfsim.results.files import Reservation, claim, reserved
+from mfsim.results.hdf5 import creating, write_arrays, write_run
+from mfsim.results.run import Arrays, Run
+from mfsim.transport import Group
+from mfsim.transport.site import as_ranges, own_cores
+from mfsim.version import __version__
+
+_NOT_FUSED = (
+    "A rank's processor has no fused multiply-add, and so rounds in its own way. "
+    "The run is right, but other processors will not repeat it bit for bit."
+)
+
+
+class RunWriter:
+    """Public methods are collective. Each rank sends all that it has even if the root cannot write, so none hangs."""
+
+    def __init__(self, job: Job, team: Team, world: Group, session: Session, cleanup: ExitStack) -> None:
+        self._world, self._session, self._leads, local = world, session, team.group.rank == 0, team.local
+        self._traffic = Traffic.of(job, local, team.group)
+        own = socket.gethostname(), instruction_set(), fuses_multiply_add(), as_ranges(own_cores())
+        hosts, processors, fused, cores = zip(*world.allgather(own), strict=True)
+        self._gatherer, self._cores = team.results, list(cores)
+        self._provenance = {
+            "mfsim_version": __version__,
+            "begun_with": session.begun_with,
+            "mpi_version": world.library,
+            "hosts": list(hosts),
+            "instruction_set": ", ".join(sorted(set(processors))),
+            "fused_multiply_add": all(fused),
+            "span": team.tiling.span,
+            "inputs": session.inputs,
+            "rules": session.rules,
+        }
+        self.collector: RunResults | None = None
+        with world.agreed():
+            if world.rank == 0:
+                if session.output and not session.reservation:
+                    session.reservation = cleanup.enter_context(reserved(session.output, replace=True))
+                solution = team.results.wide.form(job.instance, local.answer_type)
+                self._job = job
+                if job.config.output.final_state:
+                    self._provenance["names"] = names_digest(job.instance)
+                self.collector = RunResults(job, solution, team.final_state_bytes, session.output, cleanup)
+                self._network = Arrays(job.instance.picture(), module=job.module_of)
+                if session.output:
+                    claim(session.output, replace=True, size=self.collector.disk_needed() + local.size // 8)
+
+    def collect(self, findings: list[EndedTrials]) -> None:
+        """All that the teams have gathered."""
+        arriving: Iterator[Any] = chain(
+            chain.from_iterable(self._world.stream(findings)), self._gatherer.stream(self._world)
+        )
+        with self._world.agreed():
+            try:
+                for one in arriving:
+                    assert self.collector is not None
+                    self.collector.add(one) if isinstance(one, EndedTrials) else self.collector.add_block(one)
+            finally:
+                deque(arriving, maxlen=0)
+
+    def save(self, batches: list[SavedBatch], seconds: dict[str, float], own: tuple[float, float]) -> Run | None:
+        """Returns the run on the root. `own` are the seconds in which this rank has computed, and waited."""
+        session, collector, snapshot = self._session, self.collector, Snapshot(batches, self._leads, self._world)
+        times = np.reshape(self._world.gather(own), (-1, 2)).T.tolist()
+        self._provenance["ranks"] = {"computing": times[0], "waiting": times[1], "cores": self._cores}
+        run = self._result(collector, snapshot, seconds) if collector else None
+        if not session.output:
+            return run
+        # The run may have moved to a new name, and the parts under the old one are then another run's.
+        checkpoint = self._world.broadcast(session.reservation and session.reservation.path)
+        snapshot.write_parts(checkpoint)
+        with self._world.agreed():
+            saved = False
+            try:
+                if run and collector and (target := self._target(run.summary["complete"])):
+                    with creating(target, "run") as file:
+                        write_run(file, run)
+                        name_run_dimensions(file)
+                        if not run.summary["complete"]:
+                            write_arrays(file.create_group("checkpoint"), {"sampled": collector.sampled})
+                            snapshot.write(file["checkpoint"])
+                    saved, run.path = True, target.path
+                    run.summary["output"] = str(run.path)
+                    if target is session.replaced:
+                        checkpoint.unlink(missing_ok=True)
+            finally:
+                snapshot.finish(checkpoint, saved=saved)
+        return run
+
+    def _target(self, complete: bool) -> Reservation | None:
+        """Where the run goes, on the root. Only a finished one replaces the run that it goes on from."""
+        session = self._session
+        return session.replaced if complete and session.replaced else session.reservation
+
+    def _result(self, collector: RunResults, snapshot: Snapshot, seconds: dict[str, float]) -> Run:
+        for _, step, records in snapshot.records:
+            collector.sampled[records.trial] = np.maximum(records.sampled, step // self._job.clock.sample + 1)
+        sent, received = self._traffic.by_module(collector.columns["steps"])
+        self._network |= {"bytes_sent": sent, "bytes_received": received}
+        summary = summarise(self._job, collector.columns, sent)
+        target = self._target(summary["complete"])
+        path = target.destination() if target else None
+        summary |= {"ranks": self._world.size, "seconds": seconds, "output": path and str(path)}
+        summary["remarks"] += remarks_on_idle_settings(self._job.config, self._job.network.outputs)
+        if not self._provenance["fused_multiply_add"]:
+            summary["remarks"].append(_NOT_FUSED)
+        return Run(summary, self._job.config.as_tables(), self._provenance, *collector.arrays(), self._network, path)

@@ -1,0 +1,1 @@
+"""One step of one module: the kinds of site, the order of their updates, parameters and random numbers."""

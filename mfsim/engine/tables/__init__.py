@@ -1,0 +1,1 @@
+"""One rank's share of the network, the tables of its trials, and their shape in memory."""
