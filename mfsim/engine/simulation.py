@@ -13,11 +13,12 @@ from mfsim.config.files import InputWatch, input_files
 from mfsim.engine.job.job import Job
 from mfsim.engine.recording import resumption
 from mfsim.engine.recording.checkpoint import share_of
+from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.engine.recording.session import Progress, Session
 from mfsim.engine.recording.team_results import EndedTrials
 from mfsim.engine.recording.writer import RunWriter
 from mfsim.engine.tables.tiling import Tiling, check_memory
-from mfsim.engine.team import SavedBatch, Team
+from mfsim.engine.team import Team
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
@@ -48,22 +49,22 @@ class Simulation:
             index, trials = world.rank // self.ranks.team_size, job.config.run.trials
             group = cleanup.enter_context(world.split(index))
             self.team = Team(job, tiling, group, world, cleanup, should_stop=lambda: bool(session.stop))
-            self.writer = RunWriter(job, self.team, world, session, cleanup)
+            self.writer = RunWriter(job, self.team.results, world, session, cleanup)
             batches: list[Any] = [(range(first, min(first + size, trials)), 0) for first in range(0, trials, size)]
             if saved:
                 batches = world.from_root(lambda: self._take_over(file, job, running, size))
                 self._earlier = saved.summary["seconds"]
             self._waiting = deque(batches[index :: self.ranks.teams])
             for k, batch in enumerate(running[index :: self.ranks.teams]):
-                self._paused.append(share_of(batch, self.team, lazily=k == 0))
+                self._paused.append(share_of(batch, self.team.saved(), group, lazily=k == 0))
             if self._paused:
                 self.team.restore(self._paused.popleft())
         self._working, self._in_team, self._setup = 0.0, 0.0, perf_counter() - session.began
 
     def _take_over(self, file: Any, job: Job, running: list[SavedBatch], size: int) -> list[Any]:
-        assert self.writer.collector is not None
-        resumption.take_over(file, self.writer.collector, job)
-        return list(resumption.batches_left(self.writer.collector, running, size))
+        assert self.writer.run_results is not None
+        resumption.take_over(file, self.writer.run_results, job)
+        return list(resumption.batches_left(self.writer.run_results, running, size))
 
     def run(self) -> Any:
         """Returns the run on rank 0. If it has an output, its large arrays last only as long as `cleanup`."""

@@ -1,10 +1,9 @@
 """The ranks that share one network, and take batch after batch of trials through the loop."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import ExitStack
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +15,11 @@ from mfsim.engine.links.chunks import Chunking, ChunkTuner, chunkings
 from mfsim.engine.observing.samples import SampleBuffer
 from mfsim.engine.observing.trials import FRESH, IDLE, OUT_OF_RANGE, READINGS, StopRule, TrialRecords, Trials
 from mfsim.engine.recording.final_state import FinalStates
+from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.engine.recording.team_results import Ended, EndedTrials, Samples, TeamResults
 from mfsim.engine.stepping.long_periods import LongPeriods
 from mfsim.engine.stepping.parameters import Parameters
+from mfsim.engine.stepping.starting import starting
 from mfsim.engine.tables.local_network import LocalNetwork
 from mfsim.engine.tables.state import TableView, read_lanes, write_lanes
 from mfsim.engine.tables.tiling import Tiling, has_long_periods
@@ -34,14 +35,6 @@ from mfsim.transport.site import Site
 _ROWS_AT_ONCE = 2**18  # of a table that is restored
 _LOOK_EVERY = 0.05  # seconds between chances for Python to notice a signal
 _LONGEST_SECONDS, _LONGEST_STEPS = 0.25, 2**16  # between observations, where checks and samples are further apart
-
-
-class SavedBatch(NamedTuple):
-    """Running trials at one step. Each table has this rank's rows, module by module, for `part` and `read`."""
-
-    step: int
-    records: TrialRecords
-    tables: Mapping[str, Any]
 
 
 class Team:
@@ -64,35 +57,40 @@ class Team:
         Unless they are `traced`, trials are observed only when they are checked, and their energy is never measured.
         Once `should_stop` is true, a long period of sequential order is given up.
         """
-        config, ranks = job.config, Decomposition(job.modules, group.size)
-        self.group, self.tiling, self._patience, self._tracing = group, tiling, patience, traced
+        config = job.config
+        dynamics = config.dynamics
+        self.group = group
+        self.tiling = tiling
+        self.step = 0
+        self.tiles = 0  # that hold running trials
+        self._patience = patience
+        self._tracing = traced
+        self._crowded = world.size > 1 and Site.of(world).oversubscribed
         self.local = LocalNetwork.of(
             job.network,
             job.module_of,
-            ranks,
+            Decomposition(job.modules, group.size),
             group,
             tiling,
-            config.dynamics.traversal() != "synchronous",
-            config.dynamics.output_count,
-            config.dynamics.only_signs() and tiling.depth == 2,
+            sequential_neurons=dynamics.traversal() != "synchronous",
+            output_count=dynamics.output_count,
+            only_signs=dynamics.only_signs() and tiling.depth == 2,
         )
-        self._crowded = world.size > 1 and Site.of(world).oversubscribed
-        self.binding = Binding(job, self.local, ranks, group, tiling.tiles(tiling.batch), cleanup, self._crowded)
-        self.results, self._tuner = (
-            TeamResults(self.local, job, group),
-            ChunkTuner(group),
-        )
+        tiles = tiling.tiles(tiling.batch)
+        self.binding = Binding(job, self.local, group, cleanup, tiles=tiles, oversubscribed=self._crowded)
         self._final = FinalStates(self.binding, self.local, group)
-        self.final_state_bytes = self._final.bytes_of_a_trial() if config.output.final_state else 0
+        final_state_bytes = self._final.bytes_of_a_trial() if config.output.final_state else 0
+        self.results = TeamResults(self.local, job, group, final_state_bytes)
+        self._tuner = ChunkTuner(group)
         self._long_periods = LongPeriods(should_stop, group) if has_long_periods(job, tiling) else None
-        self._records, self.step, self.tiles = TrialRecords.of(tiling.batch), 0, 0
-        readings = [
-            len(READINGS) + len(job.neuron_traces) * len(neurons)
-            for neurons in (self.results.chosen_rows, job.traced_neurons)
-        ]
-        self._traced: Any = None  # the trials of this batch that are
-        self._readings = np.zeros((tiling.batch, readings[0]))
-        self._traces = SampleBuffer.of(tiling.batch, min(tiling.batch, config.output.traced_trials), *readings)
+
+        own_readings = len(READINGS) + len(job.neuron_traces) * len(self.results.chosen_rows)
+        all_readings = len(READINGS) + len(job.neuron_traces) * len(job.traced_neurons)
+        traced_trials = min(tiling.batch, config.output.traced_trials)
+        self._records = TrialRecords.of(tiling.batch)
+        self._readings = np.zeros((tiling.batch, own_readings))
+        self._traces = SampleBuffer.of(tiling.batch, traced_trials, own_readings, all_readings)
+        self._traced: Any = None  # which trials of this batch are traced, once one has begun
         world.root_first(lambda: self._compile(job))
 
     def _compile(self, job: Job) -> None:
@@ -101,25 +99,41 @@ class Team:
 
     def configure(self, job: Job) -> None:
         """Take on the times, parameters and starts of a job with the same network, modules and exchange."""
-        config, binding, tiling = job.config, self.binding, self.tiling
-        self.config, self._initial, self._earlier = config, job.initial, job.earlier
-        self._parameters = Parameters(config, self.local, job.clock)
-        rule, rules = StopRule.of(job, self.local.size // self.local.site, tiling.depth - 1), self._parameters.rules
-        better = np.zeros(tiling.batch, np.uint8)
-        self._trials = Trials(rule, self._records, self._readings, better, config.output.traced_trials)
-        measured = rules if self._tracing else None
-        observer = binding.observer(job, measured, self._trials, self._traces, self.results.chosen_rows)
-        longest = min(_LONGEST_STEPS, self._patience / (binding.tile_seconds * tiling.tiles(tiling.batch)))
-        longest = max(1, int(longest) // job.clock.ticks_per_step // job.clock.grain) * job.clock.grain
-        self._start = binding.start(job, rules)
-        halting = rule.halt < math.inf
+        binding = self.binding
+        self.config = job.config
+        self._initial = job.initial
+        self._earlier = job.earlier
+        self._parameters = Parameters(job.config, self.local, job.clock)
+        parameters = self._parameters.rules
+        self._trials = Trials(
+            rule=StopRule.of(job, self.local.size // self.local.site, self.tiling.depth - 1),
+            records=self._records,
+            readings=self._readings,
+            better=np.zeros(self.tiling.batch, np.uint8),
+            traced=job.config.output.traced_trials,
+        )
+        self._start = starting(job, self.local, binding.state, parameters)
         self._engine = loop.Engine(
-            advance=binding.advance(job, rules, halting, self._long_periods),
-            advance_unsplit=binding.advance_unsplit(job, rules, halting, self._long_periods),
-            observer=observer,
-            longest=longest,
+            advance=binding.advance(job, parameters, self._long_periods),
+            advance_unsplit=binding.advance_unsplit(job, parameters, self._long_periods),
+            observer=binding.observed.observer(
+                job,
+                parameters=parameters if self._tracing else None,
+                trials=self._trials,
+                samples=self._traces,
+                traced_rows=self.results.chosen_rows,
+                exact_link=binding.links.exact,
+                transfer=binding.connections.transfer,
+            ),
+            longest=self._steps_between_looks(job.clock),
         )
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
+
+    def _steps_between_looks(self, clock: Clock) -> int:
+        """As many steps as the team's patience allows, ending where all modules have the same time."""
+        batch_seconds = self.binding.tile_seconds * self.tiling.tiles(self.tiling.batch)
+        ticks = int(min(_LONGEST_STEPS, self._patience / batch_seconds))
+        return max(1, ticks // clock.ticks_per_step // clock.grain) * clock.grain
 
     def set_clock(self, clock: Clock) -> None:
         """With other ends, checks or samples than the job's."""
@@ -166,7 +180,7 @@ class Team:
                 < self.step * self.clock.ticks_per_step
             ):
                 self._tuner.note(options, (perf_counter() - began) / (self.step - step) / tiles)
-            if self.tiles and self.binding.figures.overdue():
+            if self.tiles and self.binding.measurements.overdue():
                 if self.group.total([should_pause()])[0]:
                     return
                 due = perf_counter() + every
@@ -180,7 +194,7 @@ class Team:
             self.set_clock(clock)
 
     def findings(self, *, wide: bool = True) -> EndedTrials | None:
-        """Since the last time, on the team's first rank. Without the `wide` columns, those wait in the gatherer."""
+        """Since the last time, on the team's first rank. Without the `wide` columns, those wait in `results`."""
         gather = self.results.gather_whole if wide else self.results.gather
         findings, states = gather(self.clock.step_time), self._final.gather()
         if findings:

@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mfsim.engine.observing.trials import STILL
-from mfsim.engine.stepping.traversal import ModuleRows
-from mfsim.engine.tables.state import FLIP, PATH, State
+from mfsim.engine.tables.module_rows import ModuleRows
+from mfsim.engine.tables.state import FLIP, PATH, STILL, State
 from mfsim.exchange.links import Quantizer
 from mfsim.exchange.schedule import ExchangeSchedule
 from mfsim.lanes import Index, Lanes, Table, assign, each, kernel, maximum, record, uniform, where

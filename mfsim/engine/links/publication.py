@@ -1,6 +1,6 @@
 """What an exchange does to one tile: publish its outputs and refresh its θ^ex."""
 
-from mfsim.engine.stepping.traversal import ModuleRows
+from mfsim.engine.tables.module_rows import ModuleRows
 from mfsim.engine.tables.state import OVERFLOW
 from mfsim.exchange.halo import Boundary, HaloBuffers
 from mfsim.exchange.schedule import ExchangeSchedule

@@ -50,10 +50,10 @@ class Answers:
             counts, counts if team.size == 1 else local.table(*counts.shape[:2], dtype=counts.dtype)
         )
 
-    def procedures(self, figures: Measurements) -> tuple[Score, Score]:
+    def procedures(self, measurements: Measurements) -> tuple[Score, Score]:
         """One that scores this rank's parts, and one that gives the verdicts once they are added up."""
-        scorer, parts = self._scoring.scorer, figures.parts.view(Rows)
-        verdicts = judge.bind_as(Score, scorer, self.counts.totals, figures.sums.view(Rows), SCORE, self.verdicts)
+        scorer, parts = self._scoring.scorer, measurements.parts.view(Rows)
+        verdicts = judge.bind_as(Score, scorer, self.counts.totals, measurements.sums.view(Rows), SCORE, self.verdicts)
         if not self._in_python:
             return tally.bind_as(
                 Score, scorer, self.table, self.counts.parts, parts, SCORE, self.sites.modules
@@ -63,7 +63,7 @@ class Answers:
         table, rows, scores, counts = (
             np.asarray(self.table),
             self._all_rows,
-            figures.parts,
+            measurements.parts,
             np.asarray(self.counts.parts),
         )
 

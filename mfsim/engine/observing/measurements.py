@@ -1,4 +1,4 @@
-"""Figures of each trial, which modules measure and a team combines with the same bits on any number of ranks.
+"""Measurements of each trial, which modules measure and a team combines with the same bits on any number of ranks.
 
 Floating-point sums depend on their order. So the ranks first agree on the largest part of each sum, and then split
 every part into two pieces on fixed grids, whose sums are exact (Demmel and Nguyen, "Fast Reproducible Floating-Point
@@ -18,7 +18,7 @@ from mfsim.lanes import Table, inline, record
 # These are added up over the modules: the first two at every check, and the rest only in *detailed* tiles.
 STABILITY, SCORE, ENERGY, MODULAR_ENERGY, STALENESS, DISTANCE, CHANGED = range(SUMMED := 7)
 # Of these the largest magnitude counts.
-WILD, MOVED, FLIPPED, OVERFLOWED, OVERDUE = range(SUMMED, FIGURES := 12)
+WILD, MOVED, FLIPPED, OVERFLOWED, OVERDUE = range(SUMMED, MEASUREMENTS := 12)
 
 _EXPONENT, _SMALLEST_UNIT = 0x7FF << 52, 2.0**-1000
 
@@ -43,7 +43,7 @@ class ReducedTable(NamedTuple):
 
 @record
 class Measurements(NamedTuple):
-    """Every table has a tile on its first axis, a figure on its second and a lane on its last."""
+    """Every table has a tile on its first axis, a measurement on its second and a lane on its last."""
 
     parts: Table  # with an axis between for this rank's modules
     peaks: Table
@@ -55,14 +55,14 @@ class Measurements(NamedTuple):
 
     @classmethod
     def of(cls, tiles: int, rows: int, width: int, all_rows: int, alone: bool) -> "Measurements":
-        """A rank has `rows` parts of each figure, and the network `all_rows`."""
+        """A rank has `rows` parts of each measurement, and the network `all_rows`."""
         room = 2 + math.ceil(math.log2(all_rows))
         return cls(
-            np.zeros((tiles, FIGURES, rows, width)),
-            np.zeros((tiles, FIGURES, width)),
+            np.zeros((tiles, MEASUREMENTS, rows, width)),
+            np.zeros((tiles, MEASUREMENTS, width)),
             np.zeros((tiles, SUMMED, width)),
             (1.5 * 2.0**room, 1.5 * 2.0 ** (2 * room - 52)),
-            ReducedTable.of(np.zeros((tiles, FIGURES, width), np.int32), alone),
+            ReducedTable.of(np.zeros((tiles, MEASUREMENTS, width), np.int32), alone),
             ReducedTable.of(np.zeros((tiles, 2 * ENERGY, width)), alone),
             ReducedTable.of(np.zeros((tiles, 2 * SUMMED, width)), alone),
         )
@@ -82,36 +82,38 @@ class Measurements(NamedTuple):
         )
 
     def overdue(self) -> bool:
-        """Whether any rank was, at the last observation."""
+        """Whether any rank had passed its deadline at the last observation."""
         return self.peaks[0][OVERDUE][0] > 0
 
     def combine(self, first: int, detailed: int, end: int) -> None:
-        """From `parts` to `peaks` and `sums`, for a range of tiles of which those before `detailed` are."""
+        """Turn `parts` into `peaks` and `sums` for some tiles. Those before `detailed` have energies and errors."""
         for tile in range(first, end):
-            for figure in range(FIGURES):
-                if tile < detailed or not ENERGY <= figure < SUMMED:
-                    _peak(self.parts[tile][figure], self.leading_bits.own[tile][figure])
+            for measurement in range(MEASUREMENTS):
+                if tile < detailed or not ENERGY <= measurement < SUMMED:
+                    _peak(self.parts[tile][measurement], self.leading_bits.own[tile][measurement])
         self.leading_bits.reduce(first, end)
         for tile in range(first, end):
-            for figure in range(FIGURES):
-                bits, peaks = self.leading_bits.team[tile][figure], self.peaks[tile][figure]
+            for measurement in range(MEASUREMENTS):
+                bits, peaks = self.leading_bits.team[tile][measurement], self.peaks[tile][measurement]
                 for lane in range(len(peaks)):
                     peaks[lane] = np.int64(np.int64(bits[lane]) << 32).view(np.float64)
         self.add_up(self.detailed_pieces, first, detailed)
         self.add_up(self.pieces, detailed, end)
 
     def add_up(self, pieces: ReducedTable, first: int, end: int) -> None:
-        figures = range(len(pieces.own[0]) // 2)
+        measurements = range(len(pieces.own[0]) // 2)
         for tile in range(first, end):
-            for figure in figures:
-                coarse, fine = pieces.own[tile][2 * figure], pieces.own[tile][2 * figure + 1]
-                _split(self.parts[tile][figure], self.peaks[tile][figure], self.grids, coarse, fine)
+            for measurement in measurements:
+                coarse, fine = pieces.own[tile][2 * measurement], pieces.own[tile][2 * measurement + 1]
+                _split(self.parts[tile][measurement], self.peaks[tile][measurement], self.grids, coarse, fine)
         pieces.reduce(first, end)
         for tile in range(first, end):
-            for figure in figures:
-                coarse, fine = pieces.team[tile][2 * figure], pieces.team[tile][2 * figure + 1]
+            for measurement in measurements:
+                coarse, fine = pieces.team[tile][2 * measurement], pieces.team[tile][2 * measurement + 1]
                 for lane in range(len(coarse)):
-                    self.sums[tile][figure][lane] = (coarse[lane] + fine[lane]) * _unit(self.peaks[tile][figure][lane])
+                    self.sums[tile][measurement][lane] = (coarse[lane] + fine[lane]) * _unit(
+                        self.peaks[tile][measurement][lane]
+                    )
 
 
 @inline

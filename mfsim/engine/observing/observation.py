@@ -31,10 +31,10 @@ class Observer(NamedTuple):
     judge: Score
     keep_answers: KeepAnswers
     size: int  # of the network
-    figures: Measurements
+    measurements: Measurements
     verdicts: Table
     neurons: Table
-    traces: SampleBuffer
+    samples: SampleBuffer
     eager: bool  # whether Python must see each trial's state as it ends
     spent: Table  # of one entry: nanoseconds so far
 
@@ -42,8 +42,8 @@ class Observer(NamedTuple):
 @inline
 def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: int, overdue: bool) -> bool:
     """Returns whether Python has work to do: a tile to free, samples to take away, or a rank that is `overdue`."""
-    began, figures, status = nanoseconds(), observer.figures, trials.records.status
-    width, checking, sampling = len(figures.sums[0][0]), clock.is_check(step), clock.is_sample(step)
+    began, measurements, status = nanoseconds(), observer.measurements, trials.records.status
+    width, checking, sampling = len(measurements.sums[0][0]), clock.is_check(step), clock.is_sample(step)
     observer.read_outputs(tiles, step, checking)
     if clock.is_probe(step):
         observer.compare_answers(tiles, step == clock.first_probe)
@@ -59,8 +59,8 @@ def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: 
         if status[lane] == UNFINISHED and trials.records.trial[lane] < trials.traced:
             measured = max(measured, lane // width + 1)
     _measure(observer, clock, 0, measured, step)
-    figures.parts[0][OVERDUE][0][0] = overdue
-    figures.combine(0, tiles if clock.is_probe(step) else measured, tiles)
+    measurements.parts[0][OVERDUE][0][0] = overdue
+    measurements.combine(0, tiles if clock.is_probe(step) else measured, tiles)
     if checking or sampling:
         observer.counts.finish(0, tiles, overlapping=False, tick=0)
         observer.judge(0, tiles)
@@ -73,14 +73,14 @@ def observe(observer: Observer, clock: Clock, trials: Trials, tiles: int, step: 
             first, end = min(first, tile), tile + 1
     if first < end:
         _measure(observer, clock, first, end, step)
-        figures.combine(first, end, end)
+        measurements.combine(first, end, end)
     for lane in range(max(measured, end) * width):
         if status[lane] == UNFINISHED or trials.records.steps[lane] == step:
             _read_details(observer, trials.readings[lane], lane // width, lane % width)
 
-    full = sampling and observer.traces.sample(trials, tiles * width, step // clock.sample)
+    full = sampling and observer.samples.sample(trials, tiles * width, step // clock.sample)
     observer.spent[0] += nanoseconds() - began
-    return running <= (tiles - 1) * width or (ending > 0 and observer.eager) or full or figures.overdue()
+    return running <= (tiles - 1) * width or (ending > 0 and observer.eager) or full or measurements.overdue()
 
 
 @inline
@@ -96,7 +96,7 @@ def _measure(observer: Observer, clock: Clock, first: int, end: int, step: int) 
 @inline
 def _note(observer: Observer, clock: Clock, trials: Trials, tile: int, step: int, scored: bool) -> tuple[int, int]:
     """Returns how many of the tile's trials go on, and how many end now."""
-    sums, peaks, status = observer.figures.sums[tile], observer.figures.peaks[tile], trials.records.status
+    sums, peaks, status = observer.measurements.sums[tile], observer.measurements.peaks[tile], trials.records.status
     running, ended, better, width = 0, 0, 0, len(sums[0])
     for at in range(width):
         lane = tile * width + at
@@ -112,9 +112,9 @@ def _note(observer: Observer, clock: Clock, trials: Trials, tile: int, step: int
 
 @inline
 def _read_details(observer: Observer, reading: Table, tile: int, at: int) -> None:
-    for place, figure in enumerate((ENERGY, MODULAR_ENERGY), _ENERGIES):
-        reading[place] = observer.figures.sums[tile][figure][at]
-    for place, figure in enumerate((STALENESS, DISTANCE), _ERRORS):
-        reading[place] = math.sqrt(observer.figures.sums[tile][figure][at] / observer.size)
+    for place, measurement in enumerate((ENERGY, MODULAR_ENERGY), _ENERGIES):
+        reading[place] = observer.measurements.sums[tile][measurement][at]
+    for place, measurement in enumerate((STALENESS, DISTANCE), _ERRORS):
+        reading[place] = math.sqrt(observer.measurements.sums[tile][measurement][at] / observer.size)
     for k in range(len(reading) - _NEURONS):
         reading[_NEURONS + k] = observer.neurons[tile][k][at]

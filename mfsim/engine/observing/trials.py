@@ -8,13 +8,13 @@ import numpy as np
 from mfsim.engine.job.clock import Clock
 from mfsim.engine.job.job import Job
 from mfsim.engine.observing.measurements import CHANGED, FLIPPED, MOVED, OVERFLOWED, STABILITY, WILD
+from mfsim.engine.tables.state import STILL
 from mfsim.lanes import Table, record
 from mfsim.network import Outputs
 from mfsim.problems.overtime import Overtime, WithOvertime
 from mfsim.problems.scoring import RUNAWAY, VALID
 from mfsim.results.run import DIVERGED, SETTLED, SOLVED, TIMEOUT, UNFINISHED
 
-STILL = 1e-3  # a trial is at rest while neither u nor x has moved this far
 UNDECIDED = 0.25  # the stability of outputs that are half way from the middle of their range to its ends
 
 IDLE, OUT_OF_RANGE = -1, -2  # statuses of lanes that no result has

@@ -17,7 +17,7 @@ import h5py
 import numpy as np
 
 from mfsim.engine.observing.trials import TrialRecords
-from mfsim.engine.team import SavedBatch, Team
+from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.errors import InputError
 from mfsim.network.computed import slabs
 from mfsim.results.hdf5 import creating, new_dataset, opening, read_arrays, write_arrays
@@ -167,12 +167,12 @@ def _belongs_to(result: h5py.File, part: h5py.File, name: str) -> bool:
     return "name" not in part or part["name"].asstr()[0] == name
 
 
-def share_of(batch: SavedBatch, team: Team, *, lazily: bool) -> SavedBatch:
-    """Collective. This rank's rows of each table."""
-    heights = team.group.allgather({name: table.shape[0] for name, table in team.saved().tables.items()})
+def share_of(batch: SavedBatch, own: SavedBatch, team: Group, *, lazily: bool) -> SavedBatch:
+    """Collective. This rank's rows of each table of `batch`, which are as many as its `own` tables have."""
+    heights = team.allgather({name: table.shape[0] for name, table in own.tables.items()})
     tables = {}
-    for name, height in heights[team.group.rank].items():
-        first = sum(earlier[name] for earlier in heights[: team.group.rank])
+    for name, height in heights[team.rank].items():
+        first = sum(earlier[name] for earlier in heights[: team.rank])
         slab = batch.tables[name].part(slice(first, first + height))
         tables[name] = slab if lazily else Slab.of(slab.read())
     return batch._replace(tables=tables)

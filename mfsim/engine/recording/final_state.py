@@ -5,15 +5,15 @@ module by module, with each ring turned as if the trial had ended at step 0.
 """
 
 from collections.abc import Iterator
+from typing import Protocol
 
 import numpy as np
 
-from mfsim.engine.binding import Binding
 from mfsim.engine.job.clock import Clock
 from mfsim.engine.job.earlier_run import STATE, EarlierRun
-from mfsim.engine.stepping.traversal import ModuleRows
 from mfsim.engine.tables.local_network import LocalNetwork
-from mfsim.engine.tables.state import State, lanes_of, read_lanes
+from mfsim.engine.tables.module_rows import ModuleRows
+from mfsim.engine.tables.state import SavedTable, State, lanes_of, read_lanes
 from mfsim.exchange.schedule import ExchangeSchedule
 from mfsim.lanes import kernel
 from mfsim.network.term import Operator
@@ -30,19 +30,33 @@ def _add_up(rows: ModuleRows, inner: Operator, state: State, tiles: int) -> None
                 inner.add(frame, rows.at(row), frame[rows.at(row)])
 
 
+class TrialTables(Protocol):
+    """One rank's tables of its trials."""
+
+    state: State
+
+    def tables(self) -> dict[str, SavedTable]:
+        """All that follows a trial, by name."""
+
+    def begin(self, tiles: int) -> None:
+        """Make the first exchange from the neurons' present state."""
+
+
 class FinalStates:
     """`bytes_of_a_trial`, `gather` and `go_on` are collective."""
 
-    def __init__(self, binding: Binding, local: LocalNetwork, team: Group) -> None:
-        self._assembly, self._local, self._team = binding, local, team
+    def __init__(self, tables: TrialTables, local: LocalNetwork, team: Group) -> None:
+        self._tables = tables
+        self._local = local
+        self._team = team
         self._ended: list[dict[str, np.ndarray]] = []
 
     def _by_neuron(self, frame: int) -> dict[str, np.ndarray]:
-        state = self._assembly.state
+        state = self._tables.state
         return {"outputs": state.frames[:, frame]} | {f"variable_{k}": each for k, each in enumerate(state.variables)}
 
     def _by_module(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        for name, (table, rows) in self._assembly.tables().items():
+        for name, (table, rows) in self._tables.tables().items():
             if rows is not None and (name in ("frames", "theta_ex") or name.startswith(("near_", "far_"))):
                 yield name, table, np.asarray(rows)
 
@@ -82,7 +96,7 @@ class FinalStates:
 
     def go_on(self, earlier: EarlierRun, trials: np.ndarray, tiles: int) -> None:
         """In place of the start that the first lanes have been given."""
-        local, state, share = self._local, self._assembly.state, self._local.share
+        local, state, share = self._local, self._tables.state, self._local.share
         lanes, chosen = np.arange(len(trials)), trials % len(earlier.columns["step"])
         for name, table in self._by_neuron(0).items():
             values = earlier.columns[name][np.ix_(chosen, share.neurons[share.live])]
@@ -111,7 +125,7 @@ class FinalStates:
             fits = not self._team.total([moved])[0]
         if fits:
             _write(state.frames, lanes, tables["frames"][1], slab("frames"))
-        self._assembly.begin(tiles)
+        self._tables.begin(tiles)
         for name, (table, rows) in tables.items() if fits and earlier.same_links else ():
             if name in earlier.columns:
                 _write(table, lanes, rows, slab(name))

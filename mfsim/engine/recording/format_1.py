@@ -8,10 +8,10 @@ import numpy as np
 from mfsim.engine.job.job import Job
 from mfsim.engine.observing.trials import FRESH, READINGS, TrialRecords
 from mfsim.engine.recording.checkpoint import Slab
+from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.engine.recording.team_results import EndedTrials, Samples
 from mfsim.engine.recording.wide_columns import Block, Held, WideColumns
 from mfsim.engine.tables.state import PATH
-from mfsim.engine.team import SavedBatch
 from mfsim.results.hdf5 import read_arrays
 from mfsim.results.run import DIVERGED, UNFINISHED
 from mfsim.transport import Group

@@ -61,8 +61,14 @@ class EndedTrials:
 class TeamResults:
     """Keeps this rank's part of what a team finds. Making it, and its methods, are collective."""
 
-    def __init__(self, local: LocalNetwork, job: Job, team: Group) -> None:
-        self.ended, self.samples, self._held, self._team = list[Ended](), list[Samples](), list[Held](), team
+    def __init__(self, local: LocalNetwork, job: Job, team: Group, final_state_bytes: int) -> None:
+        """`final_state_bytes` is the size of one trial's whole state, if that is kept, and else 0."""
+        self.local = local
+        self.team = team
+        self.final_state_bytes = final_state_bytes
+        self.ended: list[Ended] = []
+        self.samples: list[Samples] = []
+        self._held: list[Held] = []
         instance, chosen = job.instance, np.array(job.traced_neurons, int)
         rows = local.share.row_of[chosen * local.output_count] if len(chosen) else chosen
         held = np.flatnonzero(rows != PADDING)
@@ -91,9 +97,9 @@ class TeamResults:
         if ended:
             self._held.append(Held(ended.records.trial, ended.records.status == DIVERGED, ended.answers, ended.outputs))
         own = ended and ended.readings, self.samples
-        parts = self._team.gather(own) if self._tracing_neurons else [own]
+        parts = self.team.gather(own) if self._tracing_neurons else [own]
         self.ended, self.samples = [], []
-        if self._team.rank > 0:
+        if self.team.rank > 0:
             return None
         readings, taken = zip(*parts, strict=True)
         samples = [
@@ -111,7 +117,7 @@ class TeamResults:
 
     def gather_whole(self, tick: float) -> EndedTrials | None:
         """With the wide columns."""
-        findings, blocks = self.gather(tick), list(self.stream(self._team))
+        findings, blocks = self.gather(tick), list(self.stream(self.team))
         for name in dict.fromkeys(block.column for block in blocks):
             assert findings is not None
             findings.columns[name] = np.hstack([block.values for block in blocks if block.column == name])

@@ -1,20 +1,21 @@
 """The random numbers that a rule asks for."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mfsim.dynamics import Dynamics
 from mfsim.dynamics.rules import random_numbers
-from mfsim.engine.stepping.sites import STRETCH
-from mfsim.engine.tables.local_network import LocalNetwork
+from mfsim.engine.stepping.traversal import Keys, RandomNumbers
+from mfsim.engine.tables.local_network import LONGEST_STRETCH, LocalNetwork
 from mfsim.lanes import Index, Lanes, Table, fraction, neuron_keys, normal, record, step_bits
 
-Keys = tuple[Lanes, Lanes]
 _STREAMS_APART = 0x632BE5AB  # added to a trial's key for each further number of a neuron's step
 
 
 @record
 class Zero(NamedTuple):
+    """Stands for noise of strength 0, which need not be drawn."""
+
     def draw(self, keys: Keys, step: int, i: Index, place: Index) -> None:
         pass
 
@@ -38,9 +39,9 @@ class Uniform(NamedTuple):
 class RandomStream(NamedTuple):
     distribution: Normal | Uniform
     neurons: Table  # each row's key
-    key: int
-    origin: int
-    numbers: Table
+    key: int  # tells this stream from the neuron's others
+    origin: int  # the steps of earlier runs that this one goes on from
+    numbers: Table  # those that have been drawn, by their place
 
     def draw(self, keys: Keys, step: int, i: Index, place: Index) -> None:
         bits = step_bits((keys[0], keys[1] ^ self.key), self.origin + step, self.neurons[i])
@@ -61,8 +62,10 @@ class NoMore(NamedTuple):
 
 @record
 class AndThen(NamedTuple):
-    first: Any
-    rest: Any
+    """A tuple of random numbers is a chain of these, so that the compiler knows their number."""
+
+    first: RandomNumbers
+    rest: RandomNumbers
 
     def draw(self, keys: Keys, step: int, i: Index, place: Index) -> None:
         self.first.draw(keys, step, i, place)
@@ -72,16 +75,23 @@ class AndThen(NamedTuple):
         return (self.first.drawn(place),) + self.rest.drawn(place)  # noqa: RUF005
 
 
-def draws(dynamics: Dynamics, local: LocalNetwork, origin: int) -> Any:
-    """What draws neuron i's number, or a tuple of them, and keeps it in a `place` until the rule takes it."""
+def random_numbers_of(dynamics: Dynamics, local: LocalNetwork, origin: int) -> RandomNumbers:
+    """The numbers that the dynamics' rule names, for a run that goes on from so many earlier steps."""
     keys = cache(lambda: neuron_keys(local.numbers))
 
-    def of(kinds: str | tuple[str, ...], stream: int) -> Any:
+    def streams(kinds: str | tuple[str, ...], number: int) -> RandomNumbers:
+        if kinds == ():
+            return NoMore()
         if isinstance(kinds, tuple):
-            return AndThen(of(kinds[0], stream), of(kinds[1:], stream + 1)) if kinds else NoMore()
+            return AndThen(streams(kinds[0], number), streams(kinds[1:], number + 1))
         if kinds == "noise" and not dynamics.noise:
             return Zero()
-        distribution, numbers = Uniform() if kinds == "uniform" else Normal(), local.table(STRETCH * local.tiling.span)
-        return RandomStream(distribution, keys(), stream * _STREAMS_APART % 2**32, origin, numbers)
+        return RandomStream(
+            distribution=Uniform() if kinds == "uniform" else Normal(),
+            neurons=keys(),
+            key=number * _STREAMS_APART % 2**32,
+            origin=origin,
+            numbers=local.table(LONGEST_STRETCH * local.tiling.span),
+        )
 
-    return of(random_numbers(dynamics.rule(local.outputs)), 0)
+    return streams(random_numbers(dynamics.rule(local.outputs)), 0)

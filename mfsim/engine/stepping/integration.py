@@ -1,20 +1,48 @@
-"""What the loop does to the neurons of one tile: start them and integrate them."""
+"""The kernel that integrates the modules of one tile, and the choice of its parts."""
 
-from typing import Any, NamedTuple
-
-from mfsim.engine.stepping.motion import Motion
+from mfsim.engine.job.job import Job
+from mfsim.engine.signatures import Integrate
+from mfsim.engine.stepping.draws import random_numbers_of
+from mfsim.engine.stepping.motion import watch_for
 from mfsim.engine.stepping.parameters import ParameterTable
-from mfsim.engine.stepping.traversal import ModuleRows, Traversal, context_at, started
+from mfsim.engine.stepping.prefetch import NoPrefetch, Prefetch
+from mfsim.engine.stepping.runs import Runs, RunsOfSites, WholeSweeps
+from mfsim.engine.stepping.sites import site_kind
+from mfsim.engine.stepping.traversal import Motion, Traversal, context_at
+from mfsim.engine.stepping.update_orders import UPDATE_ORDERS
+from mfsim.engine.stepping.wavefront import Wavefront, integrate_in_waves
+from mfsim.engine.tables.local_network import LONGEST_STRETCH, LocalNetwork
 from mfsim.engine.tables.state import PATH, State
-from mfsim.lanes import Table, assign, clip, each, kernel, times, uniform
-from mfsim.network.term import Operator
+from mfsim.lanes import kernel
+
+
+def integration(
+    job: Job, local: LocalNetwork, state: State, parameters: ParameterTable, wavefront: Wavefront | None
+) -> Integrate:
+    """Compile the job's step for this rank's tables. With a `wavefront`, it takes several steps at a time."""
+    dynamics = job.config.dynamics
+    stays_in_cache = wavefront is not None and local.tiling.span > 1  # a lone trial's wave does
+    traversal = Traversal(
+        rows=local.rows,
+        inner=local.inner,
+        order=UPDATE_ORDERS[dynamics.traversal()],
+        sites=site_kind(local),
+        random=random_numbers_of(dynamics, local, job.clock.origin),
+        watch=watch_for(job),
+        prefetch=Prefetch(LONGEST_STRETCH) if local.outgrows_cache and not stays_in_cache else NoPrefetch(),
+    )
+    if wavefront:
+        return integrate_in_waves.bind_as(Integrate, traversal, wavefront, parameters, state)
+    ticks = job.clock.ticks_per_step
+    runs: Runs = RunsOfSites(ticks, local.site) if ticks > 1 else WholeSweeps()
+    return integrate.bind_as(Integrate, traversal, runs, parameters, state)
 
 
 @kernel
 def integrate(
     traversal: Traversal,
-    runs: Any,
-    rules: ParameterTable,
+    runs: Runs,
+    parameters: ParameterTable,
     state: State,
     tile: int,
     first_module: int,
@@ -23,49 +51,16 @@ def integrate(
     end: int,
     slot: int,
 ) -> None:
-    """The ticks from `begin` to `end`, with the θ^ex in `slot` held fixed."""
+    """Take each module through the ticks from `begin` to `end`, with the θ^ex in `slot` held fixed."""
     tables = state.tile(tile)
     for module in range(first_module, end_module):
-        rows, own = (traversal.rows.bounds[module], traversal.rows.bounds[module + 1]), traversal.rows.own(module)
+        rows = traversal.rows.range_of(module)
+        own = traversal.rows.own(module)
         for tick in range(begin, end):
-            step, beginning, some = runs.of(tick, rows)
-            context = context_at(tables, rules, module, step, slot)
-            if beginning:
+            part = runs.of(tick, rows)
+            context = context_at(tables, parameters, module, part.step, slot)
+            if part.begins_step:
                 traversal.inner.prepare(context.latest, context.target, context.theta_ex, module)
             still = 0 * tables.motion[PATH][own]
-            motion = traversal.sites.update(traversal, context, some, Motion(still, still))
+            motion = traversal.sites.update(traversal, context, part.rows, Motion(still, still))
             traversal.watch.note_step(motion, tables.motion, own)
-
-
-class Beginning(NamedTuple):
-    """Starting outputs are what the first frame holds plus a draw from (low, high), kept within `inside`."""
-
-    neurons: Table
-    outputs: Any
-    live: Table | None  # 0 in padding, which rests in the middle
-    middle: float
-    inside: tuple[float, float]
-    low: float = 0.0
-    high: float = 0.0
-
-
-@kernel
-def start(
-    rows: ModuleRows, inner: Operator, rules: ParameterTable, beginning: Beginning, state: State, tiles: int
-) -> None:
-    """Set every neuron at rest at its starting output."""
-    for t in range(tiles):
-        tile = state.tile(t)
-        frame, keys, middle = tile.frames[0], (tile.keys[0], tile.keys[1]), beginning.middle
-        for module in rows.modules():
-            for row in rows.of(module):
-                i = rows.at(row)
-                fraction = uniform(keys, -1, beginning.neurons[i], frame[i])
-                drawn = beginning.low + (beginning.high - beginning.low) * fraction
-                x = times(beginning.live, i, frame[i] + drawn) + (middle - times(beginning.live, i, middle))
-                rule, outputs = rules.at(0).rule(i), beginning.outputs
-                model = outputs.of(frame, outputs.first_row(i)), each(tile.variables, i)
-                begun, variables = started(rule, rule.start(clip(x, beginning.inside[0], beginning.inside[1])), model)
-                frame[i] = outputs.in_row(begun, i)
-                assign(tile.variables, i, variables)
-                inner.add(frame, i, frame[i])

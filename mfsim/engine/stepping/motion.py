@@ -1,25 +1,23 @@
 """Following how far neurons move, for the stop rules that ask."""
 
+import math
 from typing import NamedTuple
 
+from mfsim.engine.job.job import Job
+from mfsim.engine.stepping.traversal import Motion, MotionWatch
 from mfsim.engine.tables.state import FLIP, PATH
-from mfsim.lanes import (
-    Index,
-    Lanes,
-    Table,
-    inline,
-    maximum,
-    minimum,
-    record,
-    where,
-)
+from mfsim.lanes import Index, Lanes, Table, inline, maximum, minimum, record, where
+from mfsim.network import Outputs
 
 
-class Motion(NamedTuple):
-    """Of a module's neurons in one step."""
-
-    furthest: Lanes  # that any u or x has moved
-    crossing: Lanes  # below 0 if an answer has changed
+def watch_for(job: Job) -> MotionWatch:
+    """The least that the job's stop rule needs."""
+    if job.config.run.stop != "settled":
+        return Unwatched()
+    outputs = job.network.outputs
+    if outputs is Outputs.REAL or math.isinf(job.config.dynamics.halting_stability()):
+        return Watched()
+    return WatchedForFlips(threshold=outputs.middle, window=job.clock.rest * job.clock.ticks_per_step)
 
 
 @inline
@@ -43,6 +41,8 @@ class Unwatched(NamedTuple):
 
 @record
 class Watched(NamedTuple):
+    """Adds up the longest move of each step, which bounds the path of every neuron."""
+
     def note_state(self, motion: Motion, change: Lanes) -> Motion:
         return _moved(motion, change)
 
@@ -55,8 +55,10 @@ class Watched(NamedTuple):
 
 @record
 class WatchedForFlips(NamedTuple):
+    """Also notes changes of an answer, for dynamics that halt while their outputs still move."""
+
     threshold: float
-    window: int  # steps for which a changed answer is remembered
+    window: int  # ticks for which a changed answer is remembered
 
     def note_state(self, motion: Motion, change: Lanes) -> Motion:
         return _moved(motion, change)

@@ -8,7 +8,7 @@ from mfsim.lanes import Index, count, first, prefetched, record
 
 @record
 class NoPrefetch(NamedTuple):
-    """Where the near caches hold it all, the compiler drops that work."""
+    """For a network that the near caches hold whole."""
 
     def own_rows(self, context: StepContext, i: Index) -> None:
         pass
@@ -19,16 +19,16 @@ class NoPrefetch(NamedTuple):
 
 @record
 class Prefetch(NamedTuple):
-    vectors: int
+    vectors: int  # how far it looks ahead
 
     def own_rows(self, context: StepContext, i: Index) -> None:
-        """Of a later neuron."""
         for table in (context.latest, context.target, context.theta_ex) + context.variables:  # noqa: RUF005
             prefetched(table)[i + self.vectors * count(i)]
 
     def sources(self, traversal: Traversal, context: StepContext, position: int, i: Index) -> None:
-        """The rows that one will read. They may lie anywhere and are many, so it looks less far."""
-        later = i + self.vectors // 4
+        """They are many and may lie anywhere, so it looks less far. Spans read theirs in order, and need no help."""
+        ahead = self.vectors // 4
+        later = i + ahead
         if count(i) == 1 and first(later) < traversal.rows.bounds[context.module + 1]:
-            frame = prefetched(traversal.order.seen(context, position + self.vectors // 4))
+            frame = prefetched(traversal.order.seen(context, position + ahead))
             traversal.inner.field(frame, later, frame[later])

@@ -1,121 +1,121 @@
-"""One step of one module: what it works on, and the order of the updates.
+"""The parts that one step of one module is put together from, and what each must do.
 
-Outputs live in a ring of frames, and a step writes the next frame. The orders differ only in which
-frame a site reads, and in whether it leaves its new output there for the sites that follow.
+Each part is a `@record`, so its methods are compiled into the one kernel of `integration.py`. A part that has nothing
+to do has empty methods, and costs nothing.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias
 
+from mfsim.engine.stepping.parameters import ParameterTable, StepParameters
+from mfsim.engine.tables.module_rows import ModuleRows, RowRange
 from mfsim.engine.tables.state import State
-from mfsim.lanes import (
-    Index,
-    Lanes,
-    Table,
-    count,
-    inline,
-    like,
-    record,
-    returned_by,
-)
+from mfsim.lanes import Index, Lanes, Table, inline
 from mfsim.network.term import Operator
 
-_AND_STATE = "the output and a tuple of the variables {0.variables}"
-started, stepped = returned_by("start", _AND_STATE), returned_by("step", _AND_STATE)
-own_energy = returned_by("potential", "the neuron's own energy")
-
-
-@record
-class ModuleRows(NamedTuple):
-    bounds: Table
-    index: Index  # the kind of index that takes one row, or a span of them
-
-    def of(self, module: int) -> range:
-        return range(self.bounds[module], self.bounds[module + 1], count(self.index))
-
-    def at(self, row: int) -> Index:
-        return like(self.index, row)
-
-    def own(self, module: int) -> Index:
-        """A module's place in a table of figures, which has a row for each module, or a span of them."""
-        return like(self.index, module * count(self.index))
-
-    def modules(self) -> range:
-        return range(len(self.bounds) - 1)
-
-
-class Traversal(NamedTuple):
-    """A rank's share of the network, and how to go through it."""
-
-    rows: ModuleRows
-    inner: Operator
-    order: Any
-    sites: Any
-    random: Any
-    watch: Any
-    prefetch: Any
+Keys: TypeAlias = tuple[Lanes, Lanes]  # of the trials' random numbers
+OneOrSeveral: TypeAlias = Lanes  # a vector, or a tuple of them
 
 
 class StepContext(NamedTuple):
-    """What one step of one tile works on."""
+    """What one step of one module of one tile works on."""
 
     module: int
     step: int
     now: int  # the latest frame's place in the ring
-    frames: Table
-    latest: Table
-    target: Table
+    frames: Table  # the whole ring
+    latest: Table  # the frame before this step
+    target: Table  # the frame that this step writes
     theta_ex: Table
-    variables: tuple[Table, ...]
-    keys: tuple[Lanes, Lanes]
-    parameters: Any  # the rule's parameters, and the input
+    variables: tuple[Table, ...]  # the rule's
+    keys: Keys
+    parameters: StepParameters
 
 
 @inline
-def context_at(tile: State, rules: Any, module: int, step: int, slot: int) -> StepContext:
-    """With the θ^ex in `slot`."""
-    (latest, target), now = tile.frames_at(step), step % len(tile.frames)
-    tables = tile.frames, latest, target, tile.theta_ex[slot], tile.variables
-    return StepContext(module, step, now, *tables, (tile.keys[0], tile.keys[1]), rules.at(step))
+def context_at(tile: State, parameters: ParameterTable, module: int, step: int, slot: int) -> StepContext:
+    """The context of a step that has the θ^ex in `slot`."""
+    latest, target = tile.frames_at(step)
+    return StepContext(
+        module=module,
+        step=step,
+        now=step % len(tile.frames),
+        frames=tile.frames,
+        latest=latest,
+        target=target,
+        theta_ex=tile.theta_ex[slot],
+        variables=tile.variables,
+        keys=(tile.keys[0], tile.keys[1]),
+        parameters=parameters.at(step),
+    )
 
 
-@inline
-def overwrite(inner: Operator, frame: Table, i: Index, x: Lanes) -> None:
-    inner.add(frame, i, x - frame[i])
-    frame[i] = x
+class Motion(NamedTuple):
+    """How a module's neurons have moved in one step, so far."""
+
+    furthest: Lanes  # the longest way that any u or x has moved
+    crossing: Lanes  # below 0 if an answer has changed
 
 
-@record
-class AllAtOnce(NamedTuple):
+class Traversal(NamedTuple):
+    """A rank's share of the network, and how a step goes through it."""
+
+    rows: ModuleRows
+    inner: Operator  # the couplings within each module
+    order: "UpdateOrder"
+    sites: "SiteKind"
+    random: "RandomNumbers"
+    watch: "MotionWatch"
+    prefetch: "Prefetcher"
+
+
+class SiteKind(Protocol):
+    """A site is the neurons that are updated together, and that give one answer. See `sites.py`."""
+
+    def update(self, traversal: Traversal, context: StepContext, rows: RowRange, motion: Motion) -> Motion:
+        """Take the sites in these rows one step on, and return `motion` with theirs added."""
+
+    def read(self, index: Index, frame: Table, answers: Table, rows: RowRange) -> None:
+        """Round the outputs of the sites in these rows to their answers."""
+
+
+class UpdateOrder(Protocol):
+    """What a site knows of the others' updates. See `update_orders.py`."""
+
     def seen(self, context: StepContext, position: int) -> Table:
-        return context.latest
+        """The frame from which the site at this position in its module takes its field."""
 
     def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
-        pass
+        """Let the sites that follow know of neuron i's new output x, if they are to."""
 
 
-@record
-class OneByOne(NamedTuple):
-    def seen(self, context: StepContext, position: int) -> Table:
-        return context.latest
+class RandomNumbers(Protocol):
+    """The `xi` of a rule. It waits in a `place`, so that a pass of its own can draw it. See `draws.py`."""
 
-    def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
-        overwrite(inner, seen, i, x)
+    def draw(self, keys: Keys, step: int, i: Index, place: Index) -> None:
+        """Draw neuron i's numbers for this step."""
 
-
-@record
-class Delayed(NamedTuple):
-    """Equation 16 of Wu, Ban and Wu, as a pipeline of one-by-one sweeps that start a step apart.
-
-    Site n works in the frame of n steps ago. There it finds later sites as they were then, and each
-    earlier site j as it was left n − j steps ago.
-    """
-
-    def seen(self, context: StepContext, position: int) -> Table:
-        place = context.now - position
-        return context.frames[place if place >= 0 else place + len(context.frames)]
-
-    def reveal(self, inner: Operator, seen: Table, i: Index, x: Lanes) -> None:
-        overwrite(inner, seen, i, x)
+    def drawn(self, place: Index) -> OneOrSeveral:
+        """The numbers that were last drawn into this place."""
 
 
-ORDERS = {"synchronous": AllAtOnce(), "asynchronous": OneByOne(), "delayed": Delayed()}
+class MotionWatch(Protocol):
+    """Follows how far neurons move, as far as the stop rule asks. See `motion.py`."""
+
+    def note_state(self, motion: Motion, change: Lanes) -> Motion:
+        """Add a change of u."""
+
+    def note_output(self, motion: Motion, old: Lanes, new: Lanes) -> Motion:
+        """Add a change of an output."""
+
+    def note_step(self, motion: Motion, table: Table, own: Index) -> None:
+        """Add a whole step's motion to the module's `own` row of the state's table of motion."""
+
+
+class Prefetcher(Protocol):
+    """Asks the processor for rows before they are needed. See `prefetch.py`."""
+
+    def own_rows(self, context: StepContext, i: Index) -> None:
+        """Ask for the state of a neuron that comes some way after neuron i."""
+
+    def sources(self, traversal: Traversal, context: StepContext, position: int, i: Index) -> None:
+        """Ask for the outputs that such a neuron will read."""

@@ -10,10 +10,10 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy
 
-from mfsim.engine.stepping.motion import Motion
 from mfsim.engine.stepping.parameters import ParameterTable
-from mfsim.engine.stepping.traversal import Traversal, context_at
+from mfsim.engine.stepping.traversal import Motion, Traversal, context_at
 from mfsim.engine.tables.local_network import LocalNetwork
+from mfsim.engine.tables.module_rows import RowRange
 from mfsim.engine.tables.state import State
 from mfsim.lanes import Table, kernel
 from mfsim.network.weight_lists import reads
@@ -74,10 +74,10 @@ def _front(graph: "scipy.sparse.csr_array") -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel
-def integrate(
+def integrate_in_waves(
     traversal: Traversal,
     wavefront: Wavefront,
-    rules: ParameterTable,
+    parameters: ParameterTable,
     state: State,
     tile: int,
     first_module: int,
@@ -87,20 +87,22 @@ def integrate(
     slot: int,
 ) -> None:
     """Integrate from tick `begin` to `end`, taking several steps over each block while it is in the cache."""
-    tables, furthest, crossing = state.tile(tile), wavefront.motions[0], wavefront.motions[1]
+    tables = state.tile(tile)
+    furthest = wavefront.motions[0]
+    crossing = wavefront.motions[1]
     for module in range(first_module, end_module):
-        for first in range(begin, end, wavefront.depth):
+        for first_step in range(begin, end, wavefront.depth):
+            steps = min(wavefront.depth, end - first_step)
             for k in range(wavefront.bounds[module], wavefront.bounds[module + 1]):
-                turn = wavefront.turns[k]
-                if first + turn[0] < end:
-                    context, own = context_at(tables, rules, module, first + turn[0], slot), traversal.rows.own(turn[0])
-                    so_far = Motion(furthest[own], crossing[own])
-                    furthest[own], crossing[own] = traversal.sites.update(
-                        traversal, context, (turn[1], turn[2]), so_far
-                    )
-            for step in range(min(wavefront.depth, end - first)):
-                own = traversal.rows.own(step)
-                traversal.watch.note_step(
-                    Motion(furthest[own], crossing[own]), tables.motion, traversal.rows.own(module)
-                )
-                furthest[own] = crossing[own] = 0
+                step = wavefront.turns[k][0]
+                if step < steps:
+                    block = RowRange(wavefront.turns[k][1], wavefront.turns[k][2])
+                    context = context_at(tables, parameters, module, first_step + step, slot)
+                    place = traversal.rows.own(step)
+                    so_far = Motion(furthest[place], crossing[place])
+                    furthest[place], crossing[place] = traversal.sites.update(traversal, context, block, so_far)
+            for step in range(steps):
+                place = traversal.rows.own(step)
+                motion = Motion(furthest[place], crossing[place])
+                traversal.watch.note_step(motion, tables.motion, traversal.rows.own(module))
+                furthest[place] = crossing[place] = 0

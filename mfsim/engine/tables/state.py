@@ -13,11 +13,14 @@ from mfsim.lanes import Table, each, record
 PATH = 0  # a bound on how far any u or x has moved since the last check
 FLIP = 1  # for how many more steps the last change of an answer is remembered
 OVERFLOW = 2  # above 0 if a sum has been too large to publish
+MOTION_ROWS = 3
+
+STILL = 1e-3  # a trial is at rest while neither u nor x has moved this far
 
 
 @record
 class State(NamedTuple):
-    """Of all tiles or, with the first axis taken away, of one."""
+    """The tables of all tiles or, with the first axis taken away, of one."""
 
     frames: Table  # the ring of outputs
     variables: tuple[Table, ...]  # the rule's
@@ -27,6 +30,13 @@ class State(NamedTuple):
 
     def tile(self, t: int) -> "State":
         return State(self.frames[t], each(self.variables, t), self.theta_ex[t], self.motion[t], self.keys[t])
+
+    def copy_neurons_from(self, other: "State", tiles: int) -> None:
+        """Take over all but θ^ex, for the first so many tiles. Only Python calls this."""
+        mine = (self.frames, self.motion, self.keys, *self.variables)
+        theirs = (other.frames, other.motion, other.keys, *other.variables)
+        for target, source in zip(mine, theirs, strict=True):
+            target[:tiles] = source[:tiles]
 
     def frames_at(self, step: int) -> tuple[Table, Table]:
         """The frame after this many steps, and the next in the ring, which is free to write over."""
@@ -38,7 +48,7 @@ class SavedTable(NamedTuple):
     """A table whose lanes follow their trials."""
 
     table: np.ndarray  # (tiles, ring, rows, width)
-    rows: Any  # that a checkpoint keeps, in its order
+    rows: Any  # those that a checkpoint keeps, in its order, or None if the table can be made anew
 
 
 def lanes_of(table: np.ndarray, lanes: np.ndarray) -> tuple[Any, ...]:

@@ -48,7 +48,7 @@ class StepTimer:
 
     def lap(self, steps: int) -> Lap:
         """The slowest rank's time, and the ranks' mean wait."""
-        team, counters = self.team, (self.team.binding.connections.waited, self.team.binding.observing)
+        team, counters = self.team, (self.team.binding.connections.waited, self.team.binding.observed.spent)
         team.set_clock(self.clock._replace(end=steps, first_probe=NEVER))
         team.start(self.trials)
         self.world.barrier()
