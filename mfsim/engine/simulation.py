@@ -3,16 +3,13 @@
 from collections import deque
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from time import perf_counter
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from mfsim.config.files import InputWatch, input_files
 from mfsim.engine.job.job import Job
-from mfsim.engine.recording import resumption
 from mfsim.engine.recording.checkpoint import share_of
+from mfsim.engine.recording.resumption import SavedRun, WaitingBatch, all_batches
 from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.engine.recording.session import Progress, Session
 from mfsim.engine.recording.team_results import EndedTrials
@@ -20,51 +17,64 @@ from mfsim.engine.recording.writer import RunWriter
 from mfsim.engine.tables.tiling import Tiling, check_memory
 from mfsim.engine.team import Team
 from mfsim.exchange.decomposition import Decomposition
-from mfsim.results.hdf5 import opening, read_run
 from mfsim.results.run import Run
 from mfsim.transport import Group
 
-_MEET_EVERY, _LOOK_EVERY = 0.5, 0.05  # seconds
+_MEET_EVERY = 0.5  # seconds
+_LOOK_EVERY = 0.05  # seconds
 _SAVING_SHARE = 0.015  # of the time, at most, that goes to checkpoints
+
+
+class Decision(NamedTuple):
+    """What all ranks agree on when they meet."""
+
+    work_is_left: bool
+    stop: bool
+    save: bool
 
 
 class Simulation:
     """Every method is collective. Only rank 0 keeps the job, so that the others can free all but their share."""
 
     def __init__(self, job: Job, world: Group, session: Session, cleanup: ExitStack) -> None:
-        self.world, self.session, self.ranks = world, session, Decomposition(job.modules, world.size)
-        self._paused, self._earlier = deque[SavedBatch](), dict[str, float]()  # from earlier attempts
+        self.world = world
+        self.session = session
+        self.ranks = Decomposition(job.modules, world.size)
         self._watch = session.watch or InputWatch(input_files(job.config))
+        self._team_number = world.rank // self.ranks.team_size
+        self._paused = deque[SavedBatch]()  # this team's batches that an earlier attempt left running
+        self._earlier_seconds: dict[str, float] = {}
         with ExitStack() as reading:
-            file = reading.enter_context(opening(session.output)) if session.output and session.resume else None
-            saved, running = (
-                (read_run(file, lazily=True), resumption.saved_batches(file, Path(file.filename), reading))
-                if file
-                else (None, [])
-            )
-            tiling = Tiling.of(job, self.ranks.teams, world, saved.provenance["span"] if saved and running else None)
-            size, most = tiling.batch, max((len(batch.records.trial) for batch in running), default=0)
-            tiling = replace(tiling, batch=max(size, tiling.tiles(most) * tiling.width))
+            saved = SavedRun(session.output, reading) if session.output and session.resume else None
+            tiling = Tiling.of(job, self.ranks.teams, world, span=saved.span if saved else None)
+            batch = tiling.batch
+            if saved:  # its running batches may be larger than those of this attempt
+                tiling = replace(tiling, batch=max(batch, tiling.tiles(saved.largest_batch) * tiling.width))
             check_memory(job, tiling, self.ranks, world)
-            index, trials = world.rank // self.ranks.team_size, job.config.run.trials
-            group = cleanup.enter_context(world.split(index))
+            group = cleanup.enter_context(world.split(self._team_number))
             self.team = Team(job, tiling, group, world, cleanup, should_stop=lambda: bool(session.stop))
             self.writer = RunWriter(job, self.team.results, world, session, cleanup)
-            batches: list[Any] = [(range(first, min(first + size, trials)), 0) for first in range(0, trials, size)]
-            if saved:
-                batches = world.from_root(lambda: self._take_over(file, job, running, size))
-                self._earlier = saved.summary["seconds"]
-            self._waiting = deque(batches[index :: self.ranks.teams])
-            for k, batch in enumerate(running[index :: self.ranks.teams]):
-                self._paused.append(share_of(batch, self.team.saved(), group, lazily=k == 0))
-            if self._paused:
-                self.team.restore(self._paused.popleft())
-        self._working, self._in_team, self._setup = 0.0, 0.0, perf_counter() - session.began
+            waiting = self._resume(saved, job, batch) if saved else all_batches(job.config.run.trials, batch)
+            self._waiting = deque(waiting[self._team_number :: self.ranks.teams])
+        self._setup_seconds = perf_counter() - session.began
+        self._working_seconds = 0.0  # in the team and at meetings
+        self._team_seconds = 0.0
 
-    def _take_over(self, file: Any, job: Job, running: list[SavedBatch], size: int) -> list[Any]:
-        assert self.writer.run_results is not None
-        resumption.take_over(file, self.writer.run_results, job)
-        return list(resumption.batches_left(self.writer.run_results, running, size))
+    def _resume(self, saved: SavedRun, job: Job, batch: int) -> list[WaitingBatch]:
+        """Take over what has ended and this team's running batches. Returns the batches that have yet to start."""
+
+        def take_over() -> list[WaitingBatch]:
+            assert self.writer.run_results is not None
+            return saved.hand_over(self.writer.run_results, job, batch)
+
+        waiting = self.world.from_root(take_over)
+        self._earlier_seconds = saved.run.summary["seconds"]
+        for number, running in enumerate(saved.running[self._team_number :: self.ranks.teams]):
+            # The first is restored at once, and the others must outlast the file.
+            self._paused.append(share_of(running, self.team.saved(), self.team.group, lazily=number == 0))
+        if self._paused:
+            self.team.restore(self._paused.popleft())
+        return waiting
 
     def run(self) -> Any:
         """Returns the run on rank 0. If it has an output, its large arrays last only as long as `cleanup`."""
@@ -73,58 +83,75 @@ class Simulation:
         while True:
             began = perf_counter()
             with self.world.agreed():
-                findings = self._work(min(_MEET_EVERY, every))
-                self._in_team += perf_counter() - began
+                ended = self._work(min(_MEET_EVERY, every))
+                self._team_seconds += perf_counter() - began
                 self._watch.check_mapped()
-            busy, stop, save = self._meet(findings, perf_counter() > due)
-            self._working += perf_counter() - began
-            if stop or not busy:
+            decision = self._meet(ended, checkpoint_is_due=perf_counter() > due)
+            self._working_seconds += perf_counter() - began
+            if decision.stop or not decision.work_is_left:
                 return self._save()
-            if save and self.session.output:
+            if decision.save and self.session.output:
                 began = perf_counter()
                 self._save()
                 rest = (perf_counter() - began) / _SAVING_SHARE if every >= 1 else 0  # less is taken at its word
                 due = perf_counter() + max(every, rest)
 
     def _work(self, seconds: float) -> list[EndedTrials]:
-        team, findings, until = self.team, [], perf_counter() + seconds
+        """Run this team's batches for about so long. Its first rank gets what they have found."""
+        team = self.team
+        until = perf_counter() + seconds
 
         def should_pause() -> bool:
             return perf_counter() > until or bool(self.session.stop)
 
-        while team.tiles or self._paused or self._waiting:
-            if not team.tiles and self._paused:
-                team.restore(self._paused.popleft())
-            elif not team.tiles:
-                trials, sampled = self._waiting.popleft()
-                team.start(np.arange(trials.start, trials.stop) if isinstance(trials, range) else trials, sampled)
-            team.run(should_pause, min(_LOOK_EVERY, seconds))
-            findings.append(team.findings(wide=False))
+        found = []
+        while team.tiles or self._take_next_batch():
+            team.run(should_pause, every=min(_LOOK_EVERY, seconds))
+            if ended := team.findings(wide=False):
+                found.append(ended)
             if team.tiles or team.group.total([should_pause()])[0]:
                 break
-        return list(filter(None, findings))
+        return found
 
-    def _meet(self, findings: list[EndedTrials], save: bool) -> tuple[bool, bool, bool]:
-        """Returns whether any team has work left, whether any rank was told to stop, and whether to save."""
-        team, end = self.team, self.team.clock.end
-        running = [(len(team.running), team.step), *((len(batch.records.trial), batch.step) for batch in self._paused)]
-        left = sum(count * (1 - step / end) for count, step in running) + sum(
-            len(trials) for trials, _ in self._waiting
-        )
-        left, stop, due, found = self.world.total([left, bool(self.session.stop), save, len(findings)])
+    def _take_next_batch(self) -> bool:
+        """Returns whether there was one."""
+        if self._paused:
+            self.team.restore(self._paused.popleft())
+        elif self._waiting:
+            batch = self._waiting.popleft()
+            self.team.start(batch.numbers(), batch.sampled)
+        else:
+            return False
+        return True
+
+    def _meet(self, ended: list[EndedTrials], checkpoint_is_due: bool) -> Decision:
+        """Bring the teams' results to rank 0, report the progress, and agree on what to do next."""
+        own = [self._trials_left(), bool(self.session.stop), checkpoint_is_due, len(ended)]
+        left, stop_requests, due, found = self.world.total(own)
         if found:
-            self.writer.collect(findings)
+            self.writer.collect(ended)
         if self.world.rank == 0 and self.session.progress:
-            self.session.progress(
-                Progress(team.config.run.trials - left / self.ranks.team_size, team.config.run.trials)
-            )
-        return left > 0, stop > 0, due > 0
+            trials = self.team.config.run.trials
+            self.session.progress(Progress(done=trials - left / self.ranks.team_size, trials=trials))
+        return Decision(work_is_left=left > 0, stop=stop_requests > 0, save=due > 0)
+
+    def _trials_left(self) -> float:
+        """This team's trials, with each running one counted by the share of t_max that it has before it."""
+        end = self.team.clock.end
+        running = len(self.team.running) * (1 - self.team.step / end)
+        paused = sum(len(batch.records.trial) * (1 - batch.step / end) for batch in self._paused)
+        return running + paused + sum(len(batch.trials) for batch in self._waiting)
 
     def _save(self) -> Run | None:
-        waited = float(self.team.binding.connections.waited[0]) / 1e9
-        exchange = self.world.total([waited])[0] / self.world.size
-        total = perf_counter() - self.session.began
-        now = {"setup": self._setup, "compute": self._working - exchange, "exchange": exchange, "total": total}
+        waited = self.team.waiting_seconds
+        mean_wait = self.world.total([waited])[0] / self.world.size
+        seconds = {
+            "setup": self._setup_seconds,
+            "compute": self._working_seconds - mean_wait,
+            "exchange": mean_wait,
+            "total": perf_counter() - self.session.began,
+        }
+        seconds = {name: now + self._earlier_seconds.get(name, 0) for name, now in seconds.items()}
         batches = [self.team.saved(), *self._paused] if self.team.tiles else list(self._paused)
-        own = self._in_team - waited, self._working - self._in_team + waited
-        return self.writer.save(batches, {name: now[name] + self._earlier.get(name, 0) for name in now}, own)
+        computing = self._team_seconds - waited
+        return self.writer.save(batches, seconds, own=(computing, self._working_seconds - computing))

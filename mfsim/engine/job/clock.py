@@ -20,60 +20,70 @@ Steps = TypeVar("Steps", int, np.ndarray)
 
 @record
 class Clock(NamedTuple):
+    """Times are in steps, except that the schedules of the exchange count ticks."""
+
     step_time: float  # the time that one step takes
     end: int
-    check: int
-    sample: int
+    check: int  # between two checks
+    sample: int  # between two samples
     exchange: ExchangeSchedule  # of all links or, with racks, of the near ones
     far: ExchangeSchedule
-    ticks_per_step: int  # those two schedules count in ticks
+    ticks_per_step: int
     grain: int  # the state of all modules has one time only at multiples of this
     rest: int  # how long a trial must stand still to count as settled
-    scheduled: int  # when the last schedule ends
+    scheduled: int  # when the last schedule, and any input, has ended
     first_probe: int  # from here to the end, answers are compared to see whether they cycle
-    probe: int  # the slowest link's period, which is the time between those
+    probe: int  # the slowest link's period, which is the time between those comparisons
     origin: int = 0  # the steps of earlier runs that this one goes on from
 
     @classmethod
     def of(cls, config: Config, modules: int) -> "Clock":
-        dynamics, run, links = config.dynamics, config.run, config.exchange.levels(modules, config.modules.per_rack)
-        step_time = 1.0 if dynamics.discrete else run.dt
-        if (end := _steps(run.t_max, step_time)) > MOST_STEPS:
-            raise InputError(
-                f"run.t_max = {run.t_max:g} is {run.t_max / step_time:.3g} steps; the limit is {MOST_STEPS:,}"
-            )
+        run = config.run
+        step_time = 1.0 if config.dynamics.discrete else run.dt
+        end = _steps(run.t_max, step_time)
+        if end > MOST_STEPS:
+            steps = run.t_max / step_time
+            raise InputError(f"run.t_max = {run.t_max:g} is {steps:.3g} steps; the limit is {MOST_STEPS:,}")
+
+        links = config.exchange.levels(modules, config.modules.per_rack)
         sequential_modules = modules > 1 and (config.exchange.order == "sequential" or takes_turns(config))
         _check_links(config, modules, sequential_modules)
         ticks, schedules = _schedules(config, links if modules > 1 else [], modules, step_time, sequential_modules)
-        periods = [-(-schedule.period // ticks) for schedule in schedules] or [1]
-        period, delay, grain = max(periods), max(link.delay for link in links), periods[0] if sequential_modules else 1
-        check, sample = (
-            -(-_steps(t, step_time) // grain) * grain for t in (run.check_every, config.output.sample_every)
+        periods = [_rounded_up(schedule.period, ticks) // ticks for schedule in schedules] or [1]
+        grain = periods[0] if sequential_modules else 1
+
+        # A trial is at rest only once the news of its last move has gone out, and any reply has come back.
+        round_trips = [(2 + link.delay) * period for link, period in zip(links, periods, strict=True)]
+        rest = max(_steps(config.dynamics.rest_time(), step_time), *round_trips)
+
+        slowest = max(periods)
+        delay = max(link.delay for link in links)
+        neurons_are_ahead = config.dynamics.traversal() != "synchronous" and not sequential_modules
+        can_be_stale = modules > 1 and (slowest > 1 or delay > 0 or neurons_are_ahead)
+        probes = min(_PROBES * (1 + delay), end // slowest) if can_be_stale else 0
+        return cls(
+            step_time=step_time,
+            end=end,
+            check=_rounded_up(_steps(run.check_every, step_time), grain),
+            sample=_rounded_up(_steps(config.output.sample_every, step_time), grain),
+            exchange=schedules[0] if schedules else ExchangeSchedule.of(),
+            far=schedules[1] if len(schedules) > 1 else ExchangeSchedule.of(),
+            ticks_per_step=ticks,
+            grain=grain,
+            rest=rest,
+            scheduled=_end_of_changes(config, step_time, rest),
+            first_probe=(end // slowest - probes) * slowest if probes > 1 else NEVER,
+            probe=slowest,
         )
-        windows = ((2 + link.delay) * steps for link, steps in zip(links, periods, strict=True))
-        rest = max(_steps(dynamics.rest_time(), step_time), *windows)
-        scheduled = max(
-            (_steps(schedule.over or 0, step_time) for schedule in dynamics.schedules().values()), default=0
-        )
-        scheduled = max(scheduled, _steps(run.input.duration, step_time) + rest) if run.input else scheduled
-        stale = modules > 1 and (
-            period > 1 or delay > 0 or (dynamics.traversal() != "synchronous" and not sequential_modules)
-        )
-        probes = min(_PROBES * (1 + delay), end // period) if stale else 0
-        near, far, *_ = *schedules, ExchangeSchedule.of(), ExchangeSchedule.of()
-        first_probe = (end // period - probes) * period if probes > 1 else NEVER
-        return cls(step_time, end, check, sample, near, far, ticks, grain, rest, scheduled, first_probe, period)
 
     def after(self, steps: int) -> "Clock":
-        """With the exchanges where they would fall after so many steps. Turns begin afresh."""
+        """The clock of a run that goes on from so many steps. Its exchanges keep their rhythm, but turns begin anew."""
 
         def shifted(link: ExchangeSchedule) -> ExchangeSchedule:
+            if link.sequential_modules or link.period == NEVER:
+                return link
             phases = (link.phases - steps * self.ticks_per_step) % link.period
-            return (
-                link
-                if link.sequential_modules or link.period == NEVER
-                else link.of(link.period, link.delay, False, phases)
-            )
+            return ExchangeSchedule.of(link.period, link.delay, phases=phases)
 
         return self._replace(origin=steps, exchange=shifted(self.exchange), far=shifted(self.far))
 
@@ -107,11 +117,23 @@ class Clock(NamedTuple):
         return self.exchange.delay > 0 and (self.far.delay > 0 or not self.has_racks())
 
     def slots(self) -> int:
-        """In the state's ring of θ^ex. With racks each level has its own ring, and this holds only their sum."""
+        """The length of the state's ring of θ^ex. With racks each link has its own ring, and this holds their sum."""
         return 1 if self.has_racks() else self.exchange.slots()
 
     def slot_in_force(self, tick: int) -> int:
         return 0 if self.has_racks() else self.exchange.slot_in_force(tick)
+
+
+def _end_of_changes(config: Config, step_time: float, rest: int) -> int:
+    """The step before which no trial counts as settled, since a schedule or the input still changes the network."""
+    ends = [_steps(schedule.over or 0, step_time) for schedule in config.dynamics.schedules().values()]
+    if config.run.input:
+        ends.append(_steps(config.run.input.duration, step_time) + rest)
+    return max(ends, default=0)
+
+
+def _rounded_up(number: int, multiple: int) -> int:
+    return -(-number // multiple) * multiple
 
 
 def _schedules(
@@ -123,7 +145,8 @@ def _schedules(
         raise InputError(f"exchange.t_com cuts a sweep into {ticks:,} runs of sites; the limit is {MOST_RUNS:,}")
     schedules = []
     for level, (link, count) in enumerate(zip(links, runs, strict=True)):
-        steps, length = min(_steps(link.t_com, step_time), MOST_STEPS), ticks // count
+        steps = min(_steps(link.t_com, step_time), MOST_STEPS)
+        length = ticks // count  # of one of this link's steps or runs
         phases = phases_of(link.phases, steps, modules, (config.run.seed, level))
         schedules.append(ExchangeSchedule.of(steps * length, link.delay, sequential_modules, phases * length))
     return ticks, schedules
@@ -146,7 +169,7 @@ def _check_links(config: Config, modules: int, sequential_modules: bool) -> None
 
 
 def runs_in_a_sweep(config: Config, t_com: float) -> int:
-    """Of sites, with an exchange after each."""
+    """Into how many runs of sites this T_com cuts a sweep, with an exchange after each."""
     return round(min(1 / t_com, NEVER)) if 0 < t_com < 1 and config.dynamics.traversal() == "asynchronous" else 1
 
 
@@ -160,19 +183,26 @@ def takes_turns(config: Config) -> bool:
 
 
 def with_times_as_run(config: Config) -> Config:
-    """Each time in whole steps, so that a result records what happened. A T_com of 0 stays 0."""
-    clock, far = Clock.of(config, config.modules.count or 1), config.exchange.far
+    """The config with each time in whole steps, so that a result records what happened. A T_com of 0 stays 0."""
+    clock = Clock.of(config, config.modules.count or 1)
 
     def as_run(asked: float, steps: int) -> float:
         time = steps * clock.step_time
-        return asked if steps >= MOST_STEPS or math.isclose(time, asked, rel_tol=1e-12) else float(f"{time:.14g}")
+        if steps >= MOST_STEPS or math.isclose(time, asked, rel_tol=1e-12):
+            return asked
+        return float(f"{time:.14g}")
 
     def period(t_com: float) -> float:
+        if t_com == 0:
+            return t_com
         runs = runs_in_a_sweep(config, t_com)
-        return 1 / runs if runs > 1 else t_com and as_run(t_com, _steps(t_com, clock.step_time))
+        return 1 / runs if runs > 1 else as_run(t_com, _steps(t_com, clock.step_time))
 
-    t_max, check_every = as_run(config.run.t_max, clock.end), as_run(config.run.check_every, clock.check)
-    far = far.model_copy(update={"t_com": period(far.t_com)}) if far and far.t_com else far
+    far = config.exchange.far
+    if far and far.t_com:
+        far = far.model_copy(update={"t_com": period(far.t_com)})
+    t_max = as_run(config.run.t_max, clock.end)
+    check_every = as_run(config.run.check_every, clock.check)
     return (
         config.changed("exchange", t_com=period(config.exchange.t_com), far=far)
         .changed("run", t_max=t_max, check_every=check_every)

@@ -48,17 +48,21 @@ class StepTimer:
 
     def lap(self, steps: int) -> Lap:
         """The slowest rank's time, and the ranks' mean wait."""
-        team, counters = self.team, (self.team.binding.connections.waited, self.team.binding.observed.spent)
+        team = self.team
         team.set_clock(self.clock._replace(end=steps, first_probe=NEVER))
         team.start(self.trials)
         self.world.barrier()
-        before, began, used = np.concatenate(counters), perf_counter(), thread_time()
+        before = self._clocks()
         team.run(lambda: False)
-        seconds = perf_counter() - began, *(np.concatenate(counters) - before) / 1e9, thread_time() - used
+        seconds = self._clocks() - before
         by_rank = np.array(self.world.allgather(seconds)) / team.step
         total, waiting, observing, running = by_rank.T
         disturbed = bool((running < LEAST_SHARE * total).any())  # a rank that waits for another keeps running
         return Lap(float(total.max()), float(waiting.mean()), float(observing.max()), float(running.max()), disturbed)
+
+    def _clocks(self) -> np.ndarray:
+        """The seconds so far, in the order of a `Lap`."""
+        return np.array([perf_counter(), self.team.waiting_seconds, self.team.observing_seconds, thread_time()])
 
     def enough_steps(self, hurry: bool = False, seconds: float = _LAP_SECONDS) -> int:
         """Whole intervals between exchanges, which last long enough to time and span several checks."""
