@@ -1,8 +1,13 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import mfsim
-from tests.random_configs import interrupted, random_config
+from tests.random_configs import digest, interrupted, random_config
 from tests.support import assert_identical
 
 
@@ -19,3 +24,12 @@ def test_objectives_are_true_and_a_resumed_run_has_the_same_bits(config_seed):
             assert reported == pytest.approx(true, rel=1e-9, abs=1e-12)
     interrupted(tables, meetings=1 + config_seed % 4)
     assert_identical(mfsim.run(tables, out="run.h5", resume=True), run)
+
+
+def test_no_index_leaves_its_table_in_the_debug_mode():
+    """The check must change no bit either."""
+    command = [sys.executable, "-m", "tests.random_configs", "2"]
+    environment = os.environ | {"MFSIM_DEBUG": "1"}
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.split()[1::2] == [digest(mfsim.run(random_config(seed).tables)) for seed in range(2)]
