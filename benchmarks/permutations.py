@@ -14,7 +14,7 @@ import mfsim
 from benchmarks.common import table_header, table_row
 from benchmarks.permutation_instances import annealed_cost, assignment, cities, shortest_tour
 from mfsim.formats import read_qap, read_tsp
-from mfsim.network.quartic import MARGIN
+from mfsim.network.terms.quartic import MARGIN
 
 DYNAMICS = "meanfield", "id", "hopfield"
 TOUR_STYLES = "uniform", "clustered", "town"

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import mfsim
+from mfsim.results.analysis.statistics import mean_interval, wilson_interval
 from mfsim.results.run import Run
-from mfsim.results.statistics import mean_interval, wilson_interval
 from mfsim.results.sweep import Sweep
 
 PROJECT = Path(__file__).parents[2]

@@ -20,7 +20,7 @@ from benchmarks.paper.modular import FULL, HALF, collapses, reach, widens
 from mfsim.config import read_tables
 from mfsim.report.look import BLUE, INK, legend
 from mfsim.report.words import T_COM
-from mfsim.results.statistics import mean_interval
+from mfsim.results.analysis.statistics import mean_interval
 
 SETS = 100
 

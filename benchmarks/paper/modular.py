@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 
 from benchmarks.paper.bench import Bench, Claim, Finding, listed, mean, panels, point, share, verdict
 from mfsim import report
-from mfsim.report.boards import borders
+from mfsim.report.grids import borders
 from mfsim.report.look import COLOURS, GREY
 from mfsim.report.words import T_COM
+from mfsim.results.analysis.statistics import mean_interval
 from mfsim.results.run import Run
-from mfsim.results.statistics import mean_interval
 from mfsim.results.sweep import Sweep
 
 _UNSPLIT = {8: 0.41, 16: 0.29}  # the paper's success rates

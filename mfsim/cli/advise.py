@@ -36,7 +36,7 @@ def advise(
     """Recommend the T_com, phases, damping, layout and use of ranks that reach a solution soonest."""
     from mfsim.config import parse_assignments, plain
     from mfsim.results.costs import Wire
-    from mfsim.results.files import atomically, fresh_name, reserved
+    from mfsim.results.files.outputs import atomically, fresh_name, reserved
     from mfsim.studies import advice
     from mfsim.transport import world
 
@@ -74,7 +74,7 @@ def _print_advice(advice: dict[str, Any], command: str) -> None:
     from mfsim.cli.sweep_table import print_table, print_verdict
     from mfsim.results.costs import network_text
     from mfsim.results.display import success_text
-    from mfsim.results.numbers import counted, duration, percent, with_link
+    from mfsim.results.text.numbers import counted, duration, percent, with_link
 
     def rate(option: dict[str, Any]) -> str:
         return success_text(option["success_rate"], *option["success_ci"])

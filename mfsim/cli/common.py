@@ -59,7 +59,7 @@ def become_ranks(ranks: int | None, inputs: Callable[[], Any], output: Path | No
                 cleanup.enter_context(spooled(contents, cleanup.enter_context(shared_folder())))
             command, *arguments = sys.argv[1:]
             if output:
-                from mfsim.results.files import tidied_after
+                from mfsim.results.files.outputs import tidied_after
 
                 arguments = ["--output", str(output), *arguments]
                 cleanup.enter_context(tidied_after(output))
@@ -76,7 +76,7 @@ def output_or_fresh(output: Path | None, stem: str, resume: bool, group: Group) 
     """The user's file, or a new name that all ranks share."""
     if output is not None:
         return output
-    from mfsim.results.files import fresh_name
+    from mfsim.results.files.outputs import fresh_name
 
     fresh: Path = group.broadcast(fresh_name(stem))
     if resume and group.rank == 0:

@@ -30,7 +30,7 @@ def report(
     if launched_ranks()[0] == 0:  # a batch script may start it as it starts a run
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         from mfsim.report import write
-        from mfsim.results.files import fresh_name
+        from mfsim.results.files.outputs import fresh_name
 
         output = output or fresh_name(files[0].stem if len(files) == 1 else "report", ".html")
         typer.echo(write(files, output, figures=figures, formats=formats or ["png"], force=force))

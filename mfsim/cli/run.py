@@ -34,7 +34,7 @@ def run(
     with rare_collections():
         from mfsim.cli.summary import print_summary
         from mfsim.config.collective import read_together
-        from mfsim.results.files import refuse_to_overwrite
+        from mfsim.results.files.outputs import refuse_to_overwrite
         from mfsim.studies.single import execute, name_to_resume
         from mfsim.transport import world
 

@@ -13,7 +13,7 @@ import typer
 
 from mfsim.cli.common import Force, Json, Ranks, become_ranks, console, live_stream
 from mfsim.garbage import rare_collections
-from mfsim.results.numbers import counted
+from mfsim.results.text.numbers import counted
 from mfsim.streams import input_path
 from mfsim.transport import launched_ranks
 

@@ -7,8 +7,8 @@ from rich import filesize
 from rich.text import Text
 
 from mfsim.cli.common import console
-from mfsim.results.numbers import counted, percent, rounded, with_link
 from mfsim.results.run import Run
+from mfsim.results.text.numbers import counted, percent, rounded, with_link
 
 _LONGEST_SOLUTION = 40  # entries shown
 

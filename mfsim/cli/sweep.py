@@ -33,7 +33,7 @@ def sweep(
     """Run every combination of some settings, and keep all the points in one HDF5 file."""
     from mfsim.cli.sweep_table import show_sweep
     from mfsim.config import parse_assignments, read_tables
-    from mfsim.results.files import claim, refuse_to_overwrite
+    from mfsim.results.files.outputs import claim, refuse_to_overwrite
     from mfsim.studies.sweeping import carry_out, plan_sweep, what_is_left
     from mfsim.studies.sweeping.store import refuse_to_replace_input
     from mfsim.transport import world
@@ -84,7 +84,7 @@ def sweep(
 
 def _is_table_of(output: Path, csv: Path) -> bool:
     """Whether an earlier attempt wrote it, so that a resumed sweep may replace it."""
-    from mfsim.results.table import has_columns_of
+    from mfsim.results.analysis.table import has_columns_of
     from mfsim.studies.sweeping.store import read
 
     return output.is_file() and has_columns_of(read(output, bundles=[]).pooled.table, csv)

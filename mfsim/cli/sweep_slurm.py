@@ -6,8 +6,8 @@ from collections import Counter
 from pathlib import Path
 
 from mfsim.cli.sweep_table import show_sweep
-from mfsim.results.numbers import counted
-from mfsim.results.points import DIVERGED, DONE, FAILED, MISSING
+from mfsim.results.analysis.points import DIVERGED, DONE, FAILED, MISSING
+from mfsim.results.text.numbers import counted
 from mfsim.studies import slurm
 from mfsim.studies.slurm_queue import folder_of
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from mfsim.cli.common import console
+from mfsim.results.analysis.points import DONE
 from mfsim.results.display import success_text
-from mfsim.results.numbers import NONE, duration, percent, rounded
-from mfsim.results.points import DONE
 from mfsim.results.sweep import Sweep
-from mfsim.results.values import as_text, describe, to_width
+from mfsim.results.text.numbers import NONE, duration, percent, rounded
+from mfsim.results.text.values import as_text, describe, to_width
 
 _MOST_TROUBLES = 10  # that are spelt out
 _TIMINGS = {"oversubscribed": "more ranks than cores", "disturbed": "disturbed timing", "none": "not launched"}

@@ -10,11 +10,11 @@ import scipy
 from mfsim.errors import InputError
 from mfsim.lanes import fixed_normal
 from mfsim.memory import require_memory
-from mfsim.network.dense import Explicit
 from mfsim.network.network import Network
 from mfsim.network.share import Share
-from mfsim.network.sparse import split_rows
 from mfsim.network.term import Matrix, Operator, Term
+from mfsim.network.terms.dense import Explicit
+from mfsim.network.terms.sparse import split_rows
 
 _SLAB = 2**20  # weights written out at a time
 _SAMPLE = 32  # rows from which the number of weights is estimated

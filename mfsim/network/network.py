@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from mfsim.network.computed import ByNeuron, Computed
-from mfsim.network.dense import Dense, Explicit
-from mfsim.network.diagonal import Diagonal
-from mfsim.network.groups import Groups, outputs_are_smaller
 from mfsim.network.layouts import Layout
-from mfsim.network.lines import Lines
-from mfsim.network.multipliers import Multipliers
 from mfsim.network.term import Influence, Matrix, Term
+from mfsim.network.terms.dense import Dense, Explicit
+from mfsim.network.terms.diagonal import Diagonal
+from mfsim.network.terms.groups import Groups, outputs_are_smaller
+from mfsim.network.terms.lines import Lines
+from mfsim.network.terms.multipliers import Multipliers
 
 
 class Outputs(Enum):

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from mfsim.network import Groups, Influence, Multipliers, Network, Outputs
-from mfsim.network.gains import Gains
-from mfsim.network.multipliers import Walls
+from mfsim.network.terms.gains import Gains
+from mfsim.network.terms.multipliers import Walls
 from mfsim.problems.base import Defaults, ScoredByParts, Trait, Use
 from mfsim.problems.graphs import Drawing, GraphInstance, GraphProblem
 from mfsim.problems.overtime import Overtime, WithOvertime

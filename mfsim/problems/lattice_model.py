@@ -7,8 +7,8 @@ import numpy as np
 
 from mfsim.formats import Graph
 from mfsim.network.computed import ByNeuron, slabs
-from mfsim.network.lattice import Lattice
 from mfsim.network.rows import ROW
+from mfsim.network.terms.lattice import Lattice
 from mfsim.problems.base import check_size
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.scoring import Scoring, Sites

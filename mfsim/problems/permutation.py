@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import Field
 
 from mfsim.network import Diagonal, Groups, Influence, Multipliers, Network, Outputs
-from mfsim.network.gains import Gains
-from mfsim.network.product import Product
+from mfsim.network.terms.gains import Gains
+from mfsim.network.terms.product import Product
 from mfsim.problems.base import Defaults, Instance, Problem, Trait, Use, Verdict
 from mfsim.problems.tuning import in_unit, unit_of
 

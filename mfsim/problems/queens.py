@@ -10,9 +10,9 @@ from pydantic import Field
 from mfsim.lanes import Lanes, Table, maximum, record, widen
 from mfsim.network import Diagonal, Network, Outputs
 from mfsim.network.computed import Computed
-from mfsim.network.lines import Lines
 from mfsim.network.scales import Scales
 from mfsim.network.stretches import Stretches
+from mfsim.network.terms.lines import Lines
 from mfsim.problems.base import Defaults, Instance, Problem, ScoredByParts, Trait, Use, check_limit
 from mfsim.problems.scoring import Scoring, Sites, with_validity
 from mfsim.problems.tuning import in_unit, schedule, unit_of

@@ -17,8 +17,8 @@ from mfsim.formats.labels import Labels
 from mfsim.lanes import Lanes, Table, record, widen
 from mfsim.network import Network, Outputs, matrix_term
 from mfsim.network.computed import ByNeuron, slabs
-from mfsim.network.lattice import Distribution, Lattice
 from mfsim.network.term import Matrix
+from mfsim.network.terms.lattice import Distribution, Lattice
 from mfsim.problems.base import Defaults, Instance, ScoredByParts, Use, check_limit
 from mfsim.problems.graphs import Drawing, GraphProblem
 from mfsim.problems.inputs import NamedVariables, as_floats

@@ -13,9 +13,9 @@ from mfsim.formats import Cities, read_tsp
 from mfsim.formats.cities import MAX_CITIES
 from mfsim.formats.text import narrowed
 from mfsim.network import Outputs
-from mfsim.network.product import Product
-from mfsim.network.quartic import Quartic
 from mfsim.network.scales import Scales
+from mfsim.network.terms.product import Product
+from mfsim.network.terms.quartic import Quartic
 from mfsim.problems.base import Defaults, Trait, Use, check_size
 from mfsim.problems.inputs import labelled_from, square_array_from
 from mfsim.problems.permutation import (

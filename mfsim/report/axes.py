@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 
 from mfsim.report.lettering import typeset
 from mfsim.report.words import shortened
-from mfsim.results.numbers import NONE
+from mfsim.results.text.numbers import NONE
 
 _MOST_TICKS = 9
 _MOST_NAMES = 24

@@ -9,11 +9,9 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from mfsim.report.grids import borders, draw_borders, frame
+from mfsim.report.grids import draw_borders, frame
 from mfsim.report.look import BLUE, INK, RED, legend
 from mfsim.results.run import Run
-
-__all__ = ["assignment", "borders", "queens"]
 
 _CHEQUERED = 48  # the largest board whose squares are drawn
 _SQUARES = ListedColormap(["#f7f5f0", "#dfdacd"])

@@ -14,8 +14,8 @@ from mfsim.report.look import COLOURS, GREY, NothingToDraw, canvas
 from mfsim.report.series import Where, abscissa, as_drawn, chosen, column, free_axes, is_numeric, levels, split
 from mfsim.report.titles import sweep_title
 from mfsim.report.words import CASE, FAR_T_COM, RANKS, T_COM, has_unit_tau, name_of, shortened, with_unit
-from mfsim.results.numbers import counted, duration, rounded
 from mfsim.results.sweep import Sweep
+from mfsim.results.text.numbers import counted, duration, rounded
 
 _TIMES = "speedup", "tts_seconds"
 _NEVER: dict[str, Any] = {"marker": "$↑$", "markersize": 7, "markeredgewidth": 0.3, "linestyle": ""}

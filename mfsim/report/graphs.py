@@ -9,8 +9,8 @@ from matplotlib.ticker import MaxNLocator
 
 from mfsim.report.embedding import embed
 from mfsim.report.look import GREY, INK, RED, bare, legend, palette
-from mfsim.results.numbers import counted
 from mfsim.results.run import Run
+from mfsim.results.text.numbers import counted
 
 _AS_VECTORS = 3000  # marks, past which they are drawn as pixels
 _MOST_MARKS = 20_000  # past which edges and vertices are too small to tell apart

@@ -13,7 +13,7 @@ from mfsim.errors import InputError, nearest
 from mfsim.report.look import FORMATS, NothingToDraw, blank, fix_layout, rendered, style
 from mfsim.report.reading import Result, section_of
 from mfsim.report.sections import Plot, ReportSection
-from mfsim.results.files import atomically, claim
+from mfsim.results.files.outputs import atomically, claim
 from mfsim.version import __version__
 
 _MEDIA = FORMATS | {"gif": "image/gif"}

@@ -6,9 +6,9 @@ from typing import Any
 
 from mfsim.report.sections import TextTable
 from mfsim.report.words import RANKS, plain
-from mfsim.results.numbers import NONE, duration, percent, rounded
 from mfsim.results.sweep import Sweep
-from mfsim.results.values import to_width
+from mfsim.results.text.numbers import NONE, duration, percent, rounded
+from mfsim.results.text.values import to_width
 
 _MOST_ROWS = 2000
 

@@ -9,8 +9,8 @@ from mfsim.report.axes import bars
 from mfsim.report.lettering import lettered
 from mfsim.report.look import AMBER, BLUE, INK, NothingToDraw, canvas, legend
 from mfsim.report.titles import run_title
-from mfsim.results.numbers import duration
 from mfsim.results.run import Run
+from mfsim.results.text.numbers import duration
 
 
 @lettered

@@ -11,9 +11,9 @@ import numpy as np
 from mfsim.report.run_section import run_section
 from mfsim.report.sections import ReportSection, versions_of
 from mfsim.report.sweep_section import best_point, sweep_section
-from mfsim.results.files import read_unchanged
-from mfsim.results.hdf5 import opening, read_run
+from mfsim.results.files.outputs import read_unchanged
 from mfsim.results.run import Run
+from mfsim.results.storage.hdf5 import opening, read_run
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import point_location, read_sweep
 

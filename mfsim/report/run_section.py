@@ -10,8 +10,8 @@ from mfsim.report.snapshots import animation, missing_record, settling
 from mfsim.report.solutions import solution
 from mfsim.report.titles import run_title
 from mfsim.report.traffic import traffic
-from mfsim.results.numbers import amount, counted, duration, percent, rounded
 from mfsim.results.run import Run
+from mfsim.results.text.numbers import amount, counted, duration, percent, rounded
 
 _SOLUTIONS = {
     "queens": "A queen under attack is red; a row shows only its first queen.",

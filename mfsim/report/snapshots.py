@@ -20,7 +20,7 @@ from mfsim.report.look import NothingToDraw, blank, canvas, fix_layout, legend, 
 from mfsim.report.titles import run_title
 from mfsim.report.traces import LARGEST, output_colours, traced_neurons, traced_trial
 from mfsim.report.words import time_unit
-from mfsim.results.files import atomically, claim
+from mfsim.results.files.outputs import atomically, claim
 from mfsim.results.run import Run
 
 _MOMENTS = 8

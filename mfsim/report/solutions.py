@@ -16,8 +16,8 @@ from mfsim.report.look import BLUE, FAINT, GREY, INK, NothingToDraw, bare, canva
 from mfsim.report.titles import run_title
 from mfsim.report.traces import thinned
 from mfsim.report.words import shortened
-from mfsim.results.numbers import amount
 from mfsim.results.run import Run
+from mfsim.results.text.numbers import amount
 
 _NUMBERED = 30  # the most cities that get their numbers
 _STEMS = 100  # the most values that get a stem each

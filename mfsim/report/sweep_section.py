@@ -17,10 +17,10 @@ from mfsim.report.sections import Fact, Plot, ReportSection, inputs_of, settings
 from mfsim.report.series import abscissa, free_axes, panels
 from mfsim.report.titles import sweep_title
 from mfsim.report.words import RANKS, described, name_of
-from mfsim.results.numbers import counted, percent
-from mfsim.results.points import DIVERGED, FAILED, MISSING
+from mfsim.results.analysis.points import DIVERGED, FAILED, MISSING
 from mfsim.results.run import Run
 from mfsim.results.sweep import Sweep
+from mfsim.results.text.numbers import counted, percent
 
 _MOST_PANELS = 6  # of one figure
 _MOST_REASONS = 5

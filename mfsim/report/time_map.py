@@ -18,9 +18,9 @@ from mfsim.report.look import FAINT, GREY, INK, PINK, RED, NothingToDraw, canvas
 from mfsim.report.series import Where, abscissa, as_drawn, chosen, free_axes, levels, predictions_for
 from mfsim.report.titles import sweep_title
 from mfsim.report.words import RANKS, T_COM, network_name, with_unit
-from mfsim.results.numbers import duration, rounded
+from mfsim.results.analysis.verdict import Candidate, Recommendation
 from mfsim.results.sweep import Sweep
-from mfsim.results.verdict import Candidate, Recommendation
+from mfsim.results.text.numbers import duration, rounded
 
 _LABELLED = 10, 12  # the most columns and rows of a map whose cells show their values
 _INSET = 0.012  # of the map, so that a frame is not taken for its neighbours'

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from mfsim.report.words import FAR_T_COM, T_COM, phrase, shortened, time_unit
-from mfsim.results.numbers import counted, with_link
 from mfsim.results.run import Run
 from mfsim.results.sweep import Sweep
+from mfsim.results.text.numbers import counted, with_link
 
 _PROBLEMS = {  # each one's name, and what its solution has an entry for
     "maxcut": ("Max-cut", "vertices"),

@@ -13,9 +13,9 @@ from mfsim.report.lettering import lettered, typeset
 from mfsim.report.look import BLUE, GREY, INK, RED, NothingToDraw, ReportFigure, canvas, legend
 from mfsim.report.titles import run_title
 from mfsim.report.words import shortened, time_unit, with_unit
-from mfsim.results.numbers import amount, counted
+from mfsim.results.analysis.statistics import wilson_interval
 from mfsim.results.run import Run
-from mfsim.results.statistics import wilson_interval
+from mfsim.results.text.numbers import amount, counted
 
 LARGEST = 1e100  # past which a diverging value is left out, since scales overflow
 

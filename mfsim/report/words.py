@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mfsim.dynamics import DYNAMICS
-from mfsim.results.numbers import NONE, counted
 from mfsim.results.run import Run
+from mfsim.results.text.numbers import NONE, counted
 
 T_COM, FAR_T_COM, RANKS, CASE = "exchange.t_com", "exchange.far.t_com", "ranks", "case"
 

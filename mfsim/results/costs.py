@@ -9,7 +9,7 @@ import numpy as np
 
 from mfsim.errors import InputError, nearest
 from mfsim.exchange.routes import BRANCHES, READ_BY_ALL, SWAPPED_SUMS
-from mfsim.results.numbers import duration, rounded
+from mfsim.results.text.numbers import duration, rounded
 
 MEASURED = "measured"
 

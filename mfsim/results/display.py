@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from mfsim.results.numbers import NONE, amount, counted, duration, percent, rounded
-from mfsim.results.points import MISSING
+from mfsim.results.analysis.points import MISSING
+from mfsim.results.text.numbers import NONE, amount, counted, duration, percent, rounded
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from mfsim.results.files import read_unchanged
-from mfsim.results.hdf5 import opening, read_run
+from mfsim.results.files.outputs import read_unchanged
+from mfsim.results.storage.hdf5 import opening, read_run
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep
 

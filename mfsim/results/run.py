@@ -9,7 +9,7 @@ import numpy as np
 
 from mfsim.network.computed import Computed
 from mfsim.results.display import Summarised, data_frame, run_html
-from mfsim.results.stored import StoredArray
+from mfsim.results.files.stored_arrays import StoredArray
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -11,19 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mfsim.errors import InputError
-from mfsim.results.added import AddedColumn
-from mfsim.results.candidates import Comparison
-from mfsim.results.costs import PRESETS, Wire, preset
-from mfsim.results.display import data_frame, sweep_html
-from mfsim.results.ensemble import pooled_outline, pooled_record
-from mfsim.results.files import claim
-from mfsim.results.hdf5 import (
-    opening,
-    read_array,
-)
-from mfsim.results.points import MISSING, Outline, Record
-from mfsim.results.run import Run
-from mfsim.results.table import (
+from mfsim.results.added_columns import AddedColumn
+from mfsim.results.analysis.candidates import Comparison
+from mfsim.results.analysis.ensemble import pooled_outline, pooled_record
+from mfsim.results.analysis.points import MISSING, Outline, Record
+from mfsim.results.analysis.table import (
     Row,
     as_table,
     bounded,
@@ -33,8 +25,16 @@ from mfsim.results.table import (
     with_predictions,
     write_csv,
 )
-from mfsim.results.unsplit import with_targets
-from mfsim.results.verdict import Recommendation
+from mfsim.results.analysis.unsplit import with_targets
+from mfsim.results.analysis.verdict import Recommendation
+from mfsim.results.costs import PRESETS, Wire, preset
+from mfsim.results.display import data_frame, sweep_html
+from mfsim.results.files.outputs import claim
+from mfsim.results.run import Run
+from mfsim.results.storage.hdf5 import (
+    opening,
+    read_array,
+)
 
 if TYPE_CHECKING:
     from pandas import DataFrame

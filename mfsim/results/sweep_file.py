@@ -12,9 +12,14 @@ import h5py
 
 from mfsim.errors import InputError
 from mfsim.migrations import converted_outline
+from mfsim.results.analysis.points import Outline, Record
+from mfsim.results.analysis.table import (
+    with_bytes,
+)
 from mfsim.results.costs import Wire
-from mfsim.results.dimensions import name_sweep_dimensions
-from mfsim.results.hdf5 import (
+from mfsim.results.run import Arrays, Run
+from mfsim.results.storage.dimensions import name_sweep_dimensions
+from mfsim.results.storage.hdf5 import (
     creating,
     opening,
     read_array,
@@ -24,13 +29,8 @@ from mfsim.results.hdf5 import (
     write_documents,
     write_run,
 )
-from mfsim.results.points import Outline, Record
-from mfsim.results.run import Arrays, Run
-from mfsim.results.spool import PointSpool
+from mfsim.results.storage.spool import PointSpool
 from mfsim.results.sweep import Sweep, by_file
-from mfsim.results.table import (
-    with_bytes,
-)
 from mfsim.version import __version__
 
 

@@ -16,10 +16,10 @@ from mfsim.formats.graph import QuadraticModel
 from mfsim.formats.models import in_fixed_order, refuse_other_models
 from mfsim.lanes import compiling_seconds
 from mfsim.progress import shown_in_notebooks
+from mfsim.results.analysis.statistics import wilson_interval
 from mfsim.results.display import solution_html
-from mfsim.results.files import atomically, refuse_to_overwrite, reserved
-from mfsim.results.numbers import amount, counted
-from mfsim.results.statistics import wilson_interval
+from mfsim.results.files.outputs import atomically, refuse_to_overwrite, reserved
+from mfsim.results.text.numbers import amount, counted
 from mfsim.solver.search import Limits, RankSearch, SearchProgress, Tally, best_distinct
 from mfsim.solver.starts import NamedAnswer, starting_answer
 from mfsim.solver.strategy import STRATEGIES, strategy_for

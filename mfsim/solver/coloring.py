@@ -8,7 +8,7 @@ from scipy import sparse
 from mfsim.problems import Instance
 from mfsim.problems.coloring import Coloring, pattern, potts_network
 from mfsim.problems.cuts import Edges
-from mfsim.results.numbers import counted
+from mfsim.results.text.numbers import counted
 from mfsim.solver.cores import CoreDecomposition
 from mfsim.solver.enumeration import in_order_of_appearance, labellings
 from mfsim.solver.multilevel import trials_for

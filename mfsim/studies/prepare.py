@@ -10,7 +10,7 @@ from mfsim.exchange.layout import assign_modules, check_count, metis_parts, site
 from mfsim.formats.parsed import parsing_once
 from mfsim.network import Network
 from mfsim.problems import Instance
-from mfsim.results.hdf5 import opening, read_array
+from mfsim.results.storage.hdf5 import opening, read_array
 from mfsim.studies.clusters import potts_clusters
 from mfsim.studies.matching import with_labels_matched
 from mfsim.studies.settle import settled_job

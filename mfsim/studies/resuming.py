@@ -10,7 +10,7 @@ from mfsim.errors import InputError
 from mfsim.lanes.dependencies import users_code_digest
 from mfsim.migrations import changes_since
 from mfsim.results.run import Run
-from mfsim.results.values import flattened
+from mfsim.results.text.values import flattened
 
 _MAY_GROW = "run.trials", "run.t_max"
 _MAY_CHANGE = "output.checkpoint_every", "exchange.stagger", "exchange.transport"

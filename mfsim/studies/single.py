@@ -17,10 +17,10 @@ from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
 from mfsim.memory import refusing_excess
 from mfsim.progress import counting, shown_in_notebooks
-from mfsim.results.files import is_same_file, refuse_to_overwrite, reserved, tidied_after
-from mfsim.results.hdf5 import opening, read_run
+from mfsim.results.files.outputs import is_same_file, refuse_to_overwrite, reserved, tidied_after
 from mfsim.results.loading import load
 from mfsim.results.run import Run
+from mfsim.results.storage.hdf5 import opening, read_run
 from mfsim.settings import locate
 from mfsim.studies.first_sample import FirstSample
 from mfsim.studies.prepare import prepare

@@ -10,8 +10,8 @@ from scipy import sparse
 from mfsim.config import Config, Source, read_tables
 from mfsim.memory import require_memory
 from mfsim.network import Network
-from mfsim.network.gains import Gains
 from mfsim.network.term import Matrix, Term
+from mfsim.network.terms.gains import Gains
 from mfsim.streams import InputWarning
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group

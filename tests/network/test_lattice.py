@@ -8,7 +8,7 @@ from scipy import stats
 
 import mfsim
 from mfsim.config import Config
-from mfsim.network.lattice import Lattice
+from mfsim.network.terms.lattice import Lattice
 from mfsim.studies.prepare import prepare
 from mfsim.transport import Group
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.network import dense
-from mfsim.network.packed import SignCounts, SubsetSums
+from mfsim.network.operators.packed import SignCounts, SubsetSums
+from mfsim.network.terms import dense
 from tests import oracle
 
 

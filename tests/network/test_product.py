@@ -11,7 +11,7 @@ from mfsim.engine.tables.local_network import LocalNetwork
 from mfsim.engine.tables.tiling import Tiling
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.network import Network, Outputs
-from mfsim.network.product import Product
+from mfsim.network.terms.product import Product
 from mfsim.problems import Instance, Verdict
 from mfsim.studies.prepare import prepare
 from mfsim.studies.single import simulate

@@ -15,9 +15,9 @@ from mfsim.exchange.decomposition import Decomposition
 from mfsim.network import Groups
 from mfsim.network.computed import Computed
 from mfsim.network.layouts import Blocks, Boxes, Listed
-from mfsim.network.lines import Lines
 from mfsim.network.rows import RowIndex
 from mfsim.network.scales import Scales, Spectrum
+from mfsim.network.terms.lines import Lines
 from mfsim.studies.prepare import prepare
 from mfsim.studies.timing.profile import NullGroup
 from mfsim.transport import Group

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import mfsim
-from mfsim.network.weight_lists import Entries, narrowed, on_diagonals
+from mfsim.network.operators.weight_lists import Entries, narrowed, on_diagonals
 from tests import oracle
 from tests.support import EXACT
 

@@ -29,8 +29,8 @@ def in_one_folder(tmp_path, monkeypatch, in_scratch_folder):
     monkeypatch.chdir(world().broadcast(tmp_path))
     for limit in "wide_columns._SLAB", "checkpoint.IN_PARTS_FROM", "run_results._IN_MEMORY":
         monkeypatch.setattr(f"mfsim.engine.recording.{limit}", 50)
-    monkeypatch.setattr("mfsim.results.hdf5._LOADED_UP_TO", 50)
-    monkeypatch.setattr("mfsim.results.hdf5._SLAB", 50)
+    monkeypatch.setattr("mfsim.results.storage.hdf5._LOADED_UP_TO", 50)
+    monkeypatch.setattr("mfsim.results.storage.hdf5._SLAB", 50)
 
 
 def interrupt(settings):

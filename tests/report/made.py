@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 
 from mfsim.report.look import blank, style
+from mfsim.results.analysis.points import Outline, Record, Timing
+from mfsim.results.analysis.statistics import wilson_interval
 from mfsim.results.costs import Prediction
-from mfsim.results.points import Outline, Record, Timing
 from mfsim.results.run import Arrays
-from mfsim.results.statistics import wilson_interval
 from mfsim.results.sweep import Sweep
 
 T_COM = "exchange.t_com"

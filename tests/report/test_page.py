@@ -15,9 +15,9 @@ import mfsim
 from mfsim import report
 from mfsim.report.lettering import typeset
 from mfsim.report.reading import section_of
-from mfsim.results.numbers import duration, percent
-from mfsim.results.points import Record
+from mfsim.results.analysis.points import Record
 from mfsim.results.run import Arrays
+from mfsim.results.text.numbers import duration, percent
 from tests.report.made import record, sweep, timed
 from tests.support import mfsim_cli
 

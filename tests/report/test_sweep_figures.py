@@ -8,8 +8,8 @@ from matplotlib.colors import to_hex
 from mfsim import InputError, report
 from mfsim.report.look import PINK, RED
 from mfsim.report.sweep_section import sweep_section
-from mfsim.results.points import Record, Timing
-from mfsim.results.statistics import wilson_interval
+from mfsim.results.analysis.points import Record, Timing
+from mfsim.results.analysis.statistics import wilson_interval
 from tests.report.made import T_COM, laid_out, legend_of, record, sweep, timed
 
 ALPHA = "dynamics.alpha"

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.results.files import atomically
-from mfsim.results.hdf5 import creating, opening, read_arrays, write_arrays
+from mfsim.results.files.outputs import atomically
+from mfsim.results.storage.hdf5 import creating, opening, read_arrays, write_arrays
 from tests.support import assert_identical, command, mfsim_cli
 
 BOARD = {"problem": {"kind": "queens"}, "run": {"t_max": 2}}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.results import hdf5
-from mfsim.results.stored import StoredArray
+from mfsim.results.files.stored_arrays import StoredArray
+from mfsim.results.storage import hdf5
 
 BOARD = {"problem": {"kind": "queens"}, "modules": {"count": 2}, "run": {"trials": 16, "t_max": 20}}
 MARKUP = "<img src=x onerror=alert(1)> & co"

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import mfsim
-from mfsim.results import locks
-from mfsim.results.files import atomically, reserved
+from mfsim.results.files import locks
+from mfsim.results.files.outputs import atomically, reserved
 from tests.support import assert_identical
 
 BOARD = {"problem": {"kind": "queens"}, "run": {"t_max": 2}}

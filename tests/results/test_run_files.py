@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse, stats
 
 import mfsim
-from mfsim.results.files import atomically
-from mfsim.results.statistics import wilson_interval
+from mfsim.results.analysis.statistics import wilson_interval
+from mfsim.results.files.outputs import atomically
 from tests.support import assert_identical
 
 BOARD = {"problem": {"kind": "queens"}, "run": {"t_max": 5}}
@@ -73,7 +73,7 @@ def test_a_long_solution_stays_out_of_the_summary_and_in_the_file_until_it_is_us
     }
     expected = mfsim.run(settings)
     monkeypatch.setattr("mfsim.engine.recording.summary.LONGEST_LISTED", 1000)
-    monkeypatch.setattr("mfsim.results.hdf5._LOADED_UP_TO", 1000)
+    monkeypatch.setattr("mfsim.results.storage.hdf5._LOADED_UP_TO", 1000)
     run = mfsim.run(settings, out="run.h5")
     with h5py.File("run.h5") as file:
         assert file["network/module"].id.get_storage_size() < 2000

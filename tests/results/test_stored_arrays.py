@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import mfsim
-from mfsim.results.hdf5 import opening, read_run
-from mfsim.results.stored import StoredArray
+from mfsim.results.files.stored_arrays import StoredArray
+from mfsim.results.storage.hdf5 import opening, read_run
 
 BOARD = {"problem": {"kind": "queens"}, "run": {"trials": 600, "t_max": 1}, "output": {"final_state": True}}
 READERS = 4
@@ -23,8 +23,8 @@ READERS = 4
 @pytest.fixture
 def own_x(monkeypatch):
     """The outputs in run.h5. The file other.h5 has the same layout and other values."""
-    monkeypatch.setattr("mfsim.results.hdf5._LOADED_UP_TO", 100_000)
-    monkeypatch.setattr("mfsim.results.hdf5._CHUNK", 1024)
+    monkeypatch.setattr("mfsim.results.storage.hdf5._LOADED_UP_TO", 100_000)
+    monkeypatch.setattr("mfsim.results.storage.hdf5._CHUNK", 1024)
     mfsim.run(BOARD, out="run.h5")
     mfsim.run(BOARD, {"run.seed": 99}, out="other.h5")
     with h5py.File("run.h5") as file:
@@ -121,7 +121,7 @@ def test_a_file_that_is_replaced_while_it_loads_gives_one_run(own_x):
 
 
 def test_a_change_is_noticed_in_a_file_without_checksums(monkeypatch):
-    monkeypatch.setattr("mfsim.results.hdf5._LOADED_UP_TO", 0)
+    monkeypatch.setattr("mfsim.results.storage.hdf5._LOADED_UP_TO", 0)
     shutil.copyfile(Path(__file__).parent / "format_1" / "run.h5", "old.h5")
     run = mfsim.load("old.h5")
     with h5py.File("old.h5", "r+") as file:

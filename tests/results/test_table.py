@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from mfsim.results.points import DONE, Outline, Record, Timing
-from mfsim.results.statistics import mean_interval, wilson_interval
+from mfsim.results.analysis.points import DONE, Outline, Record, Timing
+from mfsim.results.analysis.statistics import mean_interval, wilson_interval
 from mfsim.results.sweep import Sweep
 
 

@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mfsim.results.analysis.points import DONE, Outline, Record, Timing
+from mfsim.results.analysis.statistics import difference, pooled_mean, wilson_interval
 from mfsim.results.costs import Prediction
-from mfsim.results.points import DONE, Outline, Record, Timing
-from mfsim.results.statistics import difference, pooled_mean, wilson_interval
 from mfsim.results.sweep import Sweep
 
 T_COM, SEED = "exchange.t_com", "problem.seed"

@@ -9,8 +9,8 @@ import pytest
 
 import mfsim
 from mfsim.config import Config, read_tables
+from mfsim.results.analysis.verdict import choose
 from mfsim.results.costs import Prediction, Wire
-from mfsim.results.verdict import choose
 from mfsim.studies.advice import search
 from mfsim.studies.advice.options import Division, Option
 from tests.support import mfsim_json, random_network

@@ -10,8 +10,8 @@ import pytest
 import mfsim
 from mfsim.config import read_tables
 from mfsim.report import reading
-from mfsim.results import files
-from mfsim.results.spool import PointSpool
+from mfsim.results.files import outputs
+from mfsim.results.storage.spool import PointSpool
 from mfsim.studies import slurm
 from mfsim.studies.sweeping import merge, open_output, plan_sweep, run_point
 from mfsim.studies.sweeping.rounds import new_round
@@ -73,7 +73,7 @@ def test_no_point_runs_on_a_changed_input_that_has_been_put_right_since():
 
 def test_a_file_that_force_fails_to_replace_keeps_its_spooled_points(monkeypatch):
     spooled(0)
-    monkeypatch.setattr(files, "_sync", refuse_to_sync)
+    monkeypatch.setattr(outputs, "_sync", refuse_to_sync)
     with pytest.raises(mfsim.InputError, match="No space"):
         mfsim.sweep(BASE, sweep=SEEDS, out=OUT, force=True)
     assert mfsim.load(OUT).table["status"].tolist() == ["done", "missing"]
@@ -100,7 +100,7 @@ def test_points_are_not_merged_into_another_sweep_that_was_copied_over_the_file(
 def test_a_sweep_without_a_file_returns_its_points_although_they_cannot_be_merged(monkeypatch):
     def fill_the_disk(progress):
         if progress[0] == progress[1]:
-            monkeypatch.setattr(files, "_sync", refuse_to_sync)
+            monkeypatch.setattr(outputs, "_sync", refuse_to_sync)
 
     sweep = mfsim.sweep(BASE, sweep=SEEDS, progress=fill_the_disk)
     assert_identical(sweep[0], mfsim.run(BASE))

@@ -18,7 +18,7 @@ import mfsim
 from mfsim import report
 from mfsim.config import read_tables
 from mfsim.report.series import chosen
-from mfsim.results.spool import PointSpool
+from mfsim.results.storage.spool import PointSpool
 from mfsim.studies.sweeping import merge, open_output, plan_sweep, run_point
 from mfsim.transport import Group, launch_command
 from mfsim.transport.signals import StopRequest

@@ -12,9 +12,9 @@ from mfsim.errors import InputError
 from mfsim.network import Network
 from mfsim.problems import Instance
 from mfsim.problems.inputs import NamedVariables
-from mfsim.results.hdf5 import opening, read_run
-from mfsim.results.numbers import counted
 from mfsim.results.run import Run
+from mfsim.results.storage.hdf5 import opening, read_run
+from mfsim.results.text.numbers import counted
 
 STATE = "state_"  # before the names of the columns of the trials that hold it
 _NO_MATTER = "stagger", "transport", "target", "normalize"

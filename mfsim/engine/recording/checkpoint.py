@@ -20,7 +20,7 @@ from mfsim.engine.observing.trials import TrialRecords
 from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.errors import InputError
 from mfsim.network.computed import slabs
-from mfsim.results.hdf5 import creating, new_dataset, opening, read_arrays, write_arrays
+from mfsim.results.storage.hdf5 import creating, new_dataset, opening, read_arrays, write_arrays
 from mfsim.transport import Group
 
 IN_PARTS_FROM = 2**26  # bytes

@@ -12,10 +12,10 @@ from mfsim.engine.observing.trials import READINGS
 from mfsim.engine.recording.team_results import EndedTrials, Samples
 from mfsim.engine.recording.wide_columns import Block
 from mfsim.memory import require_memory
-from mfsim.results.files import writing
-from mfsim.results.hdf5 import copy_rows
+from mfsim.results.files.outputs import writing
+from mfsim.results.files.scratch import ScratchTable
 from mfsim.results.run import STATUSES, UNFINISHED, Arrays, Run
-from mfsim.results.scratch import ScratchTable
+from mfsim.results.storage.hdf5 import copy_rows
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
 

@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from mfsim.config.files import InputWatch
-from mfsim.results.files import Reservation
+from mfsim.results.files.outputs import Reservation
 from mfsim.transport.signals import StopRequest
 from mfsim.version import __version__
 

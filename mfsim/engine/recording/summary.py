@@ -7,9 +7,9 @@ import numpy as np
 from mfsim.engine.job.clock import takes_turns
 from mfsim.engine.job.job import Job
 from mfsim.engine.links.traffic import publications
-from mfsim.results.numbers import counted
+from mfsim.results.analysis.statistics import wilson_interval
 from mfsim.results.run import DIVERGED, LONGEST_LISTED, STATUSES, UNFINISHED
-from mfsim.results.statistics import wilson_interval
+from mfsim.results.text.numbers import counted
 
 _MANY_DELAYED_SITES = 1000  # from about this many in a module, the cuts of bisections worsen
 _WORTH_A_REMARK = 0.25  # of the finished trials

@@ -20,10 +20,10 @@ from mfsim.engine.recording.session import Session
 from mfsim.engine.recording.summary import summarise
 from mfsim.engine.recording.team_results import EndedTrials, TeamResults
 from mfsim.lanes import fuses_multiply_add, instruction_set
-from mfsim.results.dimensions import name_run_dimensions
-from mfsim.results.files import Reservation, claim, reserved
-from mfsim.results.hdf5 import creating, write_arrays, write_run
+from mfsim.results.files.outputs import Reservation, claim, reserved
 from mfsim.results.run import Arrays, Run
+from mfsim.results.storage.dimensions import name_run_dimensions
+from mfsim.results.storage.hdf5 import creating, write_arrays, write_run
 from mfsim.transport import Group
 from mfsim.transport.site import as_ranges, own_cores
 from mfsim.version import __version__

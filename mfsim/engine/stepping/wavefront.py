@@ -16,7 +16,7 @@ from mfsim.engine.tables.local_network import LocalNetwork
 from mfsim.engine.tables.module_rows import RowRange
 from mfsim.engine.tables.state import State
 from mfsim.lanes import Table, kernel
-from mfsim.network.weight_lists import reads
+from mfsim.network.operators.weight_lists import reads
 
 _BLOCK_BYTES = 2**15  # of outputs, each of which comes with about three other numbers
 _CACHE_BYTES = 2**21  # likewise, for all the steps that are under way

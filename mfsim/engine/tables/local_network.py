@@ -15,7 +15,7 @@ from mfsim.exchange.placement import place
 from mfsim.lanes import Rows, Span, aligned_rows
 from mfsim.network import Network, Outputs, Share
 from mfsim.network.layouts import Layout
-from mfsim.network.outputs import ForEachOutput, OneOutput, split_for_each, with_rows_for_each
+from mfsim.network.operators.outputs import ForEachOutput, OneOutput, split_for_each, with_rows_for_each
 from mfsim.network.stretches import Stretches
 from mfsim.network.term import Operator, summed
 from mfsim.transport import Group

@@ -11,7 +11,7 @@ from mfsim.exchange.decomposition import Decomposition
 from mfsim.lanes import CACHE_LINE, panel_height, register_bytes
 from mfsim.memory import require_memory
 from mfsim.network import Dense, Outputs
-from mfsim.network.dense import Explicit
+from mfsim.network.terms.dense import Explicit
 from mfsim.transport import Group
 
 _BATCH_VALUES = 2**21  # neurons × trials in a batch: enough to hide the cost of a check, few enough to stay in cache

@@ -10,8 +10,8 @@ from mfsim.config import Config, Source, Tables, read_tables
 from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
 from mfsim.progress import counting, shown_in_notebooks
+from mfsim.results.analysis.verdict_text import Wording
 from mfsim.results.costs import Wire, preset
-from mfsim.results.verdict_text import Wording
 from mfsim.studies.advice.options import CONFIDENCE, Option
 from mfsim.studies.advice.result import Advice
 from mfsim.studies.advice.search import OptionSearch

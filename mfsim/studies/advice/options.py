@@ -11,11 +11,11 @@ from mfsim.config.sections import Exchange
 from mfsim.engine.job.clock import takes_turns
 from mfsim.engine.job.job import Job
 from mfsim.engine.tables.tiling import Tiling
+from mfsim.results.analysis.statistics import Bounded, mean_interval, wilson_interval
+from mfsim.results.analysis.unsplit import Staleness
+from mfsim.results.analysis.verdict import MODEL_ERROR, Candidate, Quality, predicted_cost
 from mfsim.results.costs import Prediction
-from mfsim.results.statistics import Bounded, mean_interval, wilson_interval
 from mfsim.results.sweep import finite
-from mfsim.results.unsplit import Staleness
-from mfsim.results.verdict import MODEL_ERROR, Candidate, Quality, predicted_cost
 
 CONFIDENCE = 0.99  # wide, since advice is the best of many estimates
 

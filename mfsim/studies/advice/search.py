@@ -19,11 +19,11 @@ from mfsim.engine.job.job import Job
 from mfsim.engine.recording.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.errors import InputError, Interrupted
+from mfsim.results.analysis.unsplit import target_of
+from mfsim.results.analysis.verdict import Candidate, Recommendation, choose, recommend
 from mfsim.results.costs import Wire
 from mfsim.results.loading import load
 from mfsim.results.run import Arrays, Run
-from mfsim.results.unsplit import target_of
-from mfsim.results.verdict import Candidate, Recommendation, choose, recommend
 from mfsim.studies.advice.options import (
     Division,
     Option,

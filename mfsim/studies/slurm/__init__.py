@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from mfsim.errors import InputError
-from mfsim.results.files import atomically, reserved
+from mfsim.results.files.outputs import atomically, reserved
 from mfsim.results.sweep import Sweep
 from mfsim.studies.slurm import commands
 from mfsim.studies.slurm.arrays import Array, arrays_of, by_placement

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from mfsim.errors import Interrupted
-from mfsim.results.files import writing
-from mfsim.results.points import FAILED, Record
-from mfsim.results.spool import PointResult, PointSpool
+from mfsim.results.analysis.points import FAILED, Record
+from mfsim.results.files.outputs import writing
+from mfsim.results.storage.spool import PointResult, PointSpool
 from mfsim.studies.slurm.commands import requeue_this_task
 from mfsim.studies.slurm_queue import folder_of
 from mfsim.studies.sweeping import Point, merge, run_point

@@ -10,10 +10,10 @@ from mfsim.config.collective import read_together
 from mfsim.errors import InputError, Interrupted
 from mfsim.memory import require_memory
 from mfsim.progress import counting, shown_in_notebooks
-from mfsim.results.files import CannotWrite, Reservation, refuse_to_overwrite, reserved
+from mfsim.results.analysis.points import MISSING
+from mfsim.results.files.outputs import CannotWrite, Reservation, refuse_to_overwrite, reserved
 from mfsim.results.loading import load
-from mfsim.results.points import MISSING
-from mfsim.results.spool import PointSpool
+from mfsim.results.storage.spool import PointSpool
 from mfsim.results.sweep import Sweep
 from mfsim.studies.slurm_queue import refuse_while_queued
 from mfsim.studies.sweeping.axes import RANKS_PER_NODE

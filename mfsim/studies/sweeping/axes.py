@@ -11,10 +11,10 @@ from pydantic import Field, model_validator
 
 from mfsim.config import SECTIONS
 from mfsim.errors import InputError, nearest
+from mfsim.results.analysis.points import CASE
+from mfsim.results.analysis.unsplit import shapes_split
 from mfsim.results.costs import Wire
-from mfsim.results.points import CASE
-from mfsim.results.unsplit import shapes_split
-from mfsim.results.values import flattened
+from mfsim.results.text.values import flattened
 from mfsim.settings import Section
 
 MOST_POINTS = 100_000

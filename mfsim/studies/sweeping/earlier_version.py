@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Self
 
 from mfsim.config import Tables, plain
 from mfsim.migrations import changes_since
-from mfsim.results.hdf5 import opening, read_run
-from mfsim.results.spool import PointSpool
+from mfsim.results.storage.hdf5 import opening, read_run
+from mfsim.results.storage.spool import PointSpool
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep
-from mfsim.results.values import flattened
+from mfsim.results.text.values import flattened
 from mfsim.studies.first_sample import FirstSample
 from mfsim.studies.resuming import as_begun, settings_of, with_old_meaning
 from mfsim.studies.sweeping.axes import is_open

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from mfsim.config import Tables, plain
-from mfsim.results.points import Outline
-from mfsim.results.values import describe, distinct, flattened, listed
+from mfsim.results.analysis.points import Outline
+from mfsim.results.text.values import describe, distinct, flattened, listed
 from mfsim.studies.sweeping.axes import Grid, is_open
 
 _MOST_GROUPS, _MOST_NAMED = 2, 4  # of coinciding points that a note spells out, and of the points in each

@@ -17,8 +17,8 @@ from mfsim.engine.tables.tiling import Tiling, rank_memory
 from mfsim.errors import InputError
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.problems import Instance
-from mfsim.results.points import Outline
-from mfsim.results.values import describe, flattened
+from mfsim.results.analysis.points import Outline
+from mfsim.results.text.values import describe, flattened
 from mfsim.studies.prepare import build, prepare
 from mfsim.studies.sweeping.axes import RANKS_PER_NODE, Grid, TimingSettings, is_open
 from mfsim.studies.sweeping.earlier_version import OldPoint, OldSweep

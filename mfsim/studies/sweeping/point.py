@@ -13,12 +13,12 @@ from mfsim.engine.recording.session import Session
 from mfsim.engine.simulation import Simulation
 from mfsim.engine.tables.tiling import Tiling
 from mfsim.errors import InputError, Interrupted
-from mfsim.results.files import CannotWrite
-from mfsim.results.hdf5 import Damaged
-from mfsim.results.points import DIVERGED, DONE, FAILED, Record
+from mfsim.results.analysis.points import DIVERGED, DONE, FAILED, Record
+from mfsim.results.analysis.statistics import mean_interval
+from mfsim.results.files.outputs import CannotWrite
 from mfsim.results.run import Run
-from mfsim.results.spool import PointResult, PointSpool
-from mfsim.results.statistics import mean_interval
+from mfsim.results.storage.hdf5 import Damaged
+from mfsim.results.storage.spool import PointResult, PointSpool
 from mfsim.studies.sweeping.planning import JobBuilder, Point, identify
 from mfsim.studies.timing import Site, first_ranks, measure_wire, profile_rank, time_job
 from mfsim.transport import Group

@@ -9,8 +9,8 @@ from pathlib import Path
 from time import monotonic
 
 from mfsim.errors import Interrupted
-from mfsim.results.files import writing
-from mfsim.results.spool import PointResult, PointSpool
+from mfsim.results.files.outputs import writing
+from mfsim.results.storage.spool import PointResult, PointSpool
 from mfsim.studies.sweeping.planning import JobBuilder, Point
 from mfsim.studies.sweeping.point import attempt
 from mfsim.transport import Group, world

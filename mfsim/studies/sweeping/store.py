@@ -5,14 +5,14 @@ from pathlib import Path
 from mfsim.config import Config
 from mfsim.config.files import input_files
 from mfsim.errors import InputError
-from mfsim.results.files import claim, read_unchanged, refuse_to_overwrite
-from mfsim.results.hdf5 import Damaged, opening
-from mfsim.results.points import Record
+from mfsim.results.analysis.points import Record
+from mfsim.results.files.outputs import claim, read_unchanged, refuse_to_overwrite
 from mfsim.results.run import Run
-from mfsim.results.spool import PointSpool
+from mfsim.results.storage.hdf5 import Damaged, opening
+from mfsim.results.storage.spool import PointSpool
 from mfsim.results.sweep import Sweep
 from mfsim.results.sweep_file import read_sweep, write_sweep
-from mfsim.results.values import describe
+from mfsim.results.text.values import describe
 from mfsim.studies.sweeping.planning import SweepPlan
 
 

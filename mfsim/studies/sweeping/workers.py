@@ -13,8 +13,8 @@ from typing import Any
 
 from mfsim.errors import InputError, Interrupted
 from mfsim.memory import available_memory
-from mfsim.results.points import FAILED, Record
-from mfsim.results.spool import PointResult
+from mfsim.results.analysis.points import FAILED, Record
+from mfsim.results.storage.spool import PointResult
 from mfsim.studies.sweeping.planning import Point
 from mfsim.studies.sweeping.rounds import Round, by_ranks, new_round, stop_if_asked
 from mfsim.studies.timing import first_ranks

@@ -16,7 +16,7 @@ from mfsim.engine.tables.tiling import Tiling
 from mfsim.engine.team import Team
 from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.schedule import NEVER
-from mfsim.results.points import Timing
+from mfsim.results.analysis.points import Timing
 from mfsim.transport import Group
 from mfsim.transport.site import Site
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
 
-from mfsim.results.hdf5 import Damaged, creating, opening, write_documents, write_run
-from mfsim.results.points import Record
+from mfsim.results.analysis.points import Record
 from mfsim.results.run import Run
+from mfsim.results.storage.hdf5 import Damaged, creating, opening, write_documents, write_run
 
 
 class PointResult(NamedTuple):

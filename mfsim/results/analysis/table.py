@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from mfsim.results.analysis.points import Outline, Record
+from mfsim.results.analysis.statistics import Bounded, bounded_time_to_solution
 from mfsim.results.costs import Wire
-from mfsim.results.files import atomically
-from mfsim.results.points import Outline, Record
-from mfsim.results.statistics import Bounded, bounded_time_to_solution
-from mfsim.results.values import as_text
+from mfsim.results.files.outputs import atomically
+from mfsim.results.text.values import as_text
 
 Row = dict[str, Any]
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mfsim.results.numbers import LINK, amount, counted, duration, link_words, percent, rounded
-from mfsim.results.values import describe, listed, to_width
-from mfsim.results.verdict import Candidate, Limit, Recommendation
+from mfsim.results.analysis.verdict import Candidate, Limit, Recommendation
+from mfsim.results.text.numbers import LINK, amount, counted, duration, link_words, percent, rounded
+from mfsim.results.text.values import describe, listed, to_width
 
 _MOST_NAMED = 4  # ties, or other limits
 _HIDDEN_LOSS = 0.1  # of success, past which "keeps the quality" needs a warning

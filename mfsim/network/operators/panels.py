@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mfsim.lanes import Index, Lanes, Rows, Table, aligned_rows, multiply_panel, panel_height
+from mfsim.network.operators.weight_lists import narrowed
 from mfsim.network.rows import ROW
 from mfsim.network.share import Pool, Share
 from mfsim.network.term import Operator, operator
-from mfsim.network.weight_lists import narrowed
 
 
 @operator

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from mfsim.results.numbers import amount
+from mfsim.results.text.numbers import amount
 
 
 def flattened(table: Mapping[str, Any], depth: float = math.inf) -> Iterator[tuple[str, Any]]:

@@ -10,8 +10,8 @@ import scipy
 from mfsim.lanes import split_mix
 from mfsim.network.computed import ByNeuron, Computed
 from mfsim.network.share import Share
-from mfsim.network.sparse import split_rows
 from mfsim.network.term import Matrix, Operator, Term
+from mfsim.network.terms.sparse import split_rows
 
 Distribution: TypeAlias = Literal["pm1", "normal"] | float  # of weights; a number stands for all alike
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from mfsim.errors import InputError
+from mfsim.results.analysis.statistics import Bounded, mean_interval, pooled_mean, wilson_interval
 from mfsim.results.run import Run
-from mfsim.results.statistics import Bounded, mean_interval, pooled_mean, wilson_interval
 
 _UNKNOWN = (math.nan,) * 3
 

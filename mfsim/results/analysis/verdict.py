@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mfsim.results.statistics import Bounded, bounded_time_to_solution, difference, pooled_mean
-from mfsim.results.unsplit import Staleness, shapes_split
+from mfsim.results.analysis.statistics import Bounded, bounded_time_to_solution, difference, pooled_mean
+from mfsim.results.analysis.unsplit import Staleness, shapes_split
 
 MODEL_ERROR = 0.2  # of a predicted step's time. Two predictions err alike in part, so each is allowed half of it.
 

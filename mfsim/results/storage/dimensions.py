@@ -7,8 +7,8 @@ import h5py
 import numpy as np
 from h5py import h5a, h5d, h5ds, h5g, h5s, h5t
 
-from mfsim.results.hdf5 import write_arrays
 from mfsim.results.run import GROUPS
+from mfsim.results.storage.hdf5 import write_arrays
 
 # By group or by dataset. Any other axis is named after its dataset and its number.
 _AXES = {

@@ -6,10 +6,10 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from mfsim.lanes import Index, Lanes, Table, clip, maximum, minimum, times
-from mfsim.network.groups import Groups
 from mfsim.network.rows import PADDING
 from mfsim.network.share import Share
 from mfsim.network.term import Influence, Nothing, Operator, operator
+from mfsim.network.terms.groups import Groups
 
 
 class Walls(NamedTuple):

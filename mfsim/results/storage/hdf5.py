@@ -17,10 +17,10 @@ import numpy as np
 from mfsim.errors import InputError
 from mfsim.migrations import converted_run
 from mfsim.network.computed import Computed, slabs
-from mfsim.results.files import Reservation, atomically
+from mfsim.results.files.outputs import Reservation, atomically
+from mfsim.results.files.scratch import ScratchTable
+from mfsim.results.files.stored_arrays import StoredArray
 from mfsim.results.run import GROUPS, Arrays, Run
-from mfsim.results.scratch import ScratchTable
-from mfsim.results.stored import StoredArray
 
 FORMAT_VERSION = 3
 

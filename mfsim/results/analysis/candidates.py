@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from mfsim.results.analysis.points import CASE, Outline, Record
+from mfsim.results.analysis.statistics import scaled
+from mfsim.results.analysis.unsplit import Staleness, is_choice, shapes_split
+from mfsim.results.analysis.verdict import Candidate, Quality, Recommendation, predicted_cost, recommend
+from mfsim.results.analysis.verdict_text import Wording
 from mfsim.results.costs import Wire
-from mfsim.results.numbers import counted
-from mfsim.results.points import CASE, Outline, Record
-from mfsim.results.statistics import scaled
-from mfsim.results.unsplit import Staleness, is_choice, shapes_split
-from mfsim.results.values import describe
-from mfsim.results.verdict import Candidate, Quality, Recommendation, predicted_cost, recommend
-from mfsim.results.verdict_text import Wording
+from mfsim.results.text.numbers import counted
+from mfsim.results.text.values import describe
 
 _MOST_PROBLEMS = 6  # that are put into words
 _NEAR, _FAR = "exchange.t_com", "exchange.far.t_com"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from mfsim.network.packed import packed
-from mfsim.network.panels import PanelPlan
+from mfsim.network.operators.packed import packed
+from mfsim.network.operators.panels import PanelPlan
 from mfsim.network.rows import PADDING
 from mfsim.network.share import Share
-from mfsim.network.sparse import Sparse, split_rows
 from mfsim.network.term import Matrix, Nothing, Operator, Term
+from mfsim.network.terms.sparse import Sparse, split_rows
 
 _SLAB_ROWS = 192  # a multiple of every panel height
 _DENSE_FROM = 0.2  # the share of non-zero weights at which a plain matrix is the faster form

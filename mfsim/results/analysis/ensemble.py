@@ -6,9 +6,9 @@ from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from mfsim.results.points import DONE, Outline, Record, Timing
-from mfsim.results.statistics import Bounded, pooled_mean, scaled
-from mfsim.results.values import distinct
+from mfsim.results.analysis.points import DONE, Outline, Record, Timing
+from mfsim.results.analysis.statistics import Bounded, pooled_mean, scaled
+from mfsim.results.text.values import distinct
 
 _AVERAGED = "trials", "bytes_sent", "bytes_sent_far"
 _PER_SOLUTION = "exchanges_per_solution", "bytes_per_solution"

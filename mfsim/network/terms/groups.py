@@ -10,11 +10,11 @@ import scipy
 from mfsim.lanes import Index, Lanes, Table, times
 from mfsim.network.computed import ByNeuron, Computed, slabs
 from mfsim.network.layouts import Layout
-from mfsim.network.members import members_of
+from mfsim.network.operators.members import members_of
+from mfsim.network.operators.weight_lists import Entries, WeightList
 from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import PartialSums, Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
-from mfsim.network.weight_lists import Entries, WeightList
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,10 @@ import numpy as np
 import scipy
 
 from mfsim.network.computed import ByNeuron, Computed, slabs
+from mfsim.network.operators.weight_lists import Diagonals, Entries, WeightList, on_diagonals
 from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, summed
-from mfsim.network.weight_lists import Diagonals, Entries, WeightList, on_diagonals
 
 _SLAB = 2**17  # weights handled at a time, so that splitting takes little more memory than its result
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mfsim.lanes import Index, Lanes, Table, inline, maximum, where
-from mfsim.network.product import BoardPlan, Product
 from mfsim.network.rows import PADDING
 from mfsim.network.share import Share
 from mfsim.network.term import Influence, Nothing, Operator, operator
+from mfsim.network.terms.product import BoardPlan, Product
 
 _BETTER = 1e-5  # the least gain that counts, well above the rounding between two forms of one tour
 _TINY = 1e-12

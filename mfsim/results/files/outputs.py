@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mfsim.errors import InputError
-from mfsim.results.locks import Lock, is_abandoned
+from mfsim.results.files.locks import Lock, is_abandoned
 
 T = TypeVar("T")
 

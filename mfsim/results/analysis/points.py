@@ -8,9 +8,9 @@ from statistics import median
 from typing import Any, Self
 
 from mfsim.migrations import converted_record
+from mfsim.results.analysis.statistics import Bounded
 from mfsim.results.costs import Wire, Workload
-from mfsim.results.statistics import Bounded
-from mfsim.results.values import flattened
+from mfsim.results.text.values import flattened
 from mfsim.version import __version__
 
 DONE, DIVERGED, FAILED, MISSING = "done", "diverged", "failed", "missing"

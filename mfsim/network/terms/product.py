@@ -8,11 +8,11 @@ import numpy as np
 import scipy
 
 from mfsim.lanes import Index, Lanes, Table
-from mfsim.network.panels import Packed, PanelPlan
+from mfsim.network.operators.panels import Packed, PanelPlan
+from mfsim.network.operators.weight_lists import WeightList
 from mfsim.network.rows import PADDING, ROW
 from mfsim.network.share import Pool, Share
 from mfsim.network.term import Matrix, Nothing, Operator, Term, operator
-from mfsim.network.weight_lists import WeightList
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mfsim.results.points import CASE, DONE, Outline, Record
-from mfsim.results.statistics import wilson_interval
+from mfsim.results.analysis.points import CASE, DONE, Outline, Record
+from mfsim.results.analysis.statistics import wilson_interval
 
 _OF_THE_TASK = "run.seed", "run.initial", "run.input", "device.seed"
 

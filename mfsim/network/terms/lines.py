@@ -9,11 +9,11 @@ import numpy as np
 
 from mfsim.lanes import Index, Lanes, Table, record
 from mfsim.network.computed import Computed
-from mfsim.network.groups import Groups, GroupSums
 from mfsim.network.layouts import Layout
-from mfsim.network.members import sums_of
+from mfsim.network.operators.members import sums_of
 from mfsim.network.share import Share
 from mfsim.network.term import Operator, operator
+from mfsim.network.terms.groups import Groups, GroupSums
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""The ways of multiplying that several kinds of term share."""

@@ -1,0 +1,1 @@
+"""The statistics of runs, and the tables and the verdict of a sweep."""

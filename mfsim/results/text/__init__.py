@@ -1,0 +1,1 @@
+"""Numbers and settings as a reader should see them."""
