@@ -1,7 +1,6 @@
 """Max-cut, QUBO and Ising on a lattice, whose bonds each rank works out for its own sites."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,16 +11,14 @@ from mfsim.network.terms.lattice import Lattice
 from mfsim.problems.base import check_size
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.scoring import Scoring, Sites
-
-if TYPE_CHECKING:
-    from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 
 
 @dataclass(frozen=True, eq=False)
 class LatticeModel:
     """`unary`, which has no pairs of its own, plus weight · pair(v[i], v[j]) for each bond."""
 
-    unary: "Model"
+    unary: Model
     lattice: Lattice
 
     def ising(self) -> tuple[Lattice, ByNeuron]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,9 +9,7 @@ from mfsim.errors import InputError
 from mfsim.network import Dense
 from mfsim.problems.quadratic import quadratic_form
 from mfsim.problems.scoring import Scoring, Sites
-
-if TYPE_CHECKING:
-    from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +33,7 @@ class BothHalves(Dense):
 class MatrixModel:
     """`unary`, which has no pairs of its own, plus share · Σ Q[i, j] pair(v[i], v[j]) over all i ≠ j."""
 
-    unary: "Model"
+    unary: Model
     matrix: np.ndarray
     share: float
 

@@ -8,7 +8,8 @@ from mfsim.formats import Graph
 from mfsim.formats.text import remark
 from mfsim.network.computed import Computed
 from mfsim.problems.graphs import Drawing
-from mfsim.problems.spins import NO_PAIRS, Model, SpinProblem
+from mfsim.problems.spin_model import NO_PAIRS, Model
+from mfsim.problems.spins import SpinProblem
 
 
 def _lists_both_directions(graph: Graph) -> bool:

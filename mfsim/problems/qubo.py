@@ -13,7 +13,8 @@ from mfsim.formats.labels import Labels
 from mfsim.problems.base import Instance, Use
 from mfsim.problems.graphs import Drawing
 from mfsim.problems.inputs import vector_on_demand
-from mfsim.problems.spins import NO_PAIRS, Model, SpinInstance, SpinProblem
+from mfsim.problems.spin_model import NO_PAIRS, Model
+from mfsim.problems.spins import SpinInstance, SpinProblem
 from mfsim.settings import Data
 
 

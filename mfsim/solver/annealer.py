@@ -14,7 +14,7 @@ from mfsim.engine.job.job import Job
 from mfsim.network import Network, Outputs, Sparse
 from mfsim.problems import ScoredByParts
 from mfsim.problems.scoring import Scoring, Sites
-from mfsim.problems.spins import Model, spins_of
+from mfsim.problems.spin_model import Model, spins_of
 from mfsim.solver.chains import Walk, is_walled
 from mfsim.solver.descent import Landscape, descend, graft
 from mfsim.solver.restarts import Restarts

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from mfsim.network.term import Matrix
-from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 
 _PATTERNS = np.array([[1, 1, 1], [1, 1, -1], [1, -1, 1], [1, -1, -1]])  # of three spins, mirror images aside
 _FIRSTS, _SECONDS = [0, 0, 1], [1, 2, 2]

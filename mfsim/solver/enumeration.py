@@ -4,7 +4,7 @@ from math import factorial
 
 import numpy as np
 
-from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 
 MOST_SPINS = 22
 _MOST_ROWS = factorial(9)  # about a tenth of a second's work

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 from mfsim.solver.annealer import Annealer, Anneals, Tuning
 from mfsim.solver.chains import is_walled
 from mfsim.solver.descent import graft

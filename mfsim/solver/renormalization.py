@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 from scipy import sparse
 
-from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 from mfsim.solver.annealer import Annealer, Tuning
 from mfsim.solver.elimination import Elimination
 from mfsim.solver.enumeration import lowest_states

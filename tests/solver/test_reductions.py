@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mfsim
-from mfsim.problems.spins import Model
+from mfsim.problems.spin_model import Model
 from mfsim.solver.elimination import Elimination
 from mfsim.solver.renormalization import contracted
 
