@@ -33,6 +33,10 @@ def word_or_data(value: Any) -> Any:
     return value.lower() if isinstance(value, str) and not Path(value).suffix else locate(value)
 
 
+# Marks a setting that decides only how a run is carried out, as in `Annotated[bool, CHANGES_NO_RESULT]`.
+CHANGES_NO_RESULT = "changes no result"
+
+
 class Section(BaseModel):
     """A table of settings. A field's description is its entry in the manual."""
 
@@ -71,6 +75,11 @@ class Section(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError(_explain(error, name)) from None
+
+    @classmethod
+    def changing_no_result(cls) -> set[str]:
+        """The names of the settings that are marked `CHANGES_NO_RESULT`."""
+        return {name for name, field in cls.model_fields.items() if CHANGES_NO_RESULT in field.metadata}
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> Self:
         """This section, with `defaults` for the settings that the user left out."""

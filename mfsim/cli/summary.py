@@ -8,6 +8,7 @@ from rich.text import Text
 
 from mfsim.cli.common import console
 from mfsim.results.run import Run
+from mfsim.results.schema import RunSummary
 from mfsim.results.text.numbers import counted, percent, rounded, with_link
 
 _LONGEST_SOLUTION = 40  # entries shown
@@ -16,11 +17,12 @@ _LONGEST_SOLUTION = 40  # entries shown
 def print_summary(run: Run) -> None:
     out, summary = console(), run.summary
     out.print(_headline(run), style="bold", soft_wrap=True)
-    solved = summary["problem"] == "queens" and summary["best_objective"] == 0
-    drawn = solved and 2 * len(summary["best_solution"]) + 2 <= out.width and out.encoding.startswith("utf")
-    if drawn:
-        out.print(_board(summary["best_solution"]))
-    print_labelled(_lines(summary, None if drawn else summary["best_solution"]))
+    solution = summary["best_solution"]
+    is_solved_board = summary["problem"] == "queens" and summary["best_objective"] == 0
+    if solution and is_solved_board and 2 * len(solution) + 2 <= out.width and out.encoding.startswith("utf"):
+        out.print(_board(solution))
+        solution = None  # It need not be listed too.
+    print_labelled(_lines(summary, solution))
     for remark in summary.get("remarks", ()):
         print_labelled({"note": remark})
 
@@ -65,23 +67,30 @@ def _board(columns: list[int]) -> Text:
     return board
 
 
-def _traffic(summary: dict[str, Any]) -> str:
+def _traffic(summary: RunSummary) -> str:
     text = f"{counted(summary['exchanges'], 'exchange')}, {filesize.decimal(summary['bytes_sent'])}"
     if far := summary.get("bytes_sent_far"):
         text += f" ({filesize.decimal(far)} between racks)"
     if exchanges := summary.get("exchanges_per_solution"):
-        text += f"; for each solution {rounded(exchanges)} and {filesize.decimal(round(summary['bytes_per_solution']))}"
+        sent = round(summary["bytes_per_solution"] or 0)
+        text += f"; for each solution {rounded(exchanges)} and {filesize.decimal(sent)}"
     return text
 
 
-def _lines(summary: dict[str, Any], solution: list[float] | None) -> dict[str, Any]:
+def _success(summary: RunSummary) -> str | None:
+    rate, interval = summary["success_rate"], summary["success_ci"]
+    if rate is None or interval is None:
+        return None
+    return f"{percent(rate)} (95% interval {percent(interval[0])} to {percent(interval[1])})"
+
+
+def _lines(summary: RunSummary, solution: list[float] | None) -> dict[str, Any]:
     seconds, statuses, best = summary["seconds"], summary["statuses"], summary["best_objective"]
-    rates = summary["success_ci"] and map(percent, (summary["success_rate"], *summary["success_ci"]))
     unanswered = None if statuses.keys() & {"diverged", "unfinished"} else "no trial showed a valid answer"
     parts = ", ".join(f"{name} {seconds[name]:.2f}" for name in ("setup", "compute", "exchange"))
     steps = summary["neuron_steps"]
     return {
-        "success": rates and "{} (95% interval {} to {})".format(*rates),
+        "success": _success(summary),
         "trials": ", ".join(f"{count:,} {status}" for status, count in statuses.items()),
         "diverged": summary["divergence"],
         "best": unanswered if best is None else f"{summary['objective_name']} {best:,.15g}",

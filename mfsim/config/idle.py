@@ -10,14 +10,14 @@ from mfsim.dynamics.parameter import Spread
 from mfsim.network import Outputs
 from mfsim.settings import Section
 
-_CHANGE_NO_RESULT = "stagger", "transport"
-
 
 def remarks_on_idle_settings(config: Config, outputs: Outputs) -> Iterator[str]:
     """A sentence for each. The config has no setting left open, and its neurons have these `outputs`."""
     modules = config.modules.count or 1
     per_rack = config.modules.per_rack
-    links = [f"exchange.{name}" for name in _changed(config.exchange) if name not in _CHANGE_NO_RESULT]
+    links = [
+        f"exchange.{name}" for name in _changed(config.exchange) if name not in config.exchange.changing_no_result()
+    ]
     if modules == 1 and links:
         yield f"The network is one module, so nothing depends on {', '.join(links)}. Set modules.count."
     elif per_rack and per_rack >= modules and config.exchange.far and _changed(config.exchange.far):
@@ -44,4 +44,5 @@ def _changed(section: Section) -> list[str]:
 
 
 def _differs(value: object, default: object) -> bool:
+    """A setting whose default is None may hold an array, for which `!=` gives no single answer."""
     return value is not None if default is None else value != default

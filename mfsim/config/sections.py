@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter
 
 from mfsim.exchange.links import LINK_RULES, LinkRule
 from mfsim.problems.inputs import Numbers
-from mfsim.settings import Data, Section, word_or_data
+from mfsim.settings import CHANGES_NO_RESULT, Data, Section, word_or_data
 
 
 class Modules(Section):
@@ -79,11 +79,11 @@ class Exchange(Section):
         description="A table of any of `t_com`, `delay`, `bits`, `phases`, `damping`, `loss` and `rule`, for the links "
         "between racks. The rest are as within one.",
     )
-    stagger: bool | None = Field(
+    stagger: Annotated[bool | None, CHANGES_NO_RESULT] = Field(
         None,
         description="Compute some trials while others are in transit; by default where it pays. Changes no result.",
     )
-    transport: Literal["shared", "messages"] = Field(
+    transport: Annotated[Literal["shared", "messages"], CHANGES_NO_RESULT] = Field(
         "shared", description="Ranks of one host exchange through shared memory, or by plain MPI. Changes no result."
     )
 
@@ -156,7 +156,9 @@ class Output(Section):
         description="Also run each trial unsplit, with the same start and noise, and trace how far apart they are.",
     )
     final_state: bool = Field(False, description="Keep every trial's whole last state, for a later run to go on from.")
-    checkpoint_every: float = Field(300.0, gt=0, description="Seconds between checkpoints, at the least.")
+    checkpoint_every: Annotated[float, CHANGES_NO_RESULT] = Field(
+        300.0, gt=0, description="Seconds between checkpoints, at the least."
+    )
 
 
 SECTIONS: dict[str, type[Section]] = {
@@ -166,6 +168,11 @@ SECTIONS: dict[str, type[Section]] = {
     "run": RunSection,
     "output": Output,
 }
+
+# The dotted names of the settings that decide only how a run is carried out.
+CHANGING_NO_RESULT = frozenset(
+    f"{name}.{key}" for name, section in SECTIONS.items() for key in section.changing_no_result()
+)
 
 
 def home_of(setting: str) -> str | None:

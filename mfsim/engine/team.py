@@ -28,7 +28,7 @@ from mfsim.exchange.decomposition import Decomposition
 from mfsim.exchange.schedule import NEVER
 from mfsim.lanes import trial_keys
 from mfsim.network.computed import slabs
-from mfsim.results.run import UNFINISHED
+from mfsim.results.schema import UNFINISHED
 from mfsim.transport import Group
 from mfsim.transport.site import Site
 

@@ -45,9 +45,10 @@ def solution_plot(run: Run, whose: str) -> Plot:
 
 def _facts(run: Run) -> list[Fact]:
     summary, seconds, facts = run.summary, run.summary["seconds"], []
-    if summary["success_rate"] is not None:
-        low, high = map(percent, summary["success_ci"])
-        facts.append(Fact("success", percent(summary["success_rate"]), f"{low} to {high} (95%)"))
+    rate, interval = summary["success_rate"], summary["success_ci"]
+    if rate is not None and interval is not None:
+        low, high = map(percent, interval)
+        facts.append(Fact("success", percent(rate), f"{low} to {high} (95%)"))
     best = "no valid answer" if summary["best_trial"] is None else f"in trial {summary['best_trial']:,}"
     statuses = ", ".join(f"{count:,} {status}" for status, count in summary["statuses"].items())
     parts = ", ".join(f"{name} {duration(seconds[name])}" for name in ("setup", "compute", "exchange") if seconds[name])
@@ -60,9 +61,8 @@ def _facts(run: Run) -> list[Fact]:
         sent = f"{rounded(summary['bytes_sent'] / 1e6)} MB between modules"
         facts.append(Fact("exchanges", f"{summary['exchanges']:,}", sent))
     if exchanges := summary.get("exchanges_per_solution"):
-        facts.append(
-            Fact("exchanges a solution", rounded(exchanges), f"{rounded(summary['bytes_per_solution'] / 1e3)} kB")
-        )
+        kilobytes = (summary["bytes_per_solution"] or 0.0) / 1e3
+        facts.append(Fact("exchanges a solution", rounded(exchanges), f"{rounded(kilobytes)} kB"))
     return facts
 
 

@@ -18,7 +18,7 @@ _LEFT = ' style="text-align: left"'
 class Summarised:
     """The entries of `summary` are attributes too."""
 
-    summary: dict[str, Any]
+    summary: Mapping[str, Any]
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("summary", ()):

@@ -10,12 +10,11 @@ import numpy as np
 from mfsim.network.computed import Computed
 from mfsim.results.display import Summarised, data_frame, run_html
 from mfsim.results.files.stored_arrays import StoredArray
+from mfsim.results.schema import RunSummary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-STATUSES = "unfinished", "settled", "solved", "timeout", "diverged"
-UNFINISHED, SETTLED, SOLVED, TIMEOUT, DIVERGED = range(len(STATUSES))
 GROUPS = "trials", "trace", "network"  # of a run's arrays
 LONGEST_LISTED = 10**6  # values of a solution, past which a summary leaves it out
 
@@ -61,7 +60,7 @@ class Arrays(dict[str, Any]):
 class Run(Summarised):
     """The summary's entries are attributes too, so `run.success_rate` works, as does `run["trace/energy"]`."""
 
-    summary: dict[str, Any]
+    summary: RunSummary
     config: dict[str, Any]  # every value that was used
     provenance: dict[str, Any]  # hosts, versions and hashes of the inputs
     trials: Arrays
@@ -93,7 +92,7 @@ class Run(Summarised):
     def __repr__(self) -> str:
         shown = "problem", "dynamics", "trials", "modules", "success_rate", "best_objective"
         mark = "" if self.summary["complete"] else "unfinished, "
-        return f"Run({mark}{', '.join(f'{key}={self.summary[key]!r}' for key in shown)})"
+        return f"Run({mark}{', '.join(f'{key}={getattr(self, key)!r}' for key in shown)})"
 
     def _repr_html_(self) -> str:
         return run_html(self.summary, self.config["exchange"]["t_com"])

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from mfsim.config import SECTIONS, Config, Tables, read_tables
+from mfsim.config.sections import CHANGING_NO_RESULT
 from mfsim.engine.job.job import Job
 from mfsim.errors import InputError
 from mfsim.lanes.dependencies import users_code_digest
@@ -13,7 +14,6 @@ from mfsim.results.run import Run
 from mfsim.results.text.values import flattened
 
 _MAY_GROW = "run.trials", "run.t_max"
-_MAY_CHANGE = "output.checkpoint_every", "exchange.stagger", "exchange.transport"
 # Beside those of the problem and the dynamics, these settings have defaults that follow the instance.
 _DERIVED = "run.dt", "run.t_max", "run.stop", "run.check_every", "run.precision", "run.initial", "output.sample_every"
 
@@ -101,7 +101,7 @@ def check_resumable(saved: Run, given: Config, settled: Config, inputs: dict[str
         for key in getattr(given, section).model_fields_set
     }
     files = {"plugins", *map(str.lower, inputs)}  # they count by their content, and may have moved
-    for name in sorted((old.keys() | new.keys()) - files - {*_MAY_CHANGE}):
+    for name in sorted((old.keys() | new.keys()) - files - CHANGING_NO_RESULT):
         before = old.get(name)
         now = new.get(name)
         is_written = ".".join(name.split(".")[:2]) in written

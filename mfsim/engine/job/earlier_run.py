@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mfsim.config import Config, Tables
+from mfsim.config.sections import CHANGING_NO_RESULT
 from mfsim.errors import InputError
 from mfsim.network import Network
 from mfsim.problems import Instance
@@ -17,7 +18,8 @@ from mfsim.results.storage.hdf5 import opening, read_run
 from mfsim.results.text.numbers import counted
 
 STATE = "state_"  # before the names of the columns of the trials that hold it
-_NO_MATTER = "stagger", "transport", "target", "normalize"
+# What is in transit on the links stays valid when these settings change.
+_LEAVING_LINKS_ALONE = CHANGING_NO_RESULT | {"problem.target", "problem.normalize"}
 
 
 @dataclass(frozen=True)
@@ -104,5 +106,6 @@ def _run_in(initial: Any) -> Run | None:
 
 
 def _settings(tables: Tables, section: str, files: dict[str, str]) -> dict[str, Any]:
-    """A file may have moved."""
-    return {k: v for k, v in tables[section].items() if k not in _NO_MATTER and f"{section}.{k}" not in files}
+    """Those that two runs are compared by. Files are left out, since they may have moved."""
+    left_out = _LEAVING_LINKS_ALONE | files.keys()
+    return {key: value for key, value in tables[section].items() if f"{section}.{key}" not in left_out}

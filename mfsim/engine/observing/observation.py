@@ -13,7 +13,7 @@ from mfsim.exchange.schedule import NEVER
 from mfsim.exchange.transfer import Transfer
 from mfsim.lanes import Table, flush_denormals, inline, nanoseconds, restore_denormals
 from mfsim.problems.scoring import Score
-from mfsim.results.run import UNFINISHED
+from mfsim.results.schema import UNFINISHED
 
 # Places in a trial's reading.
 _ENERGY_AT = READINGS.index("energy")

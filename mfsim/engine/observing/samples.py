@@ -6,7 +6,7 @@ import numpy as np
 
 from mfsim.engine.observing.trials import Trials
 from mfsim.lanes import Table, record
-from mfsim.results.run import UNFINISHED
+from mfsim.results.schema import UNFINISHED
 
 _BUFFER_VALUES, _MOST_SAMPLES = 2**19, 2**12
 

@@ -13,7 +13,7 @@ from mfsim.lanes import Table, record
 from mfsim.network import Outputs
 from mfsim.problems.overtime import Overtime, WithOvertime
 from mfsim.problems.scoring import RUNAWAY, VALID
-from mfsim.results.run import DIVERGED, SETTLED, SOLVED, TIMEOUT, UNFINISHED
+from mfsim.results.schema import DIVERGED, SETTLED, SOLVED, TIMEOUT, UNFINISHED
 
 UNDECIDED = 0.25  # the stability of outputs that are half way from the middle of their range to its ends
 

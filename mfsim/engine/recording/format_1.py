@@ -12,7 +12,7 @@ from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.engine.recording.team_results import EndedTrials, Samples
 from mfsim.engine.recording.wide_columns import Block, Held, WideColumns
 from mfsim.engine.tables.state import PATH
-from mfsim.results.run import DIVERGED, UNFINISHED
+from mfsim.results.schema import DIVERGED, UNFINISHED
 from mfsim.results.storage.hdf5 import read_arrays
 from mfsim.transport import Group
 

@@ -10,7 +10,7 @@ import numpy as np
 from mfsim.engine.job.job import Job
 from mfsim.engine.recording import checkpoint, format_1
 from mfsim.engine.recording.run_results import RunResults
-from mfsim.results.run import TIMEOUT, UNFINISHED
+from mfsim.results.schema import TIMEOUT, UNFINISHED
 from mfsim.results.storage.hdf5 import opening, read_run
 from mfsim.results.text.numbers import counted
 

@@ -14,7 +14,8 @@ from mfsim.engine.recording.wide_columns import Block
 from mfsim.memory import require_memory
 from mfsim.results.files.outputs import writing
 from mfsim.results.files.scratch import ScratchTable
-from mfsim.results.run import STATUSES, UNFINISHED, Arrays, Run
+from mfsim.results.run import Arrays, Run
+from mfsim.results.schema import STATUSES, UNFINISHED, TrialColumns
 from mfsim.results.storage.hdf5 import copy_rows
 
 _IN_MEMORY = 2**24  # bytes of one column, past which it waits on disk
@@ -40,13 +41,8 @@ class RunResults:
         output, trials = job.config.output, job.config.run.trials
         if file is None:
             _require_room_for_columns(job, solution[0] * solution[1].itemsize, state_bytes)
-        self.columns: dict[str, Any] = {
-            **{name: np.zeros(trials, bool) for name in ("success", "undecided", "cycling")},
-            "status": np.full(trials, UNFINISHED, np.int8),
-            "steps": np.zeros(trials, int),
-            **{name: np.full(trials, np.nan) for name in ("t_solved", "energy", "objective")},
-            "solution": self._wide_column((trials, solution[0]), solution[1]),
-        }
+        self.columns: dict[str, Any] = TrialColumns.unfinished(trials)._asdict()
+        self.columns["solution"] = self._wide_column((trials, solution[0]), solution[1])
         self._state_bytes = 0  # what the final state's columns will take, once the teams have sent some
         if output.final_state:
             x = self.columns["x"] = self._wide_column((trials, job.network.size), np.dtype(job.config.run.precision))
@@ -136,11 +132,8 @@ class RunResults:
 
     def forget(self, trials: np.ndarray) -> None:
         """These will run again, to the same samples as far as they came."""
-        self.columns["status"][trials], self.columns["steps"][trials] = UNFINISHED, 0
-        for name in "success", "undecided", "cycling":
-            self.columns[name][trials] = False
-        for name in "t_solved", "energy", "objective":
-            self.columns[name][trials] = np.nan
+        for name, blank in TrialColumns.unfinished(len(trials))._asdict().items():
+            self.columns[name][trials] = blank
 
     def _ended_by(self, samples: int, chosen: np.ndarray) -> np.ndarray:
         """At each sample, how many of the chosen trials are no longer counted as they run."""

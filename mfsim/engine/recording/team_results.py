@@ -11,7 +11,7 @@ from mfsim.engine.observing.trials import READINGS, TrialRecords
 from mfsim.engine.recording.wide_columns import Block, Held, WideColumns
 from mfsim.engine.tables.local_network import LocalNetwork
 from mfsim.network.rows import PADDING
-from mfsim.results.run import DIVERGED, TIMEOUT
+from mfsim.results.schema import DIVERGED, TIMEOUT, TrialColumns
 from mfsim.transport import Group
 
 
@@ -40,22 +40,22 @@ class EndedTrials:
 
     @classmethod
     def of(
-        cls, records: TrialRecords, readings: np.ndarray, samples: list[Samples], maximize: bool, tick: float
+        cls, records: TrialRecords, readings: np.ndarray, samples: list[Samples], maximize: bool, step_time: float
     ) -> "EndedTrials":
         """Without the wide columns."""
         sign, diverged = -1.0 if maximize else 1.0, records.status == DIVERGED
         readings[diverged] = np.nan
-        columns = {
-            "success": records.success > 0,
-            "status": records.status,
-            "steps": records.steps,
-            "t_solved": np.where(diverged, np.nan, records.solved * tick),
-            "energy": readings[:, READINGS.index("energy")],
-            "objective": np.where(diverged | (records.score == np.inf), np.nan, sign * records.score + 0.0),
-            "undecided": (records.decided == 0) & ~diverged,
-            "cycling": (records.cycling > 0) & (records.status == TIMEOUT),
-        }
-        return cls(records.trial, columns, readings, samples)
+        columns = TrialColumns(
+            success=records.success > 0,
+            undecided=(records.decided == 0) & ~diverged,
+            cycling=(records.cycling > 0) & (records.status == TIMEOUT),
+            status=records.status,
+            steps=records.steps,
+            t_solved=np.where(diverged, np.nan, records.solved * step_time),
+            energy=readings[:, READINGS.index("energy")],
+            objective=np.where(diverged | (records.score == np.inf), np.nan, sign * records.score + 0.0),
+        )
+        return cls(records.trial, columns._asdict(), readings, samples)
 
 
 class TeamResults:
@@ -89,7 +89,7 @@ class TeamResults:
         places = np.add.outer(len(chosen) * np.arange(len(job.neuron_traces)), held).ravel()
         self._reading_order = np.argsort(np.concatenate([places[:0], *team.gather(places)])) if len(chosen) else chosen
 
-    def gather(self, tick: float) -> EndedTrials | None:
+    def gather(self, step_time: float) -> EndedTrials | None:
         """All since the last time, on the team's first rank. The wide columns stay behind, for `stream`."""
         if not (self.ended or self.samples):
             return None
@@ -108,16 +108,16 @@ class TeamResults:
         ]
         if not ended:
             return EndedTrials(np.zeros(0, int), {}, np.zeros((0, 0)), samples)
-        return EndedTrials.of(ended.records, self._readings(readings), samples, self._maximize, tick)
+        return EndedTrials.of(ended.records, self._readings(readings), samples, self._maximize, step_time)
 
     def stream(self, group: Group) -> Iterator[Block]:
         """The wide columns of all that has been gathered, to the root of the team or of a group of teams."""
         held, self._held = self._held, []
         return self.wide.stream(held, self._instance, group)
 
-    def gather_whole(self, tick: float) -> EndedTrials | None:
+    def gather_whole(self, step_time: float) -> EndedTrials | None:
         """With the wide columns."""
-        findings, blocks = self.gather(tick), list(self.stream(self.team))
+        findings, blocks = self.gather(step_time), list(self.stream(self.team))
         for name in dict.fromkeys(block.column for block in blocks):
             assert findings is not None
             findings.columns[name] = np.hstack([block.values for block in blocks if block.column == name])

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from mfsim.config.idle import remarks_on_idle_settings
 from mfsim.engine.job.earlier_run import names_digest
 from mfsim.engine.job.job import Job
 from mfsim.engine.links.traffic import Traffic
@@ -17,7 +16,7 @@ from mfsim.engine.recording.checkpoint import Snapshot
 from mfsim.engine.recording.run_results import RunResults
 from mfsim.engine.recording.saved_batch import SavedBatch
 from mfsim.engine.recording.session import Session
-from mfsim.engine.recording.summary import summarise
+from mfsim.engine.recording.summary import Execution, is_complete, summarise
 from mfsim.engine.recording.team_results import EndedTrials, TeamResults
 from mfsim.lanes import fuses_multiply_add, instruction_set
 from mfsim.results.files.outputs import Reservation, claim, reserved
@@ -27,11 +26,6 @@ from mfsim.results.storage.hdf5 import creating, write_arrays, write_run
 from mfsim.transport import Group
 from mfsim.transport.site import as_ranges, own_cores
 from mfsim.version import __version__
-
-_NOT_FUSED = (
-    "A rank's processor has no fused multiply-add, and so rounds in its own way. "
-    "The run is right, but other processors will not repeat it bit for bit."
-)
 
 
 class RunWriter:
@@ -47,7 +41,7 @@ class RunWriter:
         own = socket.gethostname(), instruction_set(), fuses_multiply_add(), as_ranges(own_cores())
         hosts, processors, fused, cores = zip(*world.allgather(own), strict=True)
         self._cores = list(cores)
-        self._provenance = {
+        self._provenance: dict[str, Any] = {
             "mfsim_version": __version__,
             "begun_with": session.begun_with,
             "mpi_version": world.library,
@@ -124,11 +118,8 @@ class RunWriter:
             run_results.sampled[records.trial] = np.maximum(records.sampled, step // self._job.clock.sample + 1)
         sent, received = self._traffic.by_module(run_results.columns["steps"])
         self._network |= {"bytes_sent": sent, "bytes_received": received}
-        summary = summarise(self._job, run_results.columns, sent)
-        target = self._target(summary["complete"])
+        target = self._target(is_complete(run_results.columns))
         path = target.destination() if target else None
-        summary |= {"ranks": self._world.size, "seconds": seconds, "output": path and str(path)}
-        summary["remarks"] += remarks_on_idle_settings(self._job.config, self._job.network.outputs)
-        if not self._provenance["fused_multiply_add"]:
-            summary["remarks"].append(_NOT_FUSED)
+        execution = Execution(self._world.size, seconds, path, self._provenance["fused_multiply_add"])
+        summary = summarise(self._job, run_results.columns, sent, execution)
         return Run(summary, self._job.config.as_tables(), self._provenance, *run_results.arrays(), self._network, path)

@@ -139,9 +139,9 @@ def write_run(group: h5py.Group, run: Run) -> None:
 def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
     """With `lazily`, the arrays are datasets that last only while the file is open."""
     documents = {name: json.loads(_read(text).item()) for name, text in _datasets(group, _DOCUMENTS).items()}
-    documents["config"], documents["provenance"] = converted_run(documents["config"], documents["provenance"])
+    config, provenance = converted_run(documents["config"], documents["provenance"])
     groups = {name: _datasets(group[name]) if lazily else _on_demand(group[name]) for name in GROUPS}
-    return Run(**documents, **groups, path=Path(group.file.filename))
+    return Run(documents["summary"], config, provenance, **groups, path=Path(group.file.filename))
 
 
 def _datasets(group: h5py.Group, names: Iterable[str] | None = None) -> Arrays:

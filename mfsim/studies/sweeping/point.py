@@ -109,7 +109,7 @@ def record_of(run: Run, job: Job) -> Record:
     return Record(
         DIVERGED if diverged else DONE,
         f"every trial diverged: {summary['divergence']}" if diverged else "",
-        summary,
+        dict(summary),
         mean_interval(np.asarray(run.trials.steps)),
         mean_interval(objectives) if len(objectives) else None,
         _steps_in_tau(job),
