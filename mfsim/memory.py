@@ -59,7 +59,7 @@ def _least_limit(processes: int, slurm: dict[str, float]) -> int:
 
 
 def _cgroup_limits() -> Iterator[int]:
-    """Of this process's control group and all that enclose it, in both versions of the interface."""
+    """The limits of this process's control group and all that enclose it, in both versions of the interface."""
     with suppress(OSError):  # only Linux has them
         groups, mounts = (_PROC / "cgroup").read_text(), (_PROC / "mountinfo").read_text()
         for controllers, kind, file in (
@@ -75,7 +75,7 @@ def _cgroup_limits() -> Iterator[int]:
 
 
 def _slurm_variables() -> dict[str, float]:
-    """In megabytes. The job's own limit is among them."""
+    """Slurm's limits on memory, in megabytes. The job's own limit is among them."""
     return {name: int(os.environ[name]) for name in (_PER_NODE, _PER_CPU) if os.environ.get(name, "").isdigit()}
 
 

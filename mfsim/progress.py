@@ -27,7 +27,7 @@ os.register_at_fork(after_in_child=_between_forks.release)
 
 
 def counting(unit: str) -> Describer:
-    """For reports of the form (done, total)."""
+    """A describer for reports of the form (done, total)."""
 
     def describe(report: tuple[float, int]) -> tuple[float, str]:
         done, total = report
@@ -97,7 +97,7 @@ def _bar(title: str, describe: Describer) -> Iterator[Reporter]:
 
 @contextmanager
 def repeating(function: Callable[[], None]) -> Iterator[None]:
-    """In a thread, until the block ends."""
+    """Call the function again and again in a thread, until the block ends."""
     ended = Event()
 
     def repeat() -> None:

@@ -108,7 +108,7 @@ Batch = tuple[np.ndarray, np.ndarray]  # spins with a column for each read, and 
 
 
 def _batches(strategy: SpinStrategy, reads: Reads, starts: np.ndarray | None) -> Iterator[Batch]:
-    """Until there are `num_reads` reads, or the time is up."""
+    """Yield batches until there are `num_reads` reads, or the time is up."""
     model, limits = strategy.model, {"time_limit": reads.time_limit or _UNLIMITED_SECONDS, "seed": reads.seed}
     search = RankSearch(strategy, Limits.parse(limits, "sample"), Group())
     with search.setting_up():
@@ -128,7 +128,7 @@ def _batches(strategy: SpinStrategy, reads: Reads, starts: np.ndarray | None) ->
 
 
 def _collected(batches: Iterator[Batch], reads: Reads, interrupted: Callable[[], bool] | None) -> Batch:
-    """In the order of the reads."""
+    """Join the batches, in the order of the reads."""
 
     def joined() -> Batch:
         spins, energies = map(np.hstack, zip(*held, strict=True))

@@ -29,7 +29,7 @@ Data = Annotated[Any, BeforeValidator(locate)]
 
 
 def word_or_data(value: Any) -> Any:
-    """For settings that take a keyword or a file: text without a suffix is the keyword."""
+    """Read a setting that takes a keyword or a file. Text without a suffix is the keyword."""
     return value.lower() if isinstance(value, str) and not Path(value).suffix else locate(value)
 
 

@@ -64,7 +64,7 @@ def read_toml(name: str | Path) -> Tables:
 
 
 def _with_data(value: Any, key: str, streams: dict[Path, Stream]) -> Any:
-    """With described data back in place, one `Stream` for all mentions of each pipe, and dimod's models read."""
+    """The value with described data back in place, one `Stream` for all mentions of a pipe, and dimod's models read."""
     if isinstance(value, dict) and not hasattr(value, "tocoo"):  # SciPy's dok_array is a dict too
         return {name: _with_data(item, f"{key}.{name}", streams) for name, item in value.items()}
     if type(value) in (list, tuple):

@@ -85,7 +85,7 @@ def output_or_fresh(output: Path | None, stem: str, resume: bool, group: Group) 
 
 
 def live_stream() -> TextIO | None:
-    """Where to draw progress that is later erased, if stderr is a terminal.
+    """The stream for progress that is later erased, or None unless stderr is a terminal.
 
     A launcher keeps no order between its two pipes, so where both lead to the terminal this is stdout.
     """

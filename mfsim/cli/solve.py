@@ -87,7 +87,7 @@ def solve(
 
 @contextmanager
 def _best_so_far() -> Iterator[Callable[["SearchProgress"], None]]:
-    """On a terminal one line that is rewritten; elsewhere a line now and then, if the value has changed."""
+    """Show the best value: in one line that is rewritten on a terminal, and elsewhere in a line now and then."""
     live = live_stream()
     due, shown = 0.0, None
 

@@ -28,7 +28,7 @@ def print_summary(run: Run) -> None:
 
 
 def print_labelled(lines: dict[str, Any]) -> None:
-    """Those that have any text."""
+    """Print the lines that have any text."""
     out = console()
     for label, text in lines.items():
         if text:

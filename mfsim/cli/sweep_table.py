@@ -66,7 +66,10 @@ _SPEED: dict[str, Callable[[Any], str]] = {
 
 
 def _print_points(sweep: Sweep, states: Sequence[str]) -> None:
-    """Without ranks, seconds come from one run beside others, and are too rough to rank the points by."""
+    """Print the table of points.
+
+    Without ranks, seconds come from one run beside others, and are too rough to rank the points by.
+    """
     finished, timed = [record for record in sweep.records if record.finished], "ranks" in sweep.axes
     objective = _common({record.summary["objective_name"] for record in finished}, "objective")
     undone = [", ".join(sorted({states[k] for k in points} - {DONE})) for points in sweep.outline.members()]
@@ -99,7 +102,7 @@ def _mean(mean: float, low: float, high: float) -> str:
 
 
 def _print_predictions(sweep: Sweep) -> None:
-    """For the points that could not be measured."""
+    """Print the predictions for the points that could not be measured."""
     if rows := [row for row in sweep.predict(sweep.wire) if sweep.table["timing"][row["point"]] != "alone"]:
         print(f"\nPredicted, not measured, for a core to each rank and {sweep.wire}:")
         _print_rows(sweep, rows, _SPEED)

@@ -63,7 +63,7 @@ class Config:
         return settlement._replace(defaults=settlement.defaults | {"run": run})
 
     def with_defaults(self, settlement: Settlement) -> Self:
-        """With its values for the settings that are still open."""
+        """This config, with the settlement's values for the settings that are still open."""
         filled = {name: getattr(self, name).with_defaults(values) for name, values in settlement.defaults.items()}
         filled["dynamics"] = filled["dynamics"].limited_to(settlement.longest_step, settlement.limitations)
         return replace(self, **filled)

@@ -63,7 +63,7 @@ def _is_described_by(description: str, data: Any) -> bool:
 
 
 def _frame_pieces(frame: Any) -> list[Any]:
-    """Its values, and the labels that are more than pandas' own numbers, since they say where each value goes."""
+    """A frame's values, and any labels beyond pandas' own numbers, since those say where each value goes."""
     values = frame.to_numpy()
     labels = [axis.tolist() for axis in frame.axes]
     are_numbered = all(axis == list(range(len(axis))) for axis in labels)

@@ -141,7 +141,7 @@ class Dynamics(Section):
         return {name: part for name, value in self if isinstance(part := shared_part(value), Schedule)}
 
     def lasting(self, t_max: float) -> Self:
-        """With this length for each schedule that has none."""
+        """A copy in which each schedule that has no length lasts `t_max`."""
         changes: dict[str, Any] = {}
         for name, schedule in self.schedules().items():
             ended, value = schedule.model_copy(update={"over": schedule.over or t_max}), getattr(self, name)

@@ -27,7 +27,7 @@ def f_inverse(x: Lanes, beta: float) -> Lanes:
 
 @inline
 def f_inverse_integral(x: Lanes, beta: float) -> Lanes:
-    """From ½ to x."""
+    """The integral of f⁻¹ from ½ to x."""
     return (_LN2 - entropy(x)) / (2 * beta)
 
 

@@ -61,7 +61,7 @@ class InverseDelayed(Relaxation):
         return {"dynamics": {"beta": beta, "alpha": 2.5 * width, "tau_x": 0.2 * width}}
 
     def longest_step(self, scales: Scales) -> float:
-        """As Hopfield's, but a neuron that is pushed by more than α jumps, instead of swinging back."""
+        """The limit is Hopfield's, except that a neuron pushed by more than α jumps instead of swinging back."""
         beta = deciding_gain(self.beta, scales)
         relief = 1 + beta * max(0, min(ends(self.alpha))) / 2
         return super().longest_step(scales) * min(1, relief / (1 + beta * scales.stiffness))

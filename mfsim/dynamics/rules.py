@@ -47,7 +47,7 @@ def check_rule(rule: Any, dynamics: Section) -> None:
 
 
 def _in_class(rule: type, start: str, advice: str) -> InputError:
-    """At the line that starts so, or else at the top of the class."""
+    """An error that points to the line of the rule which begins with `start`, or else to the top of its class."""
     with suppress(OSError, TypeError):  # typed at a prompt
         lines, first = inspect.getsourcelines(rule)
         found = (k for word in (start, "class ") for k, line in enumerate(lines) if line.lstrip().startswith(word))

@@ -133,7 +133,7 @@ class Team:
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
 
     def _steps_between_looks(self, clock: Clock) -> int:
-        """As many steps as the team's patience allows, ending where all modules have the same time."""
+        """The most steps that the team's patience allows, ending where all modules have the same time."""
         batch_seconds = self.binding.tile_seconds * self.tiling.tiles(self.tiling.batch)
         ticks = int(min(_LONGEST_STEPS, self._patience / batch_seconds))
         return max(1, ticks // clock.ticks_per_step // clock.grain) * clock.grain
@@ -290,7 +290,10 @@ class Team:
             self._repack()
 
     def _attempt_period(self, periods: LongPeriods, until: int, chunking: Chunking) -> None:
-        """With no patience, the loop returns after one period. If that was given up, nothing has changed."""
+        """Try to advance by one long period, which a request to stop may cut short.
+
+        With no patience, the loop returns after one period. If that was given up, nothing has changed.
+        """
         tables = [saved.table for saved in self.binding.tables().values()]
         tables += [*self._records, self._readings, self._samples.filled]
         reached = periods.attempt(lambda: self._loop(self.step, until, 0, self.tiles, *chunking), tables)

@@ -52,7 +52,10 @@ class Boundary(NamedTuple):
     unit: Table
 
     def publish(self, frame: Table, halo: HaloBuffers, module: int, overflow: Lanes) -> Lanes:
-        """From a frame of levels. Returns `overflow`, or by how much a part exceeds its room if that is more."""
+        """Publish one module's outputs and sums from a frame of levels.
+
+        Returns `overflow`, or by how much a part exceeds its room if that is more.
+        """
         for k in range(self.copy_bounds[module], self.copy_bounds[module + 1]):
             halo.ghosts[self.copy_to[k]] = self.levels.output(frame[self.copy_from[k]])
         for k in range(self.part_bounds[module], self.part_bounds[module + 1]):

@@ -88,7 +88,7 @@ def _on_board(network: Network, layout: str, across: int, down: int) -> Layout:
 
 
 def _boxes(network: Network, count: int) -> Layout:
-    """Those with the least surface. Of equals, the ones that keep the last axis longest."""
+    """The boxes with the least surface. Of equals, the ones that keep the last axis longest."""
     if (sides := network.board or network.lattice) is None:
         raise InputError("modules.layout = 'boxes' needs a lattice or a board; use 'blocks' or 'metis'")
 

@@ -77,7 +77,10 @@ class MessageSet:
         self._in_transit.waited[0] += perf_counter_ns() - began
 
     def free(self) -> None:
-        """Between transfers. Requests are planned again when they are needed."""
+        """Free the requests, at a time when no transfer is under way.
+
+        Requests are planned again when they are needed.
+        """
         for messages, _ in self._planned.values():
             for requests in messages:
                 requests.free()

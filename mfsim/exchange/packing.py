@@ -29,7 +29,10 @@ class Payload(NamedTuple):
 
 
 def some_rows(table: Rows, rows: np.ndarray, levels: Quantizer, *, sending: bool) -> Payload:
-    """With few bits, levels travel in place of outputs, several to a byte if they fit."""
+    """The payload that carries these rows of a table.
+
+    With few bits, levels travel in place of outputs, several to a byte if they fit.
+    """
     if not levels.bits:
         return Payload(len(rows), table.shape[-1], table.dtype, partial(_move_rows.bind_as, Move, table, rows, sending))
     word = np.dtype(np.uint16 if levels.bits > 8 else np.uint8)
@@ -53,7 +56,7 @@ def _flat(table: np.ndarray, mover: Callable[[np.ndarray], Move]) -> Payload:
 
 
 def _numbers(table: np.ndarray, leading_axes: int) -> np.ndarray:
-    """As plain numbers, so that one kernel serves lanes of any width."""
+    """View a table as plain numbers, so that one kernel serves lanes of any width."""
     return np.asarray(table).reshape(*table.shape[:leading_axes], -1)
 
 

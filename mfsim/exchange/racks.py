@@ -16,7 +16,7 @@ from mfsim.transport import Group
 
 
 class Racks:
-    """As one rank sees them. Making them is collective."""
+    """The racks as one rank sees them. Making them is collective."""
 
     def __init__(
         self, per_rack: int, share: Share, ranks: Decomposition, team: Group, sequential_modules: bool
@@ -42,7 +42,7 @@ class Racks:
         self._rows = share.ghost_row_of[heard[order]].astype(ROW), np.searchsorted(homes[order], racks)
 
     def plan(self, whole: HaloPlan, *, far: bool) -> HaloPlan:
-        """Without the ranks that this level cannot join to this one."""
+        """The plan for the near or the far links, without the ranks that those cannot join to this one."""
         first, last = self._first, self._last
         if far:
             joined = np.minimum(first, first[self._rank]) < np.maximum(last, last[self._rank])

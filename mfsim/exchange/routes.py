@@ -25,7 +25,7 @@ class Halo(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    """Of a table over all ranks. The operation must give the same bits in any order."""
+    """The reduction of a table over all ranks. The operation must give the same bits in any order."""
 
     parts: np.ndarray
     totals: np.ndarray
@@ -74,7 +74,7 @@ class Router:
         return Route(channels(plan.outgoing, sending=True), [], channels(plan.incoming, sending=False))
 
     def reduction(self, reduction: Reduction, among: list[int] | None = None) -> Route:
-        """Over the whole team, or `among` some of its ranks, while the others have reductions of their own."""
+        """Plan a reduction over the whole team, or `among` some of its ranks while the others have their own."""
         up, down, size, ranks = next(self._tags), next(self._tags), reduction.parts.nbytes, among or range(self.size)
         if not size or len(ranks) == 1:
             return Route()

@@ -15,7 +15,10 @@ NEVER = 2**60
 
 @record
 class ExchangeSchedule(NamedTuple):
-    """Of one level of link. θ^ex is kept in a ring, with a slot for each exchange of the delay."""
+    """When the modules exchange over one class of link.
+
+    θ^ex is kept in a ring, with a slot for each exchange of the delay.
+    """
 
     period: int  # NEVER where there is no such link
     delay: int  # in periods

@@ -51,7 +51,7 @@ class Connections:
         cleanup.callback(self.free_requests)
 
     def transfer(self, name: str) -> Transfer:
-        """Of the route that the plan gave this name. This is not collective."""
+        """The transfer along the route that the plan gave this name. This is not collective."""
         if (route := self._routes.get(name)) is None:
             return Transfer()
         starting = [self._mover(channel) for channel in route.starting]

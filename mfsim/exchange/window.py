@@ -30,7 +30,7 @@ def window_bytes(channel: Channel, tiles: int) -> int:
 
 
 def offsets(channels: Iterable[Channel], tiles: int) -> tuple[dict[tuple[int, int], int], int]:
-    """Where in its rank's memory each sending channel lies, by tag and reader, and how much they take in all."""
+    """The place of each sending channel in its rank's memory, by tag and reader, and the bytes that they all take."""
     places, size = dict[tuple[int, int], int](), 0
     for channel in channels:
         if channel.sending:

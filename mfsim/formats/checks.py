@@ -41,7 +41,7 @@ def _read_only_map(array: Any) -> mmap.mmap | None:
 
 
 def first_not_finite(values: np.ndarray, name: str) -> int | None:
-    """Where in memory order the first NaN or infinity is. Values that are not real are refused."""
+    """The position in memory order of the first NaN or infinity. Values that are not real are refused."""
     if values.dtype.kind not in "biuf":
         found = "complex numbers" if values.dtype.kind == "c" else f"values of type {values.dtype}"
         raise InputError(f"{name}: holds {found}; real numbers are needed.")

@@ -61,7 +61,7 @@ class Cities:
 
     @classmethod
     def from_labelled(cls, table: Labelled, name: str) -> Self:
-        """As from a file: titles say which columns are the coordinates, and the labels of the rows are names."""
+        """Read a table as a file is read: titles say which columns are the coordinates, and row labels are names."""
         points = table.values
         metric: Metric = euclidean
         if titled := titled_axes(table.columns or ()):

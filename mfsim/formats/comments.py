@@ -11,7 +11,7 @@ _TAG = re.compile(r"[#%]\w")
 
 
 def marked_lines(text: Text) -> dict[int, str]:
-    """By their numbers."""
+    """The comment lines, by their numbers."""
     found, number, position = {}, text.first_line, 0
     for match in _MARKED.finditer(text.content) if "#" in text.content or "%" in text.content else ():
         number, position = number + text.content.count("\n", position, match.start()), match.start()

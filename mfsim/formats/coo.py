@@ -13,7 +13,7 @@ _VARTYPE = re.compile(r'^[ \t"]*#.*?\bvartype[ \t]*[:=][ \t]*([\w.]+)', re.IGNOR
 
 
 def recognise(text: Text) -> bool:
-    """Without its header, such a file is an edge list like any other."""
+    """Whether the text has dimod's header. Without its header, such a file is an edge list like any other."""
     return text.search_head(_VARTYPE) is not None
 
 

@@ -17,7 +17,10 @@ def as_pandas(data: Any) -> Any:
 
 
 def labelled_frame(frame: Any, setting: str) -> Labelled:
-    """As in a file, a column of text labels the rows, unless the index holds names."""
+    """The numbers and labels of a Series or DataFrame.
+
+    As in a file, a column of text labels the rows, unless the index holds names.
+    """
     rows = tuple(frame.index.tolist())
     if frame.ndim == 1:
         return Labelled(_numbers(frame, setting), rows)

@@ -65,7 +65,10 @@ class Graph:
 
     @classmethod
     def from_edges(cls, edges: Sequence[tuple[Any, Any, Any]], format: str, vertices: Iterable[Any] = ()) -> Self:
-        """From (name, name, weight) for each edge. The graph has the `vertices` too, even those without an edge."""
+        """Build a graph from (name, name, weight) for each edge.
+
+        The graph has the `vertices` too, even those without an edge.
+        """
         ends = [name for edge in edges for name in edge[:2]]
         names = in_standard_order([*vertices, *ends])
         index = {name: position for position, name in enumerate(names)}

@@ -68,7 +68,7 @@ def _in_any_case(label: Hashable) -> str:
 def positions_of(
     names: Sequence[Hashable], labels: Sequence[Hashable], spelling: Callable[[Hashable], str] = _as_text
 ) -> list[int] | None:
-    """Where each name is among the labels, or None unless the labels are just these names, each of them once."""
+    """The position of each name among the labels, or None unless the labels are just these names, each of them once."""
     if len(names) != len(labels):
         return None
     if set(names) != set(labels):
@@ -133,7 +133,7 @@ class Labelled:
         return type(self)(self.values.reshape(-1), self.columns if is_row else self.rows)
 
     def aligned(self) -> Self:
-        """With the columns in the order of the rows, if both have the same labels."""
+        """The same table with its columns in the order of its rows, if both have the same labels."""
         if not (self.rows and self.columns) or self.rows == self.columns:
             return self
         positions = positions_of(self.rows, self.columns) or positions_of(self.rows, self.columns, _in_any_case)
@@ -202,7 +202,7 @@ def _numbers_like(labels: Labels) -> range:
 
 
 def _order(labels: Labels | None, names: Labels | None, size: int, setting: str) -> list[int] | None:
-    """Where each variable is among the labels, or None if the values are to be taken as they stand."""
+    """The position of each variable among the labels, or None if the values are to be taken as they stand."""
     if labels is None or labels == names or (names is None and only_count(labels)):
         return None
     if positions := positions_of(names or _numbers_like(labels), labels):

@@ -22,7 +22,7 @@ class Assignment:
 
     @classmethod
     def of(cls, a: np.ndarray, b: np.ndarray, names: Labels | None = None) -> Self:
-        """In integers, if both are whole and no cost can overflow."""
+        """Keep the matrices as integers, if both are whole and no cost can overflow."""
         both = np.array([a, b], float)
         may_overflow = float(np.abs(both[0]).sum()) * float(np.abs(both[1]).max(initial=0)) >= 2**62
         a, b = both if may_overflow else narrowed(both)

@@ -189,7 +189,7 @@ class Text:
         return as_float(word)
 
     def refuse_thousands_points(self) -> None:
-        """Beside decimal commas, 1.200 may well be twelve hundred."""
+        """Refuse a point that may mark thousands. Beside decimal commas, 1.200 may well be twelve hundred."""
         comma = r'"[-−]?\d+,\d+"' if self.delimiter == "," else r"(?m)^(?![#%]).*\d,\d"
         if "," in self.content and "." in self.content and re.search(comma, self.content):
             for number, line in self.lines():

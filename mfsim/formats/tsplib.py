@@ -16,7 +16,7 @@ KEYWORD = re.compile(r"^[ \t]*([A-Za-z]\w+)[ \t]*(?::(.*))?$", re.MULTILINE)
 
 
 def _degrees(values: np.ndarray) -> np.ndarray:
-    """From degrees.minutes."""
+    """Convert from degrees.minutes to degrees."""
     whole = np.trunc(values)
     return whole + 5 * (values - whole) / 3
 

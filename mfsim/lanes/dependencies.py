@@ -81,7 +81,7 @@ def _as_text(description: Description, numbers: dict[FunctionType, int]) -> str:
 
 
 def _describe_function(function: FunctionType) -> Description:
-    """Its code, and the present value of all that it reads from outside."""
+    """Describe a function's code, and the present value of all that it reads from outside."""
     code = function.__code__
     attributes = _names(code)
     # A script's variable may share its name with an attribute, and would then seem to be read. Telling the two apart
@@ -98,7 +98,7 @@ def _describe_function(function: FunctionType) -> Description:
 
 
 def _describe(value: Any, attributes: tuple[str, ...] = ()) -> Description:
-    """Of a module, only the members named in `attributes` count."""
+    """Describe a value. Of a module, only the members named in `attributes` count."""
     if isinstance(value, _CONSTANTS):
         return repr(value)
     if isfunction(value):

@@ -84,7 +84,7 @@ def log(x: Lanes) -> Lanes:
 
 @inline
 def small_sin(x: Lanes) -> Lanes:
-    """For |x| ≤ π/2 only."""
+    """The sine of x, which is right only for |x| ≤ π/2."""
     return x * polynomial(x * x, by_precision(x, _SIN_32, _SIN_64))
 
 
@@ -110,7 +110,7 @@ def cos(x: Lanes) -> Lanes:
 
 @inline
 def arccos(x: Lanes) -> Lanes:
-    """By Newton's method on the sine of half the angle, which is never flat."""
+    """The arc cosine, by Newton's method on the sine of half the angle, which is never flat."""
     half = sine = sqrt((1 - abs(x)) / 2)
     for _ in range(4):
         half -= (small_sin(half) - sine) / cos(half)
@@ -141,5 +141,5 @@ def logit(x: Lanes) -> Lanes:
 
 @inline
 def entropy(p: Lanes) -> Lanes:
-    """Of a coin that shows heads with probability p, in nats."""
+    """The entropy in nats of a coin that shows heads with probability p."""
     return -(p * log(p) + (1 - p) * log(1 - p))

@@ -22,7 +22,10 @@ def inline(function: T) -> T:
 
 
 def directs(function: T) -> T:
-    """For a kernel that leaves the arithmetic to procedures. With its loops left alone it compiles in half the time."""
+    """Mark a kernel that leaves the arithmetic to procedures.
+
+    With its loops left alone it compiles in half the time.
+    """
     directing.add(function)
     return function
 

@@ -75,7 +75,10 @@ class kernel:
         return Procedure(self._loaded[form], args, self._parameters[len(args) :])
 
     def bind_as(self, signature: type[S], *args: Any) -> S:
-        """As `bind`, for a procedure that compiled code will call. What is left must be the signature's parameters."""
+        """Bind the first arguments as `bind` does, for a procedure that compiled code will call.
+
+        What is left must be the signature's parameters.
+        """
         _check(signature, self._parameters[len(args) :], self._function.__name__)
         return cast(S, self.bind(*args))
 

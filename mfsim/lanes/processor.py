@@ -13,7 +13,7 @@ _REGISTER_BYTES = {"avx512f": 64, "avx": 32, "sse2": 16}
 
 @cache
 def processor_model() -> tuple[str, str]:
-    """Its name and its features, as NUMBA_CPU_NAME and NUMBA_CPU_FEATURES give them if they are set."""
+    """The processor's name and features, unless NUMBA_CPU_NAME and NUMBA_CPU_FEATURES give others."""
     name = os.environ.get("NUMBA_CPU_NAME", llvm.get_host_cpu_name())
     return name, os.environ.get(
         "NUMBA_CPU_FEATURES", "" if name == "generic" else llvm.get_host_cpu_features().flatten()
@@ -42,7 +42,10 @@ def instruction_set() -> str:
 
 
 def fuses_multiply_add() -> bool:
-    """As every processor does but the older ones of x86. All that do give the same bits."""
+    """Whether the processor fuses multiplication and addition, as all but the older ones of x86 do.
+
+    All that do give the same bits.
+    """
     return not llvm.get_process_triple().startswith("x86") or bool(
         {"+fma", "+avx512f"} & {*processor_model()[1].split(",")}
     )

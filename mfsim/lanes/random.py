@@ -56,7 +56,10 @@ def _mix(h: Lanes) -> Lanes:
 
 @inline
 def step_bits(keys: tuple[Lanes, Lanes], step: int, neuron_key: Lanes) -> Lanes:
-    """For the numbers that every step draws. Only the last of the three mixes is made for each neuron."""
+    """The random bits of the numbers that every step draws.
+
+    Only the last of the three mixes is made for each neuron.
+    """
     return _mix((_mix(keys[0] + step * _GOLDEN) ^ neuron_key) + _mix(keys[1] + step * _GOLDEN))
 
 
@@ -68,7 +71,7 @@ def fraction(bits: Lanes, model: Lanes) -> Lanes:
 
 @inline
 def uniform(keys: tuple[Lanes, Lanes], step: int, neuron: Lanes, model: Lanes) -> Lanes:
-    """For what is drawn now and then."""
+    """A uniform random number, for what is drawn only now and then."""
     return fraction(_mix(_mix(keys[1] + neuron * _GOLDEN) ^ _mix(keys[0] + step * _GOLDEN)), model)
 
 

@@ -26,7 +26,7 @@ class Layout(Computed, ABC):
     @property
     @abstractmethod
     def sizes(self) -> np.ndarray:
-        """Of each module, in neurons."""
+        """The number of neurons in each module."""
 
     @abstractmethod
     def neurons_of(self, modules: range) -> np.ndarray:
@@ -82,7 +82,7 @@ class Boxes(Layout):
 
 
 class Listed(Layout):
-    """By an array with a module for each site, which may be mapped from a file."""
+    """A layout that an array gives, with a module for each site. The array may be mapped from a file."""
 
     convex = False
 
@@ -109,5 +109,5 @@ class Listed(Layout):
 
 
 def _edges(length: int, parts: int) -> np.ndarray:
-    """Of the parts in which item i falls in number ⌊i · parts / length⌋."""
+    """The edges of the parts, where item i falls in part number ⌊i · parts / length⌋."""
     return -(-np.arange(parts + 1) * length // parts)

@@ -62,7 +62,7 @@ class Network:
         return self._total(term.row_sums(self.size) for term in self.summands)
 
     def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:
-        """Of the first term that lists its weights, unless they are all alike."""
+        """The lengths of these rows in the first term that lists its weights, or None if they are all alike."""
         return next((some for term in self.summands if (some := term.row_lengths(neurons)) is not None), None)
 
     def _total(self, parts: Iterable[ByNeuron]) -> ByNeuron:
@@ -74,7 +74,7 @@ class Network:
         return next((m for m in matrices if m is not None and m.shape[0] * self.site == self.size), None)
 
     def written_out(self) -> Self:
-        """With W as a plain matrix."""
+        """The same network, with W as a plain matrix."""
         if len(self.terms) == 1 and isinstance(self.terms[0], Dense):
             return self
         others = (term for term in self.terms if not isinstance(term, Term))
@@ -88,7 +88,7 @@ class Network:
         return replace(self, terms=tuple(map(_relayed, self.terms)))
 
     def without_diagonal(self) -> Self:
-        """With no self-couplings, and the same energy at the corners up to a constant."""
+        """A network with no self-couplings, and the same energy at the corners up to a constant."""
         others = tuple(term for term in self.terms if not isinstance(term, Diagonal))
         diagonal = self._total(term.diagonal() for term in self.summands)
         left = self._total(term.diagonal() for term in others if isinstance(term, Term))

@@ -62,6 +62,6 @@ class Ghosts:
 
 
 def distinct(values: np.ndarray) -> np.ndarray:
-    """As `np.unique`, whose hashing is several times slower than a sort on millions of integers."""
+    """The distinct values in order. `np.unique` hashes, which is several times slower on millions of integers."""
     ordered = np.sort(values)
     return ordered[np.diff(ordered, prepend=-1) != 0]

@@ -31,7 +31,7 @@ class Spectrum:
 
     @classmethod
     def of(cls, multiply: Callable[[np.ndarray], np.ndarray], size: int) -> Self:
-        """By a fixed number of Lanczos steps, which cannot fail to converge and are good to a few percent."""
+        """Estimate it by a fixed number of Lanczos steps, which cannot fail and are good to a few percent."""
         vector, previous = np.random.default_rng(0).normal(size=size), np.zeros(size)
         vector /= _norm(vector)
         diagonal, beside = [], [0.0]
@@ -48,7 +48,7 @@ class Spectrum:
 
     @classmethod
     def sampled(cls, network: Network, neurons: np.ndarray) -> Self:
-        """From these rows of W, and from the couplings among the neurons around the first few of them."""
+        """Estimate it from these rows of W, and from the couplings among the neurons around the first few of them."""
 
         def rows(neurons: np.ndarray) -> Matrix:
             return reduce(operator.add, (scipy.sparse.csr_array(term.rows(neurons)) for term in network.summands))
@@ -82,12 +82,12 @@ def _median(values: np.ndarray) -> float:
 
 
 def _rounded(estimate: float) -> float:
-    """To fewer digits than BLAS changes from one processor to another."""
+    """Round to fewer digits than BLAS changes from one processor to another."""
     return float(f"{estimate:.8g}")
 
 
 class Scales:
-    """Of one network, in the units of its field W x + h. Each is estimated when it is first asked for.
+    """The scales of one network, in the units of its field W x + h. Each is estimated when it is first asked for.
 
     Take binary neurons whose outputs follow tanh βu from the middle of their range. Undecided, they begin to decide
     at β = 1 / `growth`, and their fastest mode relaxes 1 + β `stiffness` times as fast as u alone.
@@ -109,7 +109,7 @@ class Scales:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        """Of W."""
+        """The spectrum of W."""
         network = self._network
         if self._spectrum is None and network.size > _WHOLE_UP_TO and all(term.is_local for term in network.summands):
             return Spectrum.sampled(network, self._sample)
@@ -212,7 +212,7 @@ class Scales:
 
     @cached_property
     def slope(self) -> float:
-        """That of tanh where undecided neurons rest, 4 p (1 − p) for a share p of them on."""
+        """The slope of tanh where undecided neurons rest, 4 p (1 − p) for a share p of them on."""
         return max(4 * self._share_on * (1 - self._share_on), 1 / self._network.size)
 
     @cached_property

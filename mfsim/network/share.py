@@ -90,7 +90,7 @@ class Share:
 
     @cached_property
     def mask(self) -> np.ndarray | None:
-        """Where rows are padded, 1 for each neuron and 0 for the rest."""
+        """A 1 for each row that has a neuron and a 0 for the rest, or None if no row is padding."""
         return (self.neurons != PADDING).astype(self.dtype) if len(self.live) < len(self.neurons) else None
 
     @cached_property
@@ -123,7 +123,7 @@ class Share:
         return (self.live[slab] for slab in slabs(len(self.live), length))
 
     def bounds(self, owners: np.ndarray) -> np.ndarray:
-        """Where each module's entries start and end, in a list sorted by owner."""
+        """The positions at which each module's entries start and end, in a list sorted by owner."""
         return module_bounds(owners, len(self.modules))
 
     def spread(self, values: ByNeuron) -> np.ndarray:
@@ -155,7 +155,7 @@ class Share:
 
 
 def live_rows(numbers: np.ndarray) -> np.ndarray:
-    """Those that are not padding, as int32."""
+    """The rows that are not padding, as int32."""
     rows = np.arange(len(numbers), dtype=np.int32)
     return rows if numbers.min(initial=0) >= 0 else rows[numbers != PADDING]
 

@@ -16,7 +16,7 @@ class Stretches(NamedTuple):
 
     @classmethod
     def of(cls, neurons: np.ndarray, owners: np.ndarray, columns: int) -> Self:
-        """From each row's neuron, or PADDING, and its module."""
+        """Find the stretches from each row's neuron, or PADDING, and its module."""
         found = [np.zeros(1, int)]
         for slab in slabs(len(neurons)):
             here, modules = (values[slab.start : slab.stop + 1] for values in (neurons, owners))

@@ -64,7 +64,7 @@ class Use:
 
 
 class Verdict(NamedTuple):
-    """On each of several answers."""
+    """The verdict on each of several answers."""
 
     objective: np.ndarray  # float64, in the instance's own units and sign
     valid: np.ndarray  # whether the answer meets every constraint
@@ -72,7 +72,7 @@ class Verdict(NamedTuple):
 
     @classmethod
     def of(cls, objective: np.ndarray, outcome: np.ndarray) -> "Verdict":
-        """From a scorer's."""
+        """The verdict that a scorer's objective and outcome mean."""
         return cls(objective, outcome == VALID, outcome == RUNAWAY)
 
 
@@ -126,7 +126,7 @@ class ScoredByParts(Instance):
 
     @abstractmethod
     def scoring(self, sites: Sites) -> Scoring:
-        """For this rank's sites."""
+        """The scoring of this rank's sites."""
 
     @property
     def answers_an_entry(self) -> int | None:
@@ -161,6 +161,6 @@ def check_size(neurons: int, setting: str) -> None:
 
 
 def check_limit(neurons: int, setting: str) -> None:
-    """For a network that is built a share at a time."""
+    """Refuse a network that is too large even to be built a share at a time."""
     if neurons > MOST_NEURONS:
         raise InputError(f"{setting} gives {neurons:,} neurons; the limit is {MOST_NEURONS:,}")

@@ -27,7 +27,10 @@ class Edges:
         return cls(upper.row.astype(np.uint32), upper.col.astype(np.uint32), upper.data.astype(float))
 
     def scorer(self, sites: Sites, one_hot: int = 0) -> "Cut":
-        """With `one_hot`, each vertex has that many binary answers in place of a label."""
+        """The scorer of this rank's edges.
+
+        With `one_hot`, each vertex has that many binary answers in place of a label.
+        """
         size = max(1, one_hot)
         chosen, bounds = sites.select(self.heads * np.int64(size))
         neurons = (np.add.outer(ends[chosen] * np.int64(size), np.arange(size)) for ends in (self.heads, self.tails))
@@ -35,7 +38,7 @@ class Edges:
         return Cut(bounds, heads, tails, self.weights[chosen], one_hot)
 
     def cut(self, labels: np.ndarray) -> np.ndarray:
-        """For each column of labels."""
+        """The cut of each column of labels."""
         return WholeScorer(lambda sites: Scoring(self.scorer(sites)), len(labels))(labels)[0]
 
 
@@ -50,7 +53,7 @@ class Cut(NamedTuple):
     one_hot: int
 
     def label(self, answers: Table, row: int) -> Lanes:
-        """Of binary answers, the first that is on, or their number if none is."""
+        """The label of a vertex. Of binary answers, the first that is on, or their number if none is."""
         label = 0 * widen(answers[row]) + self.one_hot if self.one_hot else widen(answers[row])
         for k in range(self.one_hot - 1, -1, -1):
             label = where(answers[row + k] > 0, k, label)

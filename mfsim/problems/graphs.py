@@ -159,7 +159,7 @@ def random_graph(n: int, p: float, rng: np.random.Generator) -> Drawing:
 
 
 def grid_graph(n: int) -> Drawing:
-    """As square as n allows; the last row may be short."""
+    """A grid that is as square as n allows. Its last row may be short."""
     width, vertices = isqrt(n - 1) + 1, np.arange(n)
     rows, columns = np.divmod(vertices, width)
     left, upper = vertices[:-1][columns[1:] > 0], vertices[:-width]

@@ -50,7 +50,7 @@ class Numbers:
         return cls(source, array, labelled if labelled.rows or labelled.columns else None)
 
     def matched(self, array: np.ndarray) -> "Numbers":
-        """With the values that matching its labels gave."""
+        """A copy with the values that matching its labels gave."""
         return replace(self, array=array, labelled=None, was_reordered=not np.array_equal(array, self.array))
 
     @cached_property

@@ -94,10 +94,10 @@ class Permutations(Instance):
 
     @abstractmethod
     def costs(self, permutations: np.ndarray) -> np.ndarray:
-        """Of each row, from the instance's own numbers: in integers, if those are."""
+        """The cost of each row, from the instance's own numbers: in integers, if those are."""
 
     def in_order(self, permutations: np.ndarray) -> np.ndarray:
-        """In the form in which they are reported."""
+        """The permutations in the form in which they are reported."""
         return permutations
 
     def judge(self, answers: np.ndarray) -> Verdict:
@@ -126,7 +126,7 @@ class Permutations(Instance):
 
 
 def centred(matrix: np.ndarray) -> np.ndarray:
-    """With rows and columns that sum to zero. A symmetric matrix stays so to the last bit."""
+    """The matrix, shifted so that its rows and columns sum to zero. A symmetric matrix stays so to the last bit."""
     rows, columns = matrix.mean(axis=1), np.ascontiguousarray(matrix.T).mean(axis=1)
     return matrix - np.add.outer(rows, columns) + matrix.mean()
 

@@ -141,7 +141,7 @@ def _line_norms(matrix: np.ndarray) -> np.ndarray:
 
 
 def _neutral_diagonal(matrix: np.ndarray) -> np.ndarray:
-    """With the diagonal that centring turns to zero."""
+    """The matrix, with the diagonal that centring turns to zero."""
     n, off = len(matrix), matrix - np.diag(matrix.diagonal())
     return off + np.diag(off.sum(axis=0) + off.sum(axis=1) - off.sum() / (n - 1)) / (n - 2) if n > 2 else off
 
@@ -209,7 +209,7 @@ def _for_few_flows(matrices: Assignment, cost: Cost) -> tuple[Cost, _Annealing]:
 
 
 def _moment(matrix: np.ndarray, order: int) -> float:
-    """Of the entries that the product keeps, in units of their standard deviation."""
+    """A moment of the entries that the product keeps, in units of their standard deviation."""
     entries = centred(_neutral_diagonal(in_units(matrix, np.abs(matrix).max())))
     return float(np.mean(in_units(entries, entries.std()) ** order))
 

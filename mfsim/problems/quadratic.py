@@ -61,7 +61,7 @@ class DenseRows(NamedTuple):
             self.values[j] = coding.value(answers[self.sources[j]])
 
     def product(self, answers: Table, k: int, coding: Coding, total: Lanes) -> Lanes:
-        """In four sums, which do not wait on each other."""
+        """Multiply one row in four sums, which do not wait on each other."""
         row, x, n = self.matrix[self.own[k]], self.values, count(self.index)
         a = b = c = d = where(x[like(self.index, 0)] > 0, 0, 0)
         for j in range(0, len(row) - 4 * n + 1, 4 * n):
@@ -96,7 +96,7 @@ class QuadraticForm(NamedTuple):
 
 
 def _sums_are_exact(matrix: np.ndarray) -> bool:
-    """In float32, of any row with any signs."""
+    """Whether float32 holds the sum of any row exactly, with any signs."""
     some_rows = (matrix[slab] for slab in slabs(len(matrix), 1 + SLAB // len(matrix)))
     return all(
         (rows == np.rint(rows)).all() and np.abs(rows, dtype=float).sum(axis=1).max() < 2**24 for rows in some_rows

@@ -62,7 +62,7 @@ class Sites:
 
     @property
     def bounds(self) -> np.ndarray:
-        """Where each module's sites start and end in `own`."""
+        """The positions in `own` at which each module's sites start and end."""
         return np.searchsorted(self.live, module_bounds(self.owners, self.modules).astype(self.live.dtype))
 
     def select(self, sites: np.ndarray) -> tuple[np.ndarray | slice, np.ndarray]:

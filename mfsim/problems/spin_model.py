@@ -57,7 +57,7 @@ class Model:
     def scoring_of(
         self, sites: Sites, bounds: np.ndarray, heads: np.ndarray, tails: np.ndarray, weights: np.ndarray
     ) -> Scoring:
-        """With these pairs of rows in place of its own."""
+        """The scoring with these pairs of rows in place of the model's own."""
         pairs, linear = Pairs(bounds, heads, tails, weights, self.pair), self.linear[sites.own]
         return Scoring(TermByTerm(self.coding, sites.bounds, sites.live, linear, pairs, float(self.offset)))
 
@@ -87,7 +87,7 @@ class Model:
         return couplings, bias
 
     def scaled(self) -> tuple[Matrix, np.ndarray]:
-        """As `ising`, but extreme weights are brought near 1 by a power of two, so that float32 can hold them."""
+        """The W and h of `ising`, with extreme weights brought near 1 by a power of two, so that they fit float32."""
         couplings, bias = self.ising
         if not (exponent := normalizing_exponent(largest_of([couplings.data], bias))):
             return couplings, bias

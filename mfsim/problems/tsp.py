@@ -63,7 +63,10 @@ class TravellingSalesman(PermutationProblem):
     @field_validator("n", "seed", mode="before")
     @classmethod
     def _default_for_random_cities(cls, value: Any, info: ValidationInfo) -> Any:
-        """Beside given cities they stay None, so that a recorded config holds nothing that would be refused."""
+        """Give the defaults of random cities.
+
+        Beside given cities they stay None, so that a recorded config holds nothing that would be refused.
+        """
         if value is None and all(info.data.get(source) is None for source in _SOURCES):
             return _RANDOM_BY_DEFAULT[str(info.field_name)]
         return value
@@ -137,12 +140,12 @@ class Tours(Permutations):
         return np.sort(legs, axis=1).sum(axis=1)  # in one order, so that both directions round alike
 
     def in_order(self, permutations: np.ndarray) -> np.ndarray:
-        """From city 0."""
+        """The tours, turned so that each starts from city 0."""
         n = permutations.shape[1]
         return np.take_along_axis(permutations, (permutations.argmin(axis=1)[:, None] + np.arange(n)) % n, axis=1)
 
     def estimate_scales(self) -> Scales:
-        """Of the terms that have a matrix."""
+        """The scales of the terms that have a matrix."""
         return Scales(replace(self.network, terms=tuple(t for t in self.network.terms if not isinstance(t, Quartic))))
 
     def picture(self) -> dict[str, np.ndarray]:
@@ -178,7 +181,7 @@ def _without_tolls(distances: np.ndarray) -> np.ndarray:
 
 
 def _ranked(distances: np.ndarray) -> np.ndarray:
-    """From each city to the others, the nearest first."""
+    """The distances from each city to the others, the nearest first."""
     return np.sort(distances + np.diag(np.full(len(distances), np.inf)), axis=1)[:, :-1]
 
 

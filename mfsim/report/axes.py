@@ -26,7 +26,7 @@ def whole_ticks(*axes: Any, most: int = 8) -> None:
 
 
 def name_ticks(axis: Any, names: list[str], most: int = _MOST_NAMES) -> None:
-    """At 0, 1, 2 and so on."""
+    """Put these names on the ticks at 0, 1, 2 and so on."""
     stride = -(-len(names) // most)
     shown = ["not set" if name in (NONE, "") else shortened(name) for name in names[::stride]]
     crowded = axis.axis_name == "x" and len(shown) * max(map(len, shown)) > 56
@@ -42,7 +42,7 @@ def crowd_towards_least(values: np.ndarray) -> bool:
 
 
 def setting_scale(ax: Axes, values: np.ndarray) -> None:
-    """For the sorted values along x. A logarithmic scale has room for a 0."""
+    """Choose the scale of x for these sorted values. A logarithmic scale has room for a 0."""
     positive = values[values > 0]
     if crowd_towards_least(values):
         if values[0] == 0:
@@ -78,7 +78,7 @@ def log_ticks(axis: Any, low: float, high: float, show: Callable[[float], str]) 
 
 
 def ratio_scale(ax: Axes, show: Callable[[float], str]) -> None:
-    """For positive values along y: logarithmic where they span enough for that to help."""
+    """Choose the scale of y for positive values. It is logarithmic where they span enough for that to help."""
     low, high = ax.dataLim.intervaly
     if high > 10 * low > 0:
         ax.set_yscale("log")
@@ -88,7 +88,7 @@ def ratio_scale(ax: Axes, show: Callable[[float], str]) -> None:
 
 
 def percent_scale(ax: Axes) -> None:
-    """For shares along y, of which no tick is below 0 or above 100%."""
+    """Scale y for shares, with no tick below 0 or above 100%."""
     low, high = Bbox.union([one.dataLim for one in ax.get_shared_y_axes().get_siblings(ax) if one.has_data()]).intervaly
     low = 0 if low < high / 3 else low
     margin = 0.04 * (high - low) or 0.01

@@ -74,7 +74,7 @@ def quantity(sweep: Sweep, ax: Axes | None = None, *, y: str, x: str | None = No
 
 
 def rows_with(sweep: Sweep, figure: str) -> np.ndarray:
-    """Those that have this column, each result once."""
+    """The rows that have a value in this column, with each result once."""
     table = sweep.table[~np.isnan(column(sweep.table, figure))]
     if figure.startswith("step_seconds") or figure == "exchange_share":
         return table[np.isin(table["timing"], ("alone", "shared"))]
@@ -85,7 +85,7 @@ def rows_with(sweep: Sweep, figure: str) -> np.ndarray:
 
 
 def axis_label(sweep: Sweep, axis: str | None, rows: np.ndarray) -> str:
-    """With the unit that the axis has in these rows of the table."""
+    """The label of an axis, with the unit that it has in these rows of the table."""
     dynamics = {key.lower(): value for key, value in sweep.config.get("dynamics", {}).items()}
     own_tau = not has_unit_tau(dynamics) or "dynamics.tau" in sweep.axes
     if axis == RANKS:

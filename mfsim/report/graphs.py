@@ -74,7 +74,7 @@ def _drawing(ax: Axes, at: np.ndarray, parts: np.ndarray, edges: np.ndarray, mar
 
 
 def _lines(ax: Axes, at: np.ndarray, edges: np.ndarray, **look: Any) -> None:
-    """As one broken line, which draws many times faster than a collection."""
+    """Draw the edges as one broken line, which is many times faster than a collection."""
     ends = np.pad(at[edges].astype(float), ((0, 0), (0, 1), (0, 0)), constant_values=np.nan)
     ax.plot(*ends.reshape(-1, 2).T, rasterized=len(edges) > _AS_VECTORS, **look)
 

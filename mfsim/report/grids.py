@@ -54,7 +54,7 @@ def draw_borders(ax: Axes, module: np.ndarray, colour: str) -> LineCollection | 
 
 
 class Grid(NamedTuple):
-    """Where each of some values is drawn: on one panel, or on several that have a label each."""
+    """The place at which each of some values is drawn: on one panel, or on several that have a label each."""
 
     cells: np.ndarray  # (rows, columns): the index of each cell's value, or a gap between panels
     panel: tuple[int, int]  # the rows and columns of one
@@ -129,7 +129,7 @@ def _fit_for_panel(cells: np.ndarray) -> np.ndarray:
 
 
 def frame(ax: Axes) -> None:
-    """For axes that count rows and columns."""
+    """Frame axes that count rows and columns."""
     ax.grid(False)
     ax.tick_params(length=0)
     ax.spines[:].set(visible=True, color=GREY)

@@ -24,7 +24,7 @@ _SHIFT, _WIDEST_SHIFT = 3.5, 26  # points: between two curves, and between the f
 
 
 class Key:
-    """For curves that differ in these values of some settings."""
+    """The legend or colour scale for curves that differ in these values of some settings."""
 
     def __init__(self, curves: Sequence[dict[str, Any]]) -> None:
         self.labels = [typeset(described(values)) for values in curves]
@@ -43,7 +43,7 @@ class Key:
         self.looks = [{"color": colour, "marker": "o", "markersize": 3, "linewidth": 1.1} for colour in colours]
 
     def handles(self, **look: Any) -> list[Line2D]:
-        """For the legend; none if there is a colour scale, or only one curve."""
+        """The legend's entries. There are none if there is a colour scale, or only one curve."""
         named = zip(self.labels, self.looks, strict=True) if self.setting is None and len(self.labels) > 1 else ()
         return [Line2D([], [], label=label, **own | look) for label, own in named]
 

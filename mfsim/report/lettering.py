@@ -21,7 +21,7 @@ P = ParamSpec("P")
 
 
 def typeset(text: str) -> str:
-    """For matplotlib, which would take what stands between dollars for a formula, and hide what starts with `_`.
+    """Escape text for matplotlib, which takes what is between dollars for a formula, and hides what starts with `_`.
 
     The papers' symbols do become formulas, but only among Latin and Greek, since a formula has no other script.
     """
@@ -34,7 +34,7 @@ def typeset(text: str) -> str:
 
 
 def lettered(draw: Callable[P, Axes]) -> Callable[P, Axes]:
-    """For a function that draws a figure with users' names in it."""
+    """Decorate a function that draws users' names, so that their letters get fonts."""
 
     @wraps(draw)
     def with_fonts(*arguments: P.args, **options: P.kwargs) -> Axes:

@@ -92,7 +92,10 @@ class ReportFigure(Figure):
 
 
 class PlainTicks(ScalarFormatter):
-    """Only the power of ten is a formula. Parsing one for each tick would take much of a report's time."""
+    """Tick labels in which only the power of ten is a formula.
+
+    Parsing one for each tick would take much of a report's time.
+    """
 
     def __init__(self) -> None:
         super().__init__(useOffset=False, useMathText=True)
@@ -102,7 +105,7 @@ class PlainTicks(ScalarFormatter):
 
 
 def style() -> AbstractContextManager[Any]:
-    """Within this, new figures look like those of a report."""
+    """A context in which new figures look like those of a report."""
     return _styled(after_reset=True)
 
 
@@ -120,7 +123,7 @@ def _styled(after_reset: bool) -> Iterator[None]:
 
 
 def blank(layout: Literal["constrained", "compressed"] = "constrained") -> Axes:
-    """Those of a new figure, of which pyplot knows nothing."""
+    """The axes of a new figure, of which pyplot knows nothing."""
     figure = ReportFigure(dpi=_STYLE["savefig.dpi"], layout=layout)
     FigureCanvasAgg(figure)
     return figure.subplots()
@@ -152,14 +155,14 @@ def in_lines(phrases: Sequence[str], width: int) -> list[str]:
 
 
 def bare(ax: Axes) -> Axes:
-    """For a picture, which has no scales."""
+    """Remove the scales from the axes of a picture."""
     ax.set_aspect("equal")
     ax.set_axis_off()
     return ax
 
 
 def legend(ax: Axes, *entries: Any, above: bool = False) -> None:
-    """Of the labelled artists, or of the given handles and labels.
+    """Draw a legend of the labelled artists, or of the given handles and labels.
 
     It goes above the axes, where it hides nothing. The caller's own axes may get a title there, so theirs goes into
     their emptiest corner or, if it is long, beside them.
@@ -175,7 +178,7 @@ def legend(ax: Axes, *entries: Any, above: bool = False) -> None:
 
 
 def _legend_above(ax: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """In as few rows as the width allows."""
+    """Draw the legend above the axes, in as few rows as the width allows."""
     figure, place = ax.figure, dict[str, Any](loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.3, borderpad=0.2)
     if isinstance(figure, ReportFigure):
         place |= {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": figure.from_top(figure.title_height)}

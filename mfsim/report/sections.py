@@ -53,7 +53,7 @@ class ReportSection:
 
 
 def settings_of(config: Mapping[str, Any]) -> dict[str, dict[str, str]]:
-    """By section, without those that are not set."""
+    """The settings as text, by section, without those that are not set."""
     tables = {name: table if isinstance(table, Mapping) else {name: table} for name, table in config.items()}
     shown = {name: dict(_entries(table)) for name, table in tables.items()}
     return {name: table for name, table in shown.items() if table}

@@ -14,7 +14,7 @@ Where: TypeAlias = Mapping[str, Any] | None  # the one value to keep of some axe
 
 
 def as_drawn(sweep: Sweep, where: Where, x: str | None = None) -> Sweep:
-    """With its ensemble pooled, unless the caller names one of the averaged axes."""
+    """The sweep with its ensemble pooled, unless the caller names one of the averaged axes."""
     return sweep if {x, *(where or ())} & {*sweep.average} else sweep.pooled
 
 
@@ -40,7 +40,7 @@ def chosen(sweep: Sweep, table: np.ndarray, where: Where) -> np.ndarray:
 
 
 def predictions_for(sweep: Sweep, table: np.ndarray, figure: str, network: str) -> np.ndarray:
-    """For each row, or NaN."""
+    """The predicted figure for each row, or NaN."""
     predictions, values = sweep.predict(network), np.full(len(sweep), np.nan)
     if len(predictions):
         values[predictions["point"]] = predictions[figure]
@@ -56,7 +56,7 @@ def split(table: np.ndarray, axes: Sequence[str]) -> list[tuple[dict[str, Any], 
 
 
 def free_axes(sweep: Sweep, table: np.ndarray, given: Sequence[str] = ()) -> list[str]:
-    """Those that tell rows apart which agree in the given ones. Of a paired case, its name or first setting does."""
+    """The axes that tell apart rows which agree in the given axes. Of a paired case, its name or first setting does."""
     named = CASE in sweep.axes and sweep.table[CASE].dtype.kind in "Uf"
     kept = list(given)
     for axis in sorted(sweep.axes, key=lambda axis: (axis == CASE) * (-1 if named else 1) - (axis == RANKS) / 2):

@@ -32,7 +32,7 @@ _FORMATS = {"gif": {}, "png": {}, "webp": {"lossless": True}}
 
 
 class Course(NamedTuple):
-    """Of one trial."""
+    """The samples of one trial."""
 
     trial: int
     shape: Sequence[int]
@@ -47,7 +47,7 @@ class Animation:
     times: np.ndarray  # of each frame, in the run's own time
 
     def save(self, path: str | Path, *, force: bool = False) -> Path:
-        """As GIF, animated PNG or WebP, by the suffix. `force` replaces a file that exists."""
+        """Save it as GIF, animated PNG or WebP, by the suffix. `force` replaces a file that exists."""
         path = Path(path)
         if (format := path.suffix[1:].lower()) not in _FORMATS:
             raise InputError(f"an animation cannot be saved as '{format}'. {nearest(format, _FORMATS)}")
@@ -131,7 +131,10 @@ def animation(run: Run, *, trial: int | None = None, shape: Sequence[int] | None
 
 
 def _with_white_paper(picture: Image.Image) -> list[int]:
-    """Its palette. Pillow matches colours by six bits, and so may take a light grey for the corner's white."""
+    """The picture's palette, with pure white paper.
+
+    Pillow matches colours by six bits, and so may take a light grey for the corner's white.
+    """
     colours = np.reshape(picture.getpalette() or [], (-1, 3))
     colours[np.asarray(picture)[0, 0]] = 255
     return colours.ravel().tolist()

@@ -29,7 +29,7 @@ _TIED: dict[str, Any] = {"linewidth": 1.2, "linestyle": (0, (2.5, 1.5))}
 
 
 class Times(NamedTuple):
-    """To solution, for each row."""
+    """The time to solution of each row."""
 
     rows: np.ndarray
     values: np.ndarray
@@ -41,7 +41,7 @@ class Times(NamedTuple):
 
 
 def times_to_solution(sweep: Sweep, where: Where = None, network: str | None = None) -> Times:
-    """In seconds where the ranks vary; else in simulated time, since such points share their cores."""
+    """The times in seconds where the ranks vary, and else in simulated time, since such points share their cores."""
     if RANKS not in sweep.axes:
         rows = chosen(sweep, rows_with(sweep, "tts_tau"), where)
         return Times(rows, rows["tts_tau"], np.zeros(len(rows), bool), sweep.time_unit(rows["point"]))
@@ -107,7 +107,10 @@ def _frames(ax: Axes, found: list[Recommendation], times: Times, cells: np.ndarr
 
 
 def _marks(found: list[Recommendation], times: Times) -> Iterator[tuple[str, Candidate, dict[str, Any]]]:
-    """Where the trials are best shared out, the fastest split is framed too, and the ties are with that."""
+    """The points to frame on the map.
+
+    Where the trials are best shared out, the fastest split is framed too, and the ties are with that.
+    """
     for one in found:
         choice = one.choice
         assert choice is not None

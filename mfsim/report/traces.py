@@ -148,7 +148,7 @@ def _raster(ax: Axes, times: np.ndarray, neurons: Sequence[int], values: np.ndar
 
 
 def output_colours(values: np.ndarray) -> dict[str, Any]:
-    """From 0 to 1, or from −1 to 1 for spins, and further if the values go further."""
+    """A colour scale from 0 to 1, or from −1 to 1 for spins, and further if the values go further."""
     low, high = np.nanmin(values), np.nanmax(values)
     reach = max(1, high, -low)
     return {"cmap": "Blues", "vmin": -reach if low < 0 else 0, "vmax": reach}

@@ -75,7 +75,7 @@ def plain(value: Any) -> str:
 
 
 def time_unit(run: Run) -> str:
-    """Of its times: "steps", "τ", or nothing where τ is not 1."""
+    """The unit of a run's times: "steps", "τ", or nothing where τ is not 1."""
     dynamics = run.config["dynamics"]
     if dynamics["kind"] in DYNAMICS.kinds:
         counts_steps = DYNAMICS[dynamics["kind"]].discrete

@@ -34,7 +34,7 @@ class Wire:
     def given(
         cls, latency: float, bandwidth: float, name: str = "given", unattended: float = 0.8, window: bool = False
     ) -> Self:
-        """From seconds, and bytes a second each way."""
+        """A wire with a latency in seconds, and a bandwidth in bytes a second each way."""
         if not (0 < latency < math.inf and 0 < bandwidth < math.inf):
             raise InputError(f"a network's latency and bandwidth should be more than 0, not {latency} and {bandwidth}")
         seconds = latency, latency + 2**20 / bandwidth
@@ -52,7 +52,10 @@ class Wire:
 
     @property
     def bandwidth(self) -> float:
-        """On a busy machine the shortest message may have taken longest, and then no latency is taken off."""
+        """The bytes a second.
+
+        On a busy machine the shortest message may have taken longest, and then no latency is taken off.
+        """
         longest = self.swapping[-1]
         return self.sizes[-1] / (longest - self.latency if longest > self.latency else longest)
 
@@ -60,7 +63,10 @@ class Wire:
         return network_text(self.name, self.latency, self.bandwidth)
 
     def with_software(self) -> Self:
-        """As a run finds it. A measured wire includes packing and the calls of MPI, and a given one does not."""
+        """The wire as a run finds it.
+
+        A measured wire includes packing and the calls of MPI, and a given one does not.
+        """
         if self.name == MEASURED or self.window:
             return self
         added = _CALLING_MPI + np.array(self.sizes) / _PACKING

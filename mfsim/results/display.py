@@ -30,7 +30,7 @@ class Summarised:
 
 
 def data_frame(columns: Any, index: str) -> "DataFrame":
-    """With its rows numbered from 0, under the name `index`."""
+    """A DataFrame with its rows numbered from 0, under the name `index`."""
     from pandas import DataFrame
 
     return DataFrame(columns).drop(columns=index, errors="ignore").rename_axis(index)
@@ -95,7 +95,7 @@ _SWEEP_COLUMNS: dict[str, Callable[[Any], str]] = {
 
 
 def sweep_html(sweep: Any) -> str:
-    """Its first rows, less the columns that are empty there."""
+    """A table of the sweep's first rows, less the columns that are empty there."""
     table, left = sweep.pooled.table, sum(record.status == MISSING for record in sweep.records)
     rows = table[:_MOST_ROWS]
     columns = {axis: [str(value) for value in rows[axis].tolist()] for axis in sweep.pooled.axes}
@@ -127,7 +127,7 @@ def _best(summary: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _facts(facts: Mapping[str, Any]) -> str:
-    """Those that have any text."""
+    """Table rows for the facts that have any text."""
     return "".join(
         f"<tr><th{_LEFT}>{escape(label)}</th><td{_LEFT}>{escape(text)}</td></tr>"
         for label, text in facts.items()

@@ -44,7 +44,7 @@ class Arrays(dict[str, Any]):
         return type(self), (self.as_they_are(),)
 
     def as_they_are(self) -> dict[str, Any]:
-        """Without reading any."""
+        """The arrays, without reading any that are still on disk."""
         return dict(super().items())
 
     def __getattr__(self, name: str) -> Any:

@@ -52,7 +52,7 @@ class TrialColumns(NamedTuple):
 
     @classmethod
     def unfinished(cls, trials: int) -> "TrialColumns":
-        """For so many trials that have yet to end."""
+        """The columns of so many trials that have yet to end."""
         return cls(
             success=np.zeros(trials, bool),
             undecided=np.zeros(trials, bool),

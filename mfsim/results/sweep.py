@@ -133,7 +133,7 @@ class Sweep:
 
     @property
     def table_with_predictions(self) -> np.ndarray:
-        """With what the cost model predicts for `wire`, in columns that begin with `predicted_`."""
+        """The table, with what the cost model predicts for `wire` in columns that begin with `predicted_`."""
         if "ranks" not in self.axes:
             return self.table
         return as_table(with_predictions(self._rows(), predicted_rows(self.outline, self._rated, [self.wire])))
@@ -189,7 +189,7 @@ class Sweep:
         return Comparison(self.outline, self._rated, self.pooled.outline, self.pooled._rated, self.wire)
 
     def add_column(self, name: str, function: Callable[[Run], Any]) -> None:
-        """From each point's run, to the tables and the CSV but not to the file.
+        """Add a column that is worked out from each point's run. It goes into the tables and the CSV, but not the file.
 
         `function` gives a number, or one for each trial, whose mean then gets a 95% interval. Booleans give a rate.
         """
@@ -218,7 +218,7 @@ class Sweep:
         return as_table(predicted_rows(self.outline, self._rated, self.wires.values()))
 
     def predict(self, network: str | Wire) -> np.ndarray:
-        """As `predictions`, for one network: a name, or `Wire.given(latency, bandwidth)`."""
+        """The rows of `predictions` for one network: a name, or `Wire.given(latency, bandwidth)`."""
         wire = network if isinstance(network, Wire) else self.wires.get(network) or preset(network)
         return as_table(predicted_rows(self.outline, self._rated, [wire]))
 

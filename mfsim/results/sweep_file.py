@@ -35,7 +35,10 @@ from mfsim.version import __version__
 
 
 def read_sweep(file: h5py.File, *, arrays: bool = True, bundles: list[Path] | None = None) -> Sweep:
-    """With the points that wait in its spool, or in these `bundles` of it. Without `arrays`, `points` stays empty."""
+    """Read a sweep with the points that wait in its spool, or in these `bundles` of it.
+
+    Without `arrays`, `points` stays empty.
+    """
     path = Path(file.filename)
     if file.attrs["kind"] != "sweep":
         raise InputError(f"{path} holds a {file.attrs['kind']}, not a sweep")
@@ -84,7 +87,10 @@ def write_sweep(path: Path, sweep: Sweep) -> None:
 
 
 def _copy_points(sweep: Sweep, points: h5py.Group) -> None:
-    """Through their checksums. A repeated point, and an array of the network that is stored already, become links."""
+    """Copy the points' runs through their checksums.
+
+    A repeated point, and an array of the network that is stored already, become links.
+    """
     rows: dict[str, list[str]] = defaultdict(list)
     for k, key in enumerate(sweep.outline.keys):
         rows[key].append(str(k))

@@ -40,7 +40,7 @@ class Tuning(NamedTuple):
         return cls(rng.uniform(0.9, 1.95), float(np.exp(rng.normal(0.1, 0.5))), rng.uniform(0.45, 1.2))
 
     def settings(self, steps: float) -> tuple[dict[str, Any], dict[str, Any]]:
-        """For the sections [dynamics] and [run]."""
+        """The settings for the sections [dynamics] and [run]."""
         pump = {"from": self.first_a, "to": self.last_a, "over": steps, "shape": "linear"}
         noise = {"from": self.noise, "to": 0, "over": steps}
         return {"a": pump, "c0": self.c0, "noise": noise if self.noise else 0}, {"t_max": steps, "dt": self.dt}
@@ -100,7 +100,7 @@ class Annealer:
         self._walk = Walk(self.landscape, self._rng)
 
     def job(self, steps: int, tuning: Tuning, start: np.ndarray | None = None) -> Job:
-        """As many of the steps as there is time for, from random states or from near the spins `start`."""
+        """A job with as many of the steps as there is time for, from random states or from near the spins `start`."""
         dynamics, run = tuning.settings(self.engine.affordable(steps))
         if start is None and (dynamics, run) == self._first:
             return self.engine.job  # for which the engine is ready

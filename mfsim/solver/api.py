@@ -185,7 +185,7 @@ def _kind_of(data: Any) -> str:
 
 
 def _summary(kind: str, search: RankSearch, group: Group, since: float, compiled_before: float) -> Any:
-    """On the root."""
+    """The summary of all ranks' searches, on the root."""
     searched_for = search.seconds()
     tallies: list[Tally] = list(group.stream(search.tally))
     endings = group.gather(_ending(search))

@@ -39,7 +39,7 @@ class Border(NamedTuple):
         return part, gain
 
     def crowding(self, vertex: int, part: int) -> float:
-        """By how much the move raises the sum of the squared excesses."""
+        """The amount by which the move raises the sum of the squared excesses."""
         size, here, there = self.sizes[vertex], self.excess[self.labels[vertex]], self.excess[part]
         return max(there + size, 0) ** 2 - max(there, 0) ** 2 + max(here - size, 0) ** 2 - max(here, 0) ** 2
 

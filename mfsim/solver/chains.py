@@ -49,7 +49,7 @@ class Walker(NamedTuple):
         return 2 * self.spins[i] * self.fields[i] + self.barred[i]
 
     def cheapest(self, length: int) -> int:
-        """Among the neighbours of the chain, or among all spins if that is quicker."""
+        """Find the cheapest spin among the neighbours of the chain, or among all spins if that is quicker."""
         starts, sources = self.landscape.starts, self.landscape.sources
         choice, least, neighbours = self.chain[0], inf, 0
         for link in range(length):

@@ -21,7 +21,10 @@ _FORGETTING = 0.2  # the share of an edge's extra weight that each run takes bac
 
 
 class ColoringStrategy(Strategy):
-    """With `colors`, the fewest conflicts. Without, the fewest colours that leave none."""
+    """Seeks the fewest conflicts if `colors` is given, and else the fewest colours that leave none.
+
+    Without, the fewest colours that leave none.
+    """
 
     settings = ("colors",)
 

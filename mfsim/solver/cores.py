@@ -31,7 +31,7 @@ class CoreDecomposition:
         return labels
 
     def clique_size(self) -> int:
-        """Of the largest clique that a greedy search finds. No colouring has fewer colours."""
+        """The size of the largest clique that a greedy search finds. No colouring has fewer colours."""
         rank, largest = np.argsort(self._order), 1
         for vertex in self._order[-_CLIQUE_STARTS:]:
             candidates, size = self._around(vertex), 1

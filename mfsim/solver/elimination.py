@@ -70,7 +70,7 @@ class Elimination:
 
 
 def _stars(couplings: Matrix, few: np.ndarray, rng: np.random.Generator) -> Stars:
-    """Of these spins, those that come before their neighbours in an order that has the fewest couplings first."""
+    """The stars of those spins that come before their neighbours, in an order that has the fewest couplings first."""
     rows, order = couplings[few], np.full(couplings.shape[0], np.inf)
     order[few] = (degrees := np.diff(rows.indptr)) + rng.random(len(few))
     present = np.arange(3) < degrees[:, None]

@@ -62,7 +62,10 @@ class Rounds:
         return batch.spins[:, np.argsort(self.search.sign * batch.objectives, kind="stable")]
 
     def _probe(self, trials: np.ndarray, spread: float) -> None:
-        """Where trials err in separate regions, as on a lattice, a few grafts gain about as much as luck does."""
+        """Find out whether grafting pays.
+
+        Where trials err in separate regions, as on a lattice, a few grafts gain about as much as luck does.
+        """
         best = trials[:, 0].copy()
         for other in trials.T[1 : 1 + _PROBING_GRAFTS]:
             graft(self.landscape, best, other)

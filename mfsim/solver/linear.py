@@ -62,7 +62,7 @@ class LinearStrategy(Strategy):
         search.offer(self.x, np.nan, divergence=f"{cause}: the relative residual is still {self.residual:.2g}")
 
     def _improve(self, engine: Restarts, enough: float) -> None:
-        """Until the residual is small enough or stalls, or the search is over."""
+        """Improve the answer until the residual is small enough or stalls, or the search is over."""
         recent = deque([self.residual], _PATIENCE)
 
         def swept(x: np.ndarray) -> np.ndarray:

@@ -87,7 +87,10 @@ class VCycle:
     bare: float = np.nan  # the least balanced cut that annealing gave
 
     def labels(self, split: Split, parents: np.ndarray | None = None) -> np.ndarray:
-        """With parents, it starts from the first, and merges no vertices that any of them has apart."""
+        """Find a part for each vertex.
+
+        With parents, it starts from the first, and merges no vertices that any of them has apart.
+        """
         size, labels = len(split.sizes), None
         if size > self.coarsest and not self.search.over():
             within = np.zeros(size, int) if parents is None else split.parts ** np.arange(len(parents)) @ parents
@@ -113,7 +116,7 @@ class VCycle:
         return found["solution"][np.lexsort((cuts, ~valid))]
 
     def _instance(self, split: Split) -> Parts:
-        """In one module no output is stale, so the penalty may be stiffer than usual."""
+        """The instance to anneal. In one module no output is stale, so the penalty may be stiffer than usual."""
         use = Config.parse({"problem": _KIND}).use()
         usual = usual_balance(split, use)
         balance = usual._replace(balance_penalty=usual.balance_penalty * split.parts * self.stiffness)

@@ -33,7 +33,10 @@ _SHORTEST, _LONGEST = 50, 3200  # steps
 
 
 class PermutationStrategy(Strategy):
-    """From Python, a tour is a matrix of coordinates or of distances, and an assignment a pair of matrices."""
+    """Solves tours and assignments.
+
+    From Python, a tour is a matrix of coordinates or of distances, and an assignment a pair of matrices.
+    """
 
     def __init__(self, kind: str, data: Any) -> None:
         self._problem = {"kind": kind} | _as_settings(kind, data)

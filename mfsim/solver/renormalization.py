@@ -37,7 +37,7 @@ def recombined(model: Model, parents: np.ndarray, search: RankSearch, steps: int
 
 
 def _blocks(model: Model, parents: np.ndarray) -> np.ndarray:
-    """For each spin, its block: a connected set that each parent has as the first does, or flipped as a whole."""
+    """The block of each spin: a connected set that each parent has as the first does, or flipped as a whole."""
     differences = (parents != parents[:, :1]) @ (1 << np.arange(parents.shape[1]))
     disputes, used = differences[model.heads] ^ differences[model.tails], parents.shape[1]
     while True:

@@ -33,7 +33,7 @@ class Restarts:
     """A network that is split and compiled once, on this rank alone and in one module."""
 
     def __init__(self, search: RankSearch, instance: Instance | None = None, **sections: dict[str, Any]) -> None:
-        """For the config with these sections, and for `instance` if that is already built.
+        """Prepare the engine for the config with these sections, and for `instance` if that is already built.
 
         `run.trials` is the size of a batch, and sets the lanes' width.
         """
@@ -85,7 +85,7 @@ class Restarts:
         return replace(self.job, config=config)
 
     def repeat(self, job: Job) -> dict[str, np.ndarray]:
-        """As `run`, for settings that serve many batches."""
+        """Run a batch as `run` does, for settings that serve many batches."""
         search = self.search
         if job.config.run.trials > self._team.tiling.batch:
             self._form_team(job)

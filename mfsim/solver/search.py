@@ -73,7 +73,7 @@ class Tally:
 
 
 def best_distinct(answers: list[tuple[bytes, tuple[float, np.ndarray]]], count: int) -> dict[bytes, Any]:
-    """Of equal scores and of equal keys, the earlier comes first."""
+    """The best `count` answers with distinct keys. Of equal scores and of equal keys, the earlier comes first."""
     distinct: dict[bytes, Any] = {}
     for key, answer in sorted(answers, key=lambda item: item[1][0]):
         if len(distinct) < count:
@@ -142,7 +142,7 @@ class RankSearch:
         self.keep(solutions, objectives, **details)
 
     def keep(self, solutions: Any, objectives: Any, **details: Any) -> None:
-        """As `offer`, for answers that are not the end of a trial."""
+        """Consider answers as `offer` does, where they are not the end of a trial."""
         tally, scores, solutions = self.tally, self.sign * np.atleast_1d(objectives), np.atleast_2d(solutions)
         if (scores < tally.score).any():
             best = np.nanargmin(scores)

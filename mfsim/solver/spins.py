@@ -96,7 +96,10 @@ class MaxCutStrategy(SpinStrategy):
 
 
 def _from_pairs(couplings: Mapping[Any, Any], settings: dict[str, Any]) -> tuple[Graph, dict[str, Any]]:
-    """As in dimod, the bias may bring variables of its own, and a list is for the variables 0, 1, 2 and so on."""
+    """The graph and settings of a dictionary of couplings.
+
+    As in dimod, the bias may bring variables of its own, and a list is for the variables 0, 1, 2 and so on.
+    """
     bias: Any = settings.get("bias")
     graph = graph_of_pairs(couplings)
     are_numbered = are_whole_numbers(graph.names or ())

@@ -26,7 +26,7 @@ class NamedAnswer(NamedTuple):
 
 
 def starting_answer(start: Any, kind: str, size: int, names: Labels | None, allowed: Any) -> np.ndarray:
-    """As `Solution.values` has it. Each value must be among those `allowed`, unless that is None."""
+    """The start in the form of `Solution.values`. Each value must be among those `allowed`, unless that is None."""
     if isinstance(start, NamedAnswer):
         start = start.values if names is None else start.by_name
     if isinstance(start, Path):

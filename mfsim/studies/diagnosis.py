@@ -49,7 +49,7 @@ def _kernel_cache() -> Finding:
 
 
 def examine_ranks(ranks: int | None) -> Iterator[Finding]:
-    """Those that a launcher has started, or else new ones: two by default."""
+    """Examine the ranks that a launcher has started, or else new ones: two by default."""
     wanted = ranks or max(2, launched_ranks()[1])
     if not needs_launch(wanted if ranks is None else ranks):
         found = launcher()

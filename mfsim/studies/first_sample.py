@@ -53,7 +53,10 @@ class FirstSample(NamedTuple):
 
 
 def _agree(before: np.ndarray, now: np.ndarray) -> bool:
-    """Only the trials that both have are compared, since their number may have grown."""
+    """Whether two first samples agree.
+
+    Only the trials that both have are compared, since their number may have grown.
+    """
     differences = np.abs(before[: len(now)] - now[: len(before)])
     known = np.isfinite(differences)
     return bool((differences[known] <= _ROUNDING * np.abs(before[: len(now)][known]).max(initial=0)).all())

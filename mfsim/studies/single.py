@@ -100,7 +100,7 @@ def execute(
     force: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Run:
-    """As `run` on the ranks of `group`, but a run that goes to a file comes back without its arrays."""
+    """Do the work of `run` on the ranks of `group`. A run that goes to a file comes back without its arrays."""
     with group.together(), refusing_excess(), stop_requests(listen=output is not None) as stop, ExitStack() as cleanup:
         session = Session(output, stop=stop, progress=progress)
         # No name is bound to the job, so that only a team's leader goes on holding the instance.
@@ -172,7 +172,7 @@ def _claim(
 
 
 def unfinished_name(output: Path) -> Path:
-    """Where a run that is to replace the run in `output` keeps its checkpoints."""
+    """The file in which a run that is to replace the run in `output` keeps its checkpoints."""
     return output.with_stem(f"{output.stem}.unfinished")
 
 

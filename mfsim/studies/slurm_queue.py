@@ -37,7 +37,7 @@ def call_slurm(*command: str, script: str = "", without: Collection[str] = ()) -
 
 
 def folder_of(output: Path) -> Path:
-    """Where a sweep's scripts and logs are kept."""
+    """The folder of a sweep's scripts and logs."""
     return output.absolute().with_name(f"{output.name}.slurm")
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class Launcher(NamedTuple):
-    """And the variables in which it tells a process its rank and, if it does, how many it started."""
+    """A launcher, and the variables in which it tells a process its rank and perhaps the number of ranks."""
 
     name: str
     rank: str
@@ -52,7 +52,7 @@ def speaks_pmix() -> bool:
 
 
 def launcher_variables() -> list[str]:
-    """Those that would mislead ranks which this process starts."""
+    """The launcher's variables that would mislead ranks which this process starts."""
     if not any(found.rank in os.environ for found in _LAUNCHERS if found is not SRUN):
         return []
     prefixes = "OMPI_COMM_WORLD_", "PMI_", "PMIX_"
@@ -76,7 +76,10 @@ def _is_outside_its_step() -> bool:
 
 
 def _is_prompt(process: "Process") -> bool:
-    """Under `srun --pty` only task 0 has a terminal. A shell in any other task finds no input, and ends at once."""
+    """Whether the process is an interactive shell that `srun --pty` has started.
+
+    Under `srun --pty` only task 0 has a terminal. A shell in any other task finds no input, and ends at once.
+    """
     arguments = process.cmdline()[1:]
     interactive = "-i" in arguments[:1] or all(argument.startswith("-") for argument in arguments)
     return "SLURM_PTY_PORT" in os.environ and interactive and process.terminal() is not None

@@ -45,7 +45,10 @@ class Group:
     reachable = True  # whether the other ranks exist, as they do not where one rank is profiled
 
     def barrier(self) -> None:
-        """Like every method that takes Python objects, it leaves the core free if the wait is long."""
+        """Wait for all ranks.
+
+        Like every method that takes Python objects, it leaves the core free if the wait is long.
+        """
 
     def broadcast(self, value: Any) -> Any:
         return value
@@ -66,7 +69,7 @@ class Group:
         return numbers
 
     def reduce(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> None:
-        """On every rank. The two may be one array."""
+        """Combine all ranks' `parts` into `totals` on every rank. The two may be one array."""
         totals[:] = parts
 
     def start_reducing(self, parts: np.ndarray, totals: np.ndarray, operation: Operation = "sum") -> Requests:
@@ -78,11 +81,14 @@ class Group:
         return Requests()
 
     def to_root(self, value: T, sender: int) -> T:
-        """Only the root and the sender call this, and both get the sender's value. It may have any size."""
+        """Send a value to the root.
+
+        Only the root and the sender call this, and both get the sender's value. It may have any size.
+        """
         return value
 
     def stream(self, value: T) -> Iterator[T]:
-        """As `gather`, for values of any size, but the root holds one at a time."""
+        """Gather values of any size, so that the root holds only one at a time."""
         self.barrier()
         for sender in range(self.size) if self.rank == 0 else [self.rank]:
             arrived = self.to_root(value, sender)
@@ -101,7 +107,7 @@ class Group:
 
     @contextmanager
     def shared_memory(self, size: int) -> Iterator[list[np.ndarray] | None]:
-        """On one host: the zeroed bytes that each rank has asked for, or None if they cannot be had."""
+        """Give the zeroed bytes that each rank of one host has asked for, or None if they cannot be had."""
         yield None
 
     @contextmanager

@@ -34,7 +34,10 @@ def usable_cores() -> int:
 
 
 def begin_as_rank() -> None:
-    """For mfsim's own programs to call before anything else, since it may start them again."""
+    """Prepare a process that a launcher has started.
+
+    mfsim's own programs call this first, since it may start them again.
+    """
     global _runs_own_program
     if not (found := launcher()):
         return
@@ -92,7 +95,10 @@ def _join() -> Group:
 
 
 def _check_size(group: Group) -> None:
-    """Under another MPI's launcher nothing fails, but each process takes itself for the only one."""
+    """Refuse a group whose size is not the one that the launcher started.
+
+    Under another MPI's launcher nothing fails, but each process takes itself for the only one.
+    """
     found = launcher()
     assert found
     stated = os.environ.get(found.size)

@@ -42,7 +42,10 @@ class Installation(NamedTuple):
 
     @property
     def slurm_plugin(self) -> str | None:
-        """For `srun --mpi`. Cray's library, like one that mpi4py was built against, takes the site's default."""
+        """The plugin to give to `srun --mpi`.
+
+        Cray's library, like one that mpi4py was built against, takes the site's default.
+        """
         if not self.library or self.library.parent.name == _CRAY_FOLDER:
             return None
         return "pmix" if self.is_open_mpi else "pmi2"
@@ -65,7 +68,7 @@ def is_bundled(library: str) -> bool:
 
 
 def of_the_site() -> list[Installation]:
-    """Those of loaded modules, which put their own first on PATH, and then the operating system's."""
+    """The MPI installations of loaded modules, which come first on PATH, and then the operating system's."""
     skipped = {installation.launcher.parent.resolve() for installation in bundled()}
     folders = [folder for folder in os.get_exec_path() if Path(folder).resolve() not in skipped]
     names = "mpiexec", "mpiexec.mpich", "mpiexec.openmpi"

@@ -16,7 +16,10 @@ T = TypeVar("T")
 def reporting_on_ranks(
     ranks: Any, function: Callable[..., T], *args: Any, progress: Reporter | None, **kwargs: Any
 ) -> T:
-    """As `on_ranks`. What the function tells its keyword `progress` waits in a file, and the latest is passed on."""
+    """Call a function on new ranks as `on_ranks` does, and relay its progress.
+
+    What the function tells its keyword `progress` waits in a file, and the latest is passed on.
+    """
     if progress is None:
         return on_ranks(ranks, function, *args, **kwargs)
     with shared_folder() as folder:

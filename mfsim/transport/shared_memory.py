@@ -28,7 +28,7 @@ def has_room(size: float) -> bool:
 
 
 def fit_bundled_mpi(ranks_on_host: int) -> None:
-    """Before the `mpich` wheel starts, make its queues short enough for /dev/shm."""
+    """Make the queues of the `mpich` wheel short enough for /dev/shm. This must come before it starts."""
     if not FOLDER.is_dir():
         return
     _check_room(ranks_on_host, shutil.disk_usage(FOLDER).total)

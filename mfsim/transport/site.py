@@ -35,7 +35,7 @@ def own_cores() -> set[int]:
 
 
 def as_ranges(cores: set[int]) -> str:
-    """As `taskset` writes them: 0-3,8."""
+    """Write the cores as `taskset` does, such as 0-3,8."""
     firsts, lasts = (sorted(core for core in cores if core + step not in cores) for step in (-1, 1))
     return ",".join(
         str(first) if first == last else f"{first}-{last}" for first, last in zip(firsts, lasts, strict=True)

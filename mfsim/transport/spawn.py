@@ -93,7 +93,7 @@ def run_ranks(ranks: int, *arguments: str, listening: Callable[[], bool] = lambd
 
 
 def _relay(pipe: Any) -> None:
-    """To stdout. If that fails, the ranks still finish and save, whereas a launcher would end them."""
+    """Copy the pipe to stdout. If that fails, the ranks still finish and save, whereas a launcher would end them."""
     stdout: Any = sys.__stdout__
     try:
         while text := pipe.read1():

@@ -169,7 +169,7 @@ def _check_links(config: Config, modules: int, sequential_modules: bool) -> None
 
 
 def runs_in_a_sweep(config: Config, t_com: float) -> int:
-    """Into how many runs of sites this T_com cuts a sweep, with an exchange after each."""
+    """The number of runs of sites into which this T_com cuts a sweep, with an exchange after each."""
     return round(min(1 / t_com, NEVER)) if 0 < t_com < 1 and config.dynamics.traversal() == "asynchronous" else 1
 
 
@@ -178,7 +178,10 @@ def _steps(time: float, step_time: float) -> int:
 
 
 def takes_turns(config: Config) -> bool:
-    """Where neurons go one by one, only modules that go one by one too make the unsplit network of T_com = 0."""
+    """Whether the modules must go one by one.
+
+    Where neurons go one by one, only modules that go one by one too make the unsplit network of T_com = 0.
+    """
     return config.exchange.t_com == 0 and config.dynamics.traversal() != "synchronous"
 
 

@@ -31,7 +31,7 @@ class EarlierRun:
 
     @classmethod
     def of(cls, config: Config, network: Network) -> Self | None:
-        """If `run.initial` is a run."""
+        """The run that `run.initial` names, or None if it names no run."""
         if (run := _run_in(config.run.initial)) is None:
             return None
         neurons = network.size
@@ -78,7 +78,7 @@ class EarlierRun:
 
     @property
     def steps(self) -> int:
-        """Since the first run began. Trials that ended sooner have waited for the last."""
+        """The steps since the first run began. Trials that ended sooner have waited for the last."""
         return int(self.columns["step"].max())
 
 
@@ -106,6 +106,6 @@ def _run_in(initial: Any) -> Run | None:
 
 
 def _settings(tables: Tables, section: str, files: dict[str, str]) -> dict[str, Any]:
-    """Those that two runs are compared by. Files are left out, since they may have moved."""
+    """The settings of a section by which two runs are compared. Files are left out, since they may have moved."""
     left_out = _LEAVING_LINKS_ALONE | files.keys()
     return {key: value for key, value in tables[section].items() if f"{section}.{key}" not in left_out}

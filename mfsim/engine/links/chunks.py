@@ -23,7 +23,10 @@ class Chunking(NamedTuple):
 def chunkings(
     tiles: int, tile_seconds: float, schedule: ExchangeSchedule, ranks: int, stagger: bool | None, *, cheaply: bool
 ) -> tuple[Chunking, ...]:
-    """Those that may be best. A tick of one tile takes `tile_seconds`, and ranks may meet `cheaply` in the window."""
+    """The ways of dividing the tiles into chunks that may be best.
+
+    A tick of one tile takes `tile_seconds`, and ranks may meet `cheaply` in the window.
+    """
     if ranks == 1:
         return (Chunking(tiles, 1),)
     if stagger is False:

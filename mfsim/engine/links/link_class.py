@@ -71,7 +71,10 @@ class LinkClass:
         self._variables = {name: local.table(tiles, len(share.neurons)) for name in names}
 
     def tables(self) -> dict[str, SavedTable]:
-        """Those that follow a trial. Copies that only the present outputs decide need not be saved."""
+        """The tables of this link that follow a trial.
+
+        Copies that only the present outputs decide need not be saved.
+        """
         share, rows = self._local.share, range(len(self._local.share.neurons))
         tables = {name: SavedTable(table[:, None], rows) for name, table in self._variables.items()}
         if not self.plain:

@@ -67,11 +67,14 @@ class LinkClasses:
             self._add = add_levels.bind_as(Integrate, rings, schedules, rows, bounds, self._state.theta_ex)
 
     def around(self, integrate: Integrate) -> Integrate:
-        """With the levels added up before it, and copies renewed after it. A plain link needs neither."""
+        """A procedure that adds up the links' θ^ex, integrates, and then renews the copies.
+
+        A plain link needs neither.
+        """
         return in_order(Integrate, [self._add, integrate, self._renew])
 
     def begin(self, tiles: int) -> None:
-        """Until the first exchange arrives, θ^ex comes from the initial state."""
+        """Fill every ring with the θ^ex of the initial state, which holds until the first exchange arrives."""
         for level, (start, exchange) in zip(self.levels, self._first, strict=True):
             if start:
                 start(tiles, 0)

@@ -20,7 +20,7 @@ def publish(
     end_module: int,
     tick: int,
 ) -> None:
-    """From the ring of outputs or, where the link is not plain, from the copies."""
+    """Publish from the ring of outputs or, where the link is not plain, from the copies."""
     frame, overflow = frames[tile][(tick // ticks if ticks > 1 else tick) % len(frames[tile])], motion[tile][OVERFLOW]
     for module in range(first_module, end_module):
         overflow[0] = boundary.publish(frame, halo.tile(tile), module, overflow[0])
@@ -65,7 +65,7 @@ def add_levels(
     end: int,
     slot: int,
 ) -> None:
-    """With racks, the θ^ex in force is that of the near level plus that of the far one."""
+    """Add the θ^ex of the near links to that of the far ones, which gives the θ^ex in force with racks."""
     near, far = rings[0][tile][schedules[0].slot_in_force(begin)], rings[1][tile][schedules[1].slot_in_force(begin)]
     for k in range(bounds[first_module], bounds[end_module]):
         theta_ex[tile][0][rows[k]] = near[rows[k]] + far[rows[k]]

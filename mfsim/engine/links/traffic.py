@@ -17,7 +17,7 @@ from mfsim.transport import Group
 
 
 class Traffic(NamedTuple):
-    """For the near level and any far one, the bytes that one publication takes to each module (row) from each."""
+    """The bytes that one publication takes from each module (column) to each (row), on near links and any far ones."""
 
     clock: Clock
     levels: list[Matrix]
@@ -61,7 +61,7 @@ class Traffic(NamedTuple):
 
 
 def publications(schedule: ExchangeSchedule, ticks: Sequence[int] | np.ndarray) -> np.ndarray:
-    """That each module has made in trials of these lengths, together."""
+    """The number of publications that each module makes in all trials of these lengths."""
     if schedule.period == NEVER:
         return np.zeros(len(schedule.phases), int)
     periods, rests = np.divmod(ticks, schedule.period)

@@ -69,7 +69,7 @@ class Measurements(NamedTuple):
 
     @property
     def reductions(self) -> dict[str, Reduction]:
-        """By the name of their field."""
+        """The reduction of each table that the team combines, by the name of its field."""
         shared = {name: field for name, field in self._asdict().items() if isinstance(field, ReducedTable)}
         return {
             name: Reduction(own, team, "max" if own.dtype == np.int32 else "sum")

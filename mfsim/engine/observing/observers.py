@@ -48,7 +48,10 @@ class Observed:
         exact_link: Link,
         transfer: Callable[[str], Transfer],
     ) -> Observer:
-        """Without `parameters`, no energy is measured. `transfer` gives the transfer of a route by its name."""
+        """Bind the procedures of an observation.
+
+        Without `parameters`, no energy is measured. `transfer` gives the transfer of a route by its name.
+        """
         answers = self.answers
         tiles = len(self.state.frames)
         measurements = self.measurements.connected(transfer)

@@ -13,7 +13,7 @@ _BUFFER_VALUES, _MOST_SAMPLES = 2**19, 2**12
 
 @record
 class SampleBuffer(NamedTuple):
-    """Of running trials only. One that has ended keeps its last reading, which the collector fills in."""
+    """The samples of running trials. One that has ended keeps its last reading, which the collector fills in."""
 
     readings: Table  # (samples, traced trials of the batch, readings)
     successes: Table

@@ -41,7 +41,7 @@ class Snapshot:
         self._world, self._parts, self._arriving = world, list[Path](), self._stream(world)
 
     def write_parts(self, output: Path) -> None:
-        """If the tables are large, and the root can see what every rank writes beside `output`."""
+        """Have each rank write its own part, if the tables are large and the root can see every rank's file."""
         world, size = self._world, sum(math.prod(shape) * kind.itemsize for shape, kind in self._own.values())
         if world.size == 1 or world.total([size])[0] < IN_PARTS_FROM:
             return
@@ -59,7 +59,7 @@ class Snapshot:
             self._parts = []
 
     def write(self, group: h5py.Group) -> None:
-        """On the root."""
+        """Write the records, and the tables or the names of their parts. Only the root calls this."""
         for name, step, records in self.records:
             write_arrays(group.create_group(f"{name}/records"), records._asdict() | {"step": step})
             if self._parts:
@@ -105,7 +105,7 @@ def _slabs_of(table: Any) -> list[slice]:
 
 
 def _write_tables(group: h5py.Group, ranks: list[Forms], pieces: Iterable[tuple[str, np.ndarray]]) -> None:
-    """Those of these ranks, whose pieces come in order."""
+    """Write the tables of these ranks, whose pieces come in order."""
     heights, filled, datasets = Counter[str](), Counter[str](), {}
     for forms in ranks:
         heights.update({key: shape[0] for key, (shape, _) in forms.items()})
@@ -147,7 +147,7 @@ class Slab(NamedTuple):
 
 
 def read_batch(group: h5py.Group, output: Path, reading: ExitStack) -> SavedBatch:
-    """With the tables of the whole network, which last until the file and `reading` close."""
+    """Read a batch with the tables of the whole network, which last until the file and `reading` close."""
     records, states = read_arrays(group["records"]), [group["state"]] if "state" in group else []
     for name in group["parts"].asstr()[()] if "parts" in group else ():
         if not (part := output.resolve().parent / name).exists():

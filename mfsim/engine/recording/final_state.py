@@ -95,7 +95,7 @@ class FinalStates:
         return {STATE + name: values for name, values in (columns | {"step": steps}).items() if values.size}
 
     def go_on(self, earlier: EarlierRun, trials: np.ndarray, tiles: int) -> None:
-        """In place of the start that the first lanes have been given."""
+        """Put the earlier run's state in place of the start that the first lanes have been given."""
         local, state, share = self._local, self._tables.state, self._local.share
         lanes, chosen = np.arange(len(trials)), trials % len(earlier.columns["step"])
         for name, table in self._by_neuron(0).items():

@@ -20,7 +20,7 @@ _READINGS = 4  # that format 1 had
 
 
 def running_trials(group: h5py.Group) -> SavedBatch:
-    """With the tables of the whole network."""
+    """Read the trials that were running, with the tables of the whole network."""
     ledger, tables = read_arrays(group["ledger"]), dict(group["state"])
     step, running = int(ledger.step), ledger.running - ledger.trials[0]
     records = _records(ledger, running)

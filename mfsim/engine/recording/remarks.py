@@ -16,7 +16,7 @@ _ROUNDING = 1e-9  # the share by which two times may differ and still be the sam
 
 
 def remarks_on(job: Job, trials: TrialColumns) -> list[str]:
-    """Those that may explain a poor result come first."""
+    """All the remarks on a run. Those that may explain a poor result come first."""
     config = job.config
     remarks = [*config.dynamics.remarks(config.run.dt), *_on_endings(job, trials)]
     if not remarks and _found_nothing(job, trials):
@@ -31,7 +31,7 @@ def remarks_on(job: Job, trials: TrialColumns) -> list[str]:
 
 
 def _on_endings(job: Job, trials: TrialColumns) -> Iterator[str]:
-    """Where many trials ended in a cycle, or with outputs in the middle of their range."""
+    """Remark if many trials ended in a cycle, or with outputs in the middle of their range."""
     many = _WORTH_A_REMARK * np.count_nonzero(trials.status != UNFINISHED)
     cycling = int(trials.cycling.sum())
     if cycling > many:
@@ -54,7 +54,7 @@ def _found_nothing(job: Job, trials: TrialColumns) -> bool:
 
 
 def _on_input(job: Job) -> Iterator[str]:
-    """Where the user's step or length does not play the input as it is written."""
+    """Remark if the user's step or length does not play the input as it is written."""
     run = job.config.run
     if run.input is None:
         return
@@ -67,7 +67,7 @@ def _on_input(job: Job) -> Iterator[str]:
 
 
 def _on_update_order(job: Job) -> Iterator[str]:
-    """Where neurons that are updated one by one suit the modules badly."""
+    """Remark if neurons that are updated one by one suit the modules badly."""
     sites_a_module = job.network.size / job.network.site / job.modules
     if job.config.use().update == "delayed" and sites_a_module >= _MANY_DELAYED_SITES:
         yield (

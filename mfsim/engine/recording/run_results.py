@@ -62,7 +62,7 @@ class RunResults:
             return self._cleanup.enter_context(closing(ScratchTable(self._file.resolve().parent, shape, dtype)))
 
     def _make_columns(self, given: dict[str, Any]) -> None:
-        """Those of the final state, whose widths only the teams know."""
+        """Make the columns of the final state, whose widths only the teams know."""
         for name, values in given.items():
             if name.startswith(STATE) and name not in self.columns:
                 trials, dtype = self._config.run.trials, values.dtype
@@ -136,11 +136,11 @@ class RunResults:
             self.columns[name][trials] = blank
 
     def _ended_by(self, samples: int, chosen: np.ndarray) -> np.ndarray:
-        """At each sample, how many of the chosen trials are no longer counted as they run."""
+        """For each sample, the number of chosen trials that are no longer counted as they run."""
         return np.bincount(self.sampled[chosen], minlength=samples).cumsum()[:samples]
 
     def arrays(self) -> tuple[Arrays, Arrays]:
-        """Of the trials, and over time. A trial that has ended keeps its last reading."""
+        """The arrays of the trials, and those of the traces. A trial that has ended keeps its last reading."""
         clock, config, status = self._clock, self._config, self.columns["status"]
         finished = status != UNFINISHED
         names = np.array(STATUSES, bytes if self._file else str)  # as a file holds them, they take a quarter

@@ -42,7 +42,7 @@ class EndedTrials:
     def of(
         cls, records: TrialRecords, readings: np.ndarray, samples: list[Samples], maximize: bool, step_time: float
     ) -> "EndedTrials":
-        """Without the wide columns."""
+        """Turn the records of ended trials into their columns, except the wide ones."""
         sign, diverged = -1.0 if maximize else 1.0, records.status == DIVERGED
         readings[diverged] = np.nan
         columns = TrialColumns(
@@ -116,7 +116,7 @@ class TeamResults:
         return self.wide.stream(held, self._instance, group)
 
     def gather_whole(self, step_time: float) -> EndedTrials | None:
-        """With the wide columns."""
+        """Gather as `gather` does, but with the wide columns too."""
         findings, blocks = self.gather(step_time), list(self.stream(self.team))
         for name in dict.fromkeys(block.column for block in blocks):
             assert findings is not None

@@ -59,7 +59,7 @@ class WideColumns(NamedTuple):
 def _joined(
     held: Sequence[Held], tables: list[np.ndarray], numbers: np.ndarray, slab: slice, group: Group
 ) -> Iterator[tuple[Held, np.ndarray]]:
-    """For each set of trials, the columns of this slab from all ranks, in the problem's order."""
+    """Yield each set of trials with this slab of its columns, joined from all ranks in the problem's order."""
     found = [
         part.start + np.flatnonzero((numbers[part] >= slab.start) & (numbers[part] < slab.stop))
         for part in slabs(len(numbers), _SLAB)

@@ -109,7 +109,7 @@ class RunWriter:
         return run
 
     def _target(self, complete: bool) -> Reservation | None:
-        """Where the run goes, on the root. Only a finished one replaces the run that it goes on from."""
+        """The file that the root writes the run to. Only a finished one replaces the run that it goes on from."""
         session = self._session
         return session.replaced if complete and session.replaced else session.reservation
 

@@ -27,7 +27,7 @@ def _moved(motion: Motion, change: Lanes) -> Motion:
 
 @record
 class Unwatched(NamedTuple):
-    """Where no stop rule asks how neurons move, the compiler drops that work."""
+    """The watcher for runs whose stop rule does not ask how neurons move. The compiler then drops that work."""
 
     def note_state(self, motion: Motion, change: Lanes) -> Motion:
         return motion
@@ -55,7 +55,7 @@ class Watched(NamedTuple):
 
 @record
 class WatchedForFlips(NamedTuple):
-    """Also notes changes of an answer, for dynamics that halt while their outputs still move."""
+    """A watcher that also notes changes of an answer, for dynamics that halt while their outputs still move."""
 
     threshold: float
     window: int  # ticks for which a changed answer is remembered

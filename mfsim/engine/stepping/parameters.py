@@ -90,7 +90,7 @@ class CommonDrive(NamedTuple):
 
 @record
 class StepParameters(NamedTuple):
-    """Of one step."""
+    """The rule's parameters and the input during one step."""
 
     shared: Any
     neurons: UniformParameters | ByNeuron

@@ -8,7 +8,7 @@ from mfsim.lanes import Index, count, first, prefetched, record
 
 @record
 class NoPrefetch(NamedTuple):
-    """For a network that the near caches hold whole."""
+    """Asks for no rows ahead, which suits a network that the near caches hold whole."""
 
     def own_rows(self, context: StepContext, i: Index) -> None:
         pass

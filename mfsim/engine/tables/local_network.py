@@ -27,7 +27,10 @@ _NEAR_BYTES = 6 * 2**20  # of frames, up to which the near caches hold them and 
 
 @dataclass(frozen=True, kw_only=True)
 class LocalNetwork:
-    """Where a neuron has several outputs, each has a row of its own and counts as a neuron here."""
+    """One rank's share of the network.
+
+    Where a neuron has several outputs, each has a row of its own and counts as a neuron here.
+    """
 
     size: int  # the neurons of the whole network
     outputs: Outputs
@@ -126,7 +129,7 @@ class LocalNetwork:
 
     @cached_property
     def leading(self) -> np.ndarray | None:
-        """Like `live`, but 1 for each neuron's first output alone."""
+        """A mask like `live`, but with 1 only for each neuron's first output."""
         if self.output_count == 1:
             return self.live
         return (self.share.neurons % self.output_count == 0).astype(self.tiling.dtype)

@@ -90,7 +90,7 @@ class TableView(NamedTuple):
         return by_row if len(self.lanes) == by_row.shape[2] else by_row.take(self.lanes, axis=2)
 
     def write(self, values: np.ndarray) -> None:
-        """Into the first lanes."""
+        """Write the values into the first lanes."""
         for tile, start in enumerate(range(0, len(self.lanes), self.table.shape[-1])):
             some = values[:, :, start : start + self.table.shape[-1]]
             self.table[tile][:, self.rows, : some.shape[2]] = some.transpose(1, 0, 2)

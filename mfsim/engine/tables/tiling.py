@@ -26,7 +26,10 @@ _SECONDS_A_NUMBER = 2e-11  # a rough cost of each number that a step reads; it o
 
 @dataclass(frozen=True)
 class Tiling:
-    """Only the span changes any bit of a result, and it follows from the config alone."""
+    """How trials and neurons fill the vectors.
+
+    Only the span changes any bit of a result, and it follows from the config alone.
+    """
 
     dtype: np.dtype
     width: int  # trials in a tile
@@ -66,7 +69,10 @@ def _across_neurons(job: Job) -> bool:
 
 
 def _tiles_to_stagger(job: Job, rows: int) -> int:
-    """With one tile, no rank could compute while trials are in transit, or while another rank has its turn."""
+    """The number of tiles that lets transfers overlap with computing.
+
+    With one tile, no rank could compute while trials are in transit, or while another rank has its turn.
+    """
     exchange = job.config.exchange
     wanted = rows <= _WIDE_UP_TO if exchange.stagger is None else exchange.stagger
     return min(job.modules, 8 if job.clock.exchange.sequential_modules else 2) if wanted else 1
@@ -79,7 +85,10 @@ def has_long_periods(job: Job, tiling: Tiling) -> bool:
 
 
 def _module_weights(job: Job, tiling: Tiling, modules: int) -> int:
-    """Under a dense W, each module has a list of all other neurons, and a panel of weights however small it is."""
+    """The bytes that a dense W takes for each module's sake.
+
+    Under a dense W, each module has a list of all other neurons, and a panel of weights however small it is.
+    """
     if job.modules == 1 or not any(isinstance(term, Dense | Explicit) for term in job.network.terms):
         return 0
     panel = panel_height(tiling.width, tiling.dtype) * tiling.dtype.itemsize

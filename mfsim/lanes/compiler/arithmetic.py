@@ -182,7 +182,7 @@ def _converted(x: Any, dtype: Any, *others: Any) -> Any:
 
 @intrinsic
 def widen(_: Any, x: Any) -> Any:
-    """In float64, for long sums."""
+    """Convert to float64, for long sums."""
     return _converted(x, types.float64)
 
 

@@ -24,7 +24,7 @@ def ones_by_byte(_: Any, x: Any) -> Any:
 
 @intrinsic
 def one_of_eight(_: Any, choices: Any, bits: Any) -> Any:
-    """In each lane, the choice that its lowest three bits name. Both have 32 bits a lane."""
+    """Pick in each lane the choice that its lowest three bits name. Both have 32 bits a lane."""
     result = LanesType(choices.dtype, bits.width)
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:

@@ -64,7 +64,7 @@ def _position(context: Any, builder: Any, value: Any, index: Any) -> Any:
 
 
 def _address_of_index(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """For an operation whose first arguments are a table, and an integer or a span."""
+    """The address for an operation whose first arguments are a table, and an integer or a span."""
     table, index = signature.args[:2]
     rows = index.width if isinstance(index, SpanType) and table.ndim == 1 else 1
     return address(context, builder, table, args[0], _position(context, builder, args[1], index), rows)
@@ -227,7 +227,7 @@ def _total(builder: Any, vector: Any) -> Any:
 
 @intrinsic
 def total_of(_: Any, x: Any, index: Any) -> Any:
-    """Of each trial, over the rows that the index covers."""
+    """Each trial's total over the rows that the index covers."""
     if not isinstance(index, SpanType):
         return x(x, index), lambda _, __, ___, args: args[0]
     return x.dtype(x, index), lambda _, builder, __, args: _total(builder, args[0])

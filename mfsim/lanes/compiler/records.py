@@ -29,7 +29,7 @@ class _Methods(AttributeTemplate):
 
 
 class _MethodCall(AbstractTemplate):
-    """As a call of the plain function, with the record for its first argument."""
+    """Types a record's method as a call of the plain function, with the record for its first argument."""
 
     @classmethod
     @cache

@@ -35,7 +35,7 @@ def store_release(_: Any, table: Any, value: Any) -> Any:
 
 @intrinsic
 def nanoseconds(_: Any) -> Any:
-    """On a clock that never goes back."""
+    """The time on a clock that never goes back."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = cgutils.alloca_once(builder, cgutils.intp_t, 2)

@@ -11,7 +11,10 @@ from mfsim.network.share import Share
 
 
 def members_of(sums: np.ndarray, share: Share) -> Any:
-    """From the sum of each row. Padding continues its span's pattern, which keeps the span on the fast path."""
+    """The quickest reader for rows that belong to these sums.
+
+    Padding continues its span's pattern, which keeps the span on the fast path.
+    """
     if share.span == 1:
         return Scattered(sums)
     spans, neurons, ramp = (
@@ -33,7 +36,7 @@ def members_of(sums: np.ndarray, share: Share) -> Any:
 
 
 def sums_of(members: Any, rows: np.ndarray, span: int) -> np.ndarray:
-    """Of rows that begin a span."""
+    """The sums that these rows belong to. Each row must begin a span."""
     return members[0][rows if isinstance(members, Scattered) else rows // span].astype(int)
 
 
@@ -50,7 +53,7 @@ class Scattered(NamedTuple):
 
 @record
 class Rising(NamedTuple):
-    """As a board's columns and diagonals do along a row."""
+    """Members whose sums rise by one within a span, as a board's columns and diagonals do along a row."""
 
     firsts: Table
 
@@ -63,7 +66,7 @@ class Rising(NamedTuple):
 
 @record
 class Repeating(NamedTuple):
-    """As its rows do."""
+    """Members that share one sum throughout a span, as the squares of a board's row do."""
 
     sums: Table
 

@@ -41,7 +41,7 @@ def packed(term: Term, share: Share) -> Operator | None:
 
 
 def _values(term: Term, size: int, most: int) -> np.ndarray:
-    """Those of the weights between different neurons, or none if there are more."""
+    """The distinct weights between different neurons, or none if there are more than `most`."""
     values = np.zeros(0)
     for slab in slice(0, 1), *slabs(size, _SLAB_ROWS):
         neurons = np.arange(size)[slab]
@@ -70,7 +70,7 @@ def _words(bits: np.ndarray, skipped: int, words: int, length: int) -> np.ndarra
 
 @operator
 class SignCounts(NamedTuple):
-    """For outputs of ±1 and weights of 0 or ±w. A field counts the signs that differ, 32 at a time."""
+    """The operator for outputs of ±1 and weights of 0 or ±w. A field counts the signs that differ, 32 at a time."""
 
     bounds: Table  # each module's rows
     bits: int  # the first of the frame's rows that hold its outputs' signs
@@ -111,7 +111,7 @@ class SignCounts(NamedTuple):
 
 @operator
 class SubsetSums(NamedTuple):
-    """For one trial and two weights, by the method of the Four Russians.
+    """The operator for one trial and two weights, by the method of the Four Russians.
 
     Three outputs can add up to only eight inputs. Those are worked out once a step, and three bits pick each neuron's.
     """

@@ -33,13 +33,13 @@ class Entries(NamedTuple):
 
 
 def narrowed(weights: np.ndarray) -> np.ndarray:
-    """As bytes, if those hold them exactly."""
+    """The weights as bytes, if those hold them exactly."""
     small = weights.clip(-128, 127).astype(np.int8)
     return small if np.array_equal(small, weights) else weights
 
 
 def _starts(rows: np.ndarray, height: int, span: int) -> np.ndarray:
-    """Where each span's entries begin."""
+    """The position at which each span's entries begin."""
     return np.searchsorted(rows, np.arange(0, height + 1, span, dtype=rows.dtype))
 
 

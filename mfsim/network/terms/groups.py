@@ -144,7 +144,7 @@ def outputs_are_smaller(terms: list[Groups], module_of: Layout, bits: int) -> bo
 
 
 def _unique(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` with its inverse, but with no sort where the keys lie close together."""
+    """The result of `np.unique` with its inverse, found with no sort where the keys lie close together."""
     if (extent := np.ptp(keys) + 1) > 4 * len(keys):
         return np.unique(keys, return_inverse=True)
     present, places = np.zeros(extent, bool), keys - keys.min()

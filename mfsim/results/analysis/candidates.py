@@ -51,7 +51,7 @@ class Comparison:
         return "\n".join([*(lines or [nothing]), *self._caveats()])
 
     def summaries(self) -> dict[int, dict[str, Any] | None]:
-        """For each row, the verdict on its problem, fit for JSON."""
+        """The verdict on each row's problem, fit for JSON."""
         summaries: dict[int, dict[str, Any] | None] = dict.fromkeys(range(len(self.pooled)))
         caveats = list(self._caveats())
         for rows, found in self._by_problem:

@@ -38,7 +38,7 @@ def pooled_outline(outline: Outline) -> Outline:
 
 
 def pooled_record(records: Sequence[Record]) -> Record:
-    """Of those that have finished, each with the same weight."""
+    """Pool the records that have finished, each with the same weight."""
     if not (finished := [record for record in records if record.finished]):
         return records[0]
     typical = next((record for record in finished if record.status == DONE), finished[0])
@@ -73,7 +73,7 @@ def _pooled_summary(summaries: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _pooled_timing(timings: list[Timing]) -> Timing | None:
-    """Its three repeats are the mean and its bounds."""
+    """Pool the timings into one, whose three repeats are the mean and its bounds."""
     if not (timings := [timing for timing in timings if timing.kind == "alone"] or timings):
         return None
     seconds = _pooled_time([timing.spread for timing in timings])
@@ -81,5 +81,5 @@ def _pooled_timing(timings: list[Timing]) -> Timing | None:
 
 
 def _pooled_time(times: list[Bounded]) -> Bounded:
-    """With few instances the interval is wide, but a time stays above 0."""
+    """Pool the times of several instances. With few instances the interval is wide, but a time stays above 0."""
     return pooled_mean(times, (min(low for _, low, _ in times), math.inf))

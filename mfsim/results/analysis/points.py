@@ -39,16 +39,16 @@ class Outline:
         return [values | (asked or {}) for values, asked in zip_longest(self.values, self.asked)]
 
     def settings(self, point: int) -> dict[str, Any]:
-        """Those that are written or swept, by their dotted names."""
+        """A point's settings that are written or swept, by their dotted names."""
         return dict(flattened(self.config)) | dict(flattened(self.values[point]))
 
     def labels(self, counts: Callable[[str], bool]) -> list[str]:
-        """For each point, a text that it shares with those that agree in the axes that count."""
+        """A text for each point, which it shares with those that agree in the axes that count."""
         axes = list(filter(counts, self.axes))
         return [repr([values[axis] for axis in axes]) for values in self.as_asked()]
 
     def grouped(self, points: Iterable[int], counts: Callable[[str], bool]) -> list[list[int]]:
-        """Those together that agree in the axes that count."""
+        """The groups of points that agree in the axes that count."""
         labels, groups = self.labels(counts), defaultdict(list)
         for k in points:
             groups[labels[k]].append(k)
@@ -64,7 +64,7 @@ class Outline:
 
 @dataclass(frozen=True)
 class Timing:
-    """Of a point that had its ranks to itself."""
+    """The timing of a point that had its ranks to itself."""
 
     steps: int  # in each repeat
     step_seconds: list[float]  # of each repeat, for one step of all trials

@@ -40,7 +40,7 @@ def scaled(figure: Bounded, factor: float) -> Bounded:
 
 
 def difference(first: Bounded, second: Bounded) -> Bounded:
-    """Of independent estimates, with Newcombe's bounds, which suit lopsided intervals."""
+    """The difference of independent estimates, with Newcombe's bounds, which suit lopsided intervals."""
     (a, a_low, a_high), (b, b_low, b_high) = first, second
     return a - b, a - b - math.hypot(a - a_low, b_high - b), a - b + math.hypot(a_high - a, b - b_low)
 
@@ -62,7 +62,7 @@ def pooled_mean(figures: Sequence[Bounded], limits: tuple[float, float] = (-math
 
 
 def bounded_time_to_solution(step_cost: Sequence[float], steps: Sequence[float], rate: Sequence[float]) -> Bounded:
-    """From what a step costs, a trial's steps and the success rate, each as an estimate with its bounds."""
+    """The time to solution, from estimates and bounds of a step's cost, a trial's steps and the success rate."""
     cases = zip(step_cost, steps, (rate[0], rate[2], rate[1]), strict=True)
     estimate, low, high = (time_to_solution(cost * length, chance) for cost, length, chance in cases)
     return estimate, low, high

@@ -44,7 +44,7 @@ def with_columns(rows: Sequence[Row], columns: Mapping[str, Sequence[Bounded]]) 
 
 
 def with_predictions(rows: Sequence[Row], predictions: Sequence[Row]) -> list[Row]:
-    """Those of one network, in columns of their own."""
+    """The rows, with the predictions for one network in columns of their own."""
     known = {row["point"]: row for row in predictions}
     return [row | {f"predicted_{name}": known.get(row["point"], {}).get(name) for name in _PREDICTED} for row in rows]
 
@@ -105,7 +105,7 @@ def _speed(record: Record) -> Row:
 
 
 def _to_solution(name: str, record: Record, step_costs: Sequence[float]) -> Row:
-    """From what a step of one trial costs: typically, at best and at worst."""
+    """The time to solution, from what a step of one trial costs: typically, at best and at worst."""
     rate = record.summary.get("success_rate")
     if rate is None or record.trial_steps is None or math.isnan(step_costs[0]):
         return bounded(name, [math.nan] * 3)
@@ -145,7 +145,7 @@ def _column(values: list[Any]) -> np.ndarray:
 
 
 def with_bytes(table: np.ndarray) -> np.ndarray:
-    """With its text in UTF-8, which HDF5 can hold."""
+    """The table with its text in UTF-8, which HDF5 can hold."""
     columns = {name: table[name] for name in table.dtype.names or ()}
     encoded = {name: np.char.encode(c, "utf-8") if c.dtype.kind == "U" else c for name, c in columns.items()}
     return np.rec.fromarrays(list(encoded.values()), [(name, c.dtype) for name, c in encoded.items()])

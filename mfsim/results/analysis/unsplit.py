@@ -35,7 +35,7 @@ class Staleness(NamedTuple):
 
     @classmethod
     def of(cls, modules: int, settings: Mapping[str, Any]) -> Self:
-        """From settings with dotted names."""
+        """Work it out from settings with dotted names."""
         if modules == 1:
             return cls()
 

@@ -41,7 +41,7 @@ class Candidate:
 
     @cached_property
     def time(self) -> Bounded:
-        """To solution."""
+        """The time to solution."""
         return bounded_time_to_solution(self.step_cost, self.steps, self.quality.success)
 
     @property
@@ -49,14 +49,17 @@ class Candidate:
         return self.quality.success[0] > 0
 
     def is_surely_slower(self, other: "Candidate") -> bool:
-        """With the costs of their steps at the worst for that. The errors of their trials add as random ones do."""
+        """Whether it is slower even if the costs of both steps are at their least favourable for that.
+
+        The errors of their trials add as random ones do.
+        """
         if not (self.succeeded and other.succeeded):
             return self.time[1] > other.time[2]
         return difference(self._log_steps, other._log_steps)[1] > math.log(other.step_cost[2] / self.step_cost[1])
 
     @cached_property
     def _log_steps(self) -> Bounded:
-        """To solution."""
+        """The logarithm of the steps to solution."""
         estimate, low, high = map(math.log, bounded_time_to_solution([1] * 3, self.steps, self.quality.success))
         return estimate, low, high
 
@@ -69,14 +72,18 @@ class Candidate:
         return {name: getattr(self, name) for name in names} | {"tts": self.time[0] if self.succeeded else None}
 
     def gain_over(self, other: "Candidate", figure: str) -> Bounded | None:
-        """In a figure of its quality. Instance by instance, since those can differ far more than the two do."""
+        """Its gain over another in one figure of quality.
+
+        It is found for each instance, since those can differ far more. Instance by instance, since those can differ far
+        more than the two do.
+        """
         pairs = [(own, other.instances[key]) for key, own in self.instances.items() if key in other.instances]
         figures = [[getattr(quality, figure) for quality in pair] for pair in pairs or [(self.quality, other.quality)]]
         gains = [difference(*pair) for pair in figures if all(pair)]
         return pooled_mean(gains) if gains else None
 
     def is_surely_worse(self, other: "Candidate", maximize: bool) -> bool:
-        """In success or in the mean objective, whatever the speed."""
+        """Whether it is surely worse in success or in the mean objective, whatever the speed."""
         success, objective = self.gain_over(other, "success"), self.gain_over(other, "objective")
         if (success and success[2] < 0) or (other.succeeded and not self.succeeded):
             return True
@@ -92,13 +99,16 @@ class Limit(NamedTuple):
 
     @property
     def longest(self) -> Candidate | None:
-        """Not the last before the first loss, since success can fail near τ and come back beyond it."""
+        """The last one tried that is no worse.
+
+        That may lie past a loss, since success can fail near τ and come back.
+        """
         return next((one for one in reversed(self.tried) if one not in self.worse), None)
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """For one problem."""
+    """The recommendation for one problem."""
 
     choice: Candidate | None  # what to run, if any trial succeeded: one of the next two
     split: Candidate | None  # the fastest
@@ -115,7 +125,7 @@ class Recommendation:
 
     @property
     def longest_t_com(self) -> float | None:
-        """That keeps the unsplit quality, for the modules and links of `fastest`."""
+        """The longest T_com that keeps the unsplit quality, for the modules and links of `fastest`."""
         return longest.t_com if self.limits and (longest := self.limits[0].longest) else None
 
     def summary(self) -> dict[str, Any]:
@@ -126,7 +136,7 @@ class Recommendation:
 
 
 def choose(candidates: Sequence[Candidate]) -> Candidate:
-    """Of those that are as fast as the fastest for all that is known, the best with the fewest modules and ranks.
+    """Choose the best with the fewest modules and ranks, among those that may be as fast as the fastest.
 
     A split must also surely beat sharing out the trials.
     """

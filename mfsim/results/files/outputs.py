@@ -28,7 +28,7 @@ class CannotWrite(InputError):
 
 
 def fresh_name(stem: str, suffix: str = ".h5") -> Path:
-    """Under results/. The random part keeps apart runs that start in the same second."""
+    """A new name under results/. The random part keeps apart runs that start in the same second."""
     return Path("results") / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}{suffix}"
 
 
@@ -89,7 +89,7 @@ class Reservation:
 
 @contextmanager
 def reserved(path: Path, *, replace: bool) -> Iterator[Reservation]:
-    """As `claim`, and keep every other run from this name until the block ends or the process dies."""
+    """Claim a name as `claim` does, and keep every other run from it until the block ends or the process dies."""
     claim(path, replace=True)
     with writing(path):
         lock = Lock.take(_hidden(path, "lock"))
@@ -193,7 +193,7 @@ def _status(path: Path) -> os.stat_result | None:
 
 
 def _copy_access(old: os.stat_result, path: Path) -> None:
-    """As far as the file system and this user's rights allow."""
+    """Copy the old file's group and permissions, as far as the file system and this user's rights allow."""
     with suppress(OSError):
         os.chown(path, -1, old.st_gid)
     with suppress(OSError):

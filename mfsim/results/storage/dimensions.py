@@ -37,7 +37,10 @@ def name_run_dimensions(file: h5py.File) -> None:
 
 
 def name_sweep_dimensions(file: h5py.File) -> None:
-    """Also copies each column of the table into an array along `point`, since netCDF cannot read the table."""
+    """Name the dimensions of a sweep's file.
+
+    Also copies each column of the table into an array along `point`, since netCDF cannot read the table.
+    """
     dimensions, table = _Dimensions(), file["table"][()]
     for name in table.dtype.names:
         if table.dtype[name].kind == "S":  # only text of variable length reaches xarray as text under every engine
@@ -56,7 +59,7 @@ def name_sweep_dimensions(file: h5py.File) -> None:
 
 
 class _Dimensions:
-    """Those of one file. Runs share them through hard links, as they do the arrays of their networks.
+    """The dimensions of one file. Runs share them through hard links, as they do the arrays of their networks.
 
     A sweep has thirty arrays for each point, so this keeps to h5py's low level.
     """

@@ -137,7 +137,7 @@ def write_run(group: h5py.Group, run: Run) -> None:
 
 
 def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
-    """With `lazily`, the arrays are datasets that last only while the file is open."""
+    """Read the run in a group. With `lazily`, the arrays are datasets that last only while the file is open."""
     documents = {name: json.loads(_read(text).item()) for name, text in _datasets(group, _DOCUMENTS).items()}
     config, provenance = converted_run(documents["config"], documents["provenance"])
     groups = {name: _datasets(group[name]) if lazily else _on_demand(group[name]) for name in GROUPS}
@@ -145,7 +145,10 @@ def read_run(group: h5py.Group, *, lazily: bool = False) -> Run:
 
 
 def _datasets(group: h5py.Group, names: Iterable[str] | None = None) -> Arrays:
-    """By default all. It takes half the time of `group[name]`, which tells in a sweep of small points."""
+    """Open the named datasets, or all of them.
+
+    It takes half the time of `group[name]`, which tells in a sweep of small points.
+    """
     return Arrays(
         {name: h5py.Dataset(h5py.h5d.open(group.id, name.encode()), readonly=True) for name in names or group}
     )
@@ -161,7 +164,7 @@ def _on_demand(group: h5py.Group) -> Arrays:
 
 
 def write_documents(group: h5py.Group, documents: dict[str, Any]) -> None:
-    """As JSON, with dataclasses as objects."""
+    """Write documents as JSON, with dataclasses as objects."""
     write_arrays(group, {name: np.bytes_(json.dumps(value, default=vars)) for name, value in documents.items()})
 
 
@@ -180,7 +183,7 @@ def write_arrays(group: h5py.Group, arrays: dict[str, Any]) -> None:
 
 
 def new_dataset(group: h5py.Group, name: str, shape: tuple[int, ...], dtype: Any) -> h5py.Dataset:
-    """As `create_dataset`, but under a checksum: its header's if it is small, and else zlib's for each chunk.
+    """Create a dataset under a checksum: its header's if it is small, and else zlib's for each chunk.
 
     HDF5's own Fletcher-32 would pass a chunk of which every byte has become zero. A long JSON text can have neither,
     but does not parse once a part of it is lost.

@@ -48,7 +48,10 @@ class PointSpool:
                     write_run(file.create_group(key), run)
 
     def contents(self, bundles: Sequence[Path] | None = None) -> dict[str, SpooledPoint]:
-        """By key. A point that has finished stays so, whatever became of another attempt."""
+        """The points that wait, by their keys.
+
+        A point that has finished stays so, whatever became of another attempt.
+        """
         found: dict[str, SpooledPoint] = {}
         for bundle in self.bundles() if bundles is None else bundles:
             with opening(bundle) as file:
@@ -67,14 +70,14 @@ class PointSpool:
         logging.getLogger("mfsim").warning("mfsim: %s, so its points are to be run again", damage)
 
     def damaged_files(self) -> list[Path]:
-        """Those that have been set aside."""
+        """The damaged files that have been set aside."""
         return list(self.folder.glob("*.damaged"))
 
     def count(self) -> int:
         return sum(int(bundle.stem.rpartition("-")[2]) for bundle in self.bundles())
 
     def remove(self, files: Sequence[Path]) -> None:
-        """And the folder, if that empties it."""
+        """Remove these files, and the folder if that empties it."""
         for file in files:
             file.unlink(missing_ok=True)
             shutil.rmtree(f"{file}.parts", ignore_errors=True)  # those of a run file's checkpoint

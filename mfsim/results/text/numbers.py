@@ -22,7 +22,7 @@ def amount(value: float | None) -> str:
 
 
 def rounded(value: float) -> str:
-    """To three figures, or to a whole number."""
+    """Write a number to three figures, or as a whole number."""
     if not math.isfinite(value):
         return NONE if math.isnan(value) else "∞"
     return f"{value:,.0f}" if 999 < value < 1e6 else f"{value:.3g}"

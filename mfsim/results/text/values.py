@@ -9,7 +9,7 @@ from mfsim.results.text.numbers import amount
 
 
 def flattened(table: Mapping[str, Any], depth: float = math.inf) -> Iterator[tuple[str, Any]]:
-    """With dotted keys in lower case, since TOML nests a key whose dots are not in quotes."""
+    """Yield the entries under dotted keys in lower case, since TOML nests a key whose dots are not in quotes."""
     for key, value in table.items():
         name = str(key).strip().lower()
         if isinstance(value, Mapping) and name.count(".") < depth:
@@ -27,7 +27,7 @@ def describe(values: Mapping[str, Any]) -> str:
 
 
 def to_width(value: float, width: float) -> str:
-    """With the decimals that give two figures of its interval's width."""
+    """Write a value with the decimals that give two figures of its interval's width."""
     if not 1e-7 < width < 1e9:
         return amount(value)
     return f"{value:,.{max(0, 1 - math.floor(math.log10(width)))}f}".replace("-", "−")
@@ -39,5 +39,5 @@ def listed(items: Sequence[str], most: int, separator: str = "; ") -> str:
 
 
 def distinct(values: list[Any]) -> list[Any]:
-    """In order. Lists and tables have no hash, and so go by their text."""
+    """The distinct values, in order. Lists and tables have no hash, and so go by their text."""
     return list({as_text(value) if isinstance(value, list | dict) else value: value for value in values}.values())

@@ -67,7 +67,7 @@ class Option:
         )
 
     def to_solution(self) -> Bounded:
-        """In seconds, if the cost model is right."""
+        """The time to solution in seconds, if the cost model is right."""
         return self.candidate(0, CONFIDENCE).time
 
     def merit(self) -> tuple[float, ...]:
@@ -116,7 +116,7 @@ def _layouts(job: Job, count: int) -> Iterator[str]:
 
 
 def past_the_wall(cut: Division, given: Exchange) -> list[Division]:
-    """With phases and damping, unless the config has chosen them."""
+    """Variants of the division with phases and damping, unless the config has chosen those."""
     fixed = {name for name in ("phases", "damping") if name in given.model_fields_set}
     fixed |= {"phases"} if given.order == "sequential" else set()
     links = (tuple(item for item in link.items() if item[0] not in fixed) for link in _LINKS)
@@ -131,6 +131,6 @@ def intervals(job: Job) -> list[float]:
 
 
 def useful_ranks(job: Job, ranks: int) -> int:
-    """As many as can be used: in whole teams, none of which is left without trials."""
+    """The number of ranks that can be used: in whole teams, none of which is left without trials."""
     teams = max(1, ranks // job.modules)
     return min(ranks, job.modules * min(teams, -(-job.config.run.trials // Tiling.of(job, teams).batch)))

@@ -145,7 +145,7 @@ class OptionSearch:
         return option
 
     def _climb(self, cut: Division, deadline: Deadline) -> Iterator[None]:
-        """In long strides until success fails, and then the rungs between, since success can rise and fall sharply."""
+        """Raise T_com in long strides until success fails, and then try the rungs between, as it can change sharply."""
         try:
             ladder, tried = intervals(self._job(cut, 0)), {}
         except InputError:  # the network cannot be cut this way
@@ -172,7 +172,7 @@ class OptionSearch:
             yield
 
     def _go_on(self, cut: Division, leader: Option, deadline: Deadline) -> Iterator[None]:
-        """From the leader's T_com to the end of the ladder, since success can fail near τ and come back beyond it."""
+        """Try the ladder from the leader's T_com to its end, since success can fail near τ and come back beyond it."""
         ladder = intervals(self._job(cut, 0)) if any(leader.successes) else []
         for t_com in [t_com for t_com in ladder if t_com > leader.t_com][1::2]:
             if deadline:
@@ -209,7 +209,7 @@ class OptionSearch:
         option.speed = profile_rank(self._job(option.cut, option.t_com), option.ranks).on(self.wire)
 
     def _confirmed(self, winner: Option, deadline: Deadline) -> Option:
-        """With figures from new trials, since the winner of a race was probably lucky in it. They join its old ones."""
+        """The winner with figures from new trials, since it was probably lucky in the race. They join its old ones."""
         fresh = replace(winner, successes=[], steps=[], objectives=[])
         with suppress(OutOfTime):
             while len(fresh.successes) < _CONFIRMING_TRIALS and not deadline:

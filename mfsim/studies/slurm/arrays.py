@@ -39,7 +39,7 @@ def by_placement(plan: SweepPlan, finished: set[str], untimed_ranks: int, settin
 
 
 def arrays_of(groups: list[Array], most_tasks: int, array_size: int) -> list[Array]:
-    """With as few points to a task as `most_tasks` in all allow, and no more than `array_size` tasks to an array."""
+    """Form arrays with as few points to a task as `most_tasks` in all allow, and at most `array_size` tasks in each."""
 
     def lengths(per_task: int) -> list[int]:
         return [-(-len(group.tasks) // per_task) for group in groups]

@@ -22,7 +22,7 @@ from mfsim.transport.spawn import on_ranks
 
 @dataclass(frozen=True)
 class Orders:
-    """For the tasks of one array."""
+    """What the tasks of one array are to do."""
 
     tasks: list[list[Point]]
     ranks: int

@@ -110,7 +110,7 @@ def _forget_file(result: Sweep) -> None:
 
 
 def what_is_left(result: Sweep) -> str | None:
-    """In words, if the sweep has stopped early."""
+    """Say what is left, if the sweep has stopped early."""
     missing = sum(record.status == MISSING for record in result.records)
     return f"stopped with {missing} of {len(result)} points to go" if missing else None
 

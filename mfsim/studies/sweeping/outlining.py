@@ -45,7 +45,10 @@ def outline_of(base: Tables, grid: Grid, points: list[Resolved], begun_with: str
 
 
 def _axis_values(point: Resolved, names: list[str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Those that run, and those that were asked for where they differ. What is not a number stays as written."""
+    """The axis values that run, and those that were asked for where they differ.
+
+    What is not a number stays as written.
+    """
     used = dict(flattened(point.config)) | dict(flattened(point.config, depth=1)) | {"ranks": point.ranks}
     written = {name: plain(value) for name, value in point.given.items() if name == "case" or not is_open(value)}
     asked = {name: value for name, value in written.items() if _are_other_numbers(value, used.get(name))}
@@ -53,7 +56,7 @@ def _axis_values(point: Resolved, names: list[str]) -> tuple[dict[str, Any], dic
 
 
 def _cells(points: list[Resolved], average: list[str]) -> list[int]:
-    """By the values as they were written, since those that are left open can follow the instance."""
+    """The pooled row of each point. It goes by the values as written, since open ones can follow the instance."""
     rows: dict[str, int] = {}
     labels = (repr({axis: plain(v) for axis, v in point.given.items() if axis not in average}) for point in points)
     return [rows.setdefault(label, len(rows)) for label in labels] if average else []

@@ -41,7 +41,7 @@ def run_point(point: Point, output: Path, group: Group, stop: StopRequest) -> Re
 
 
 def attempt(point: Point, spool: PointSpool, group: Group, stop: StopRequest, builder: JobBuilder) -> PointResult:
-    """As `run_point`, but it is for the root to spool the result."""
+    """Run a point as `run_point` does, but leave it to the root to spool the result."""
     with group.together():
         try:
             return _run_despite_damage(point, spool, group, stop, builder)
@@ -118,7 +118,7 @@ def record_of(run: Run, job: Job) -> Record:
 
 
 def _steps_in_tau(job: Job) -> float:
-    """Where neurons differ, τ is their mean, and under a schedule its last value."""
+    """The number of steps in one τ. Where neurons differ, τ is their mean, and under a schedule its last value."""
     dynamics, end = job.config.dynamics, np.array([job.config.run.t_max])
     if dynamics.discrete:
         return 1.0

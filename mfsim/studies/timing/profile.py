@@ -87,7 +87,11 @@ def _heard(plan: HaloPlan) -> int:
 
 
 def busiest_rank(job: Job, ranks: int) -> NullGroup:
-    """Of equally large ones the middle one, which has neighbours all round. A judge in Python keeps the first busy."""
+    """The rank with the most work.
+
+    Of equally large ones that is the middle one, which has neighbours all round. A judge in Python keeps the first
+    busy.
+    """
     decomposition = Decomposition(job.modules, ranks)
     sizes = np.bincount(decomposition.member_of(np.arange(job.modules)), job.module_of.sizes)
     largest = np.flatnonzero(sizes >= 0.99 * sizes.max())

@@ -91,7 +91,10 @@ def time_job(job: Job, world: Group, site: Site, steps: int | None, repeats: int
 
 
 def undisturbed_laps(lap: Callable[[], Lap], repeats: int) -> list[Lap]:
-    """Those that other programs disturbed are run again. Unless more than half come out clean, the best ones."""
+    """Time some laps, and run those again that other programs disturbed.
+
+    Unless more than half come out clean, the best ones.
+    """
     laps, clean = list[Lap](), list[Lap]()
     for pause in 0, *_PAUSES:
         if missing := repeats - len(clean):
