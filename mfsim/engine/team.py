@@ -133,7 +133,7 @@ class Team:
         self.set_clock(job.clock if self._tracing else job.clock._replace(sample=NEVER))
 
     def _steps_between_looks(self, clock: Clock) -> int:
-        """The most steps that the team's patience allows, ending where all modules have the same time."""
+        """About as many steps as the team's patience allows. They end where all modules have the same time."""
         batch_seconds = self.binding.tile_seconds * self.tiling.tiles(self.tiling.batch)
         ticks = int(min(_LONGEST_STEPS, self._patience / batch_seconds))
         return max(1, ticks // clock.ticks_per_step // clock.grain) * clock.grain

@@ -62,7 +62,7 @@ class Network:
         return self._total(term.row_sums(self.size) for term in self.summands)
 
     def row_lengths(self, neurons: np.ndarray) -> np.ndarray | None:
-        """The lengths of these rows in the first term that lists its weights, or None if they are all alike."""
+        """The lengths of these rows in the first term whose listed rows may differ in length, if there is one."""
         return next((some for term in self.summands if (some := term.row_lengths(neurons)) is not None), None)
 
     def _total(self, parts: Iterable[ByNeuron]) -> ByNeuron:

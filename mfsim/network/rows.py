@@ -62,6 +62,6 @@ class Ghosts:
 
 
 def distinct(values: np.ndarray) -> np.ndarray:
-    """The distinct values in order. `np.unique` hashes, which is several times slower on millions of integers."""
+    """The distinct values of integers from 0 up, in order. `np.unique` is several times slower on millions."""
     ordered = np.sort(values)
     return ordered[np.diff(ordered, prepend=-1) != 0]

@@ -178,7 +178,7 @@ def _steps(time: float, step_time: float) -> int:
 
 
 def takes_turns(config: Config) -> bool:
-    """Whether the modules must go one by one.
+    """Whether T_com = 0 makes the modules go one by one, whatever `exchange.order` says.
 
     Where neurons go one by one, only modules that go one by one too make the unsplit network of T_com = 0.
     """

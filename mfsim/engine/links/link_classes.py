@@ -69,7 +69,7 @@ class LinkClasses:
     def around(self, integrate: Integrate) -> Integrate:
         """A procedure that adds up the links' θ^ex, integrates, and then renews the copies.
 
-        A plain link needs neither.
+        Racks need the first, and links that are not plain the last.
         """
         return in_order(Integrate, [self._add, integrate, self._renew])
 

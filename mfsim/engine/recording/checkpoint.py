@@ -41,7 +41,7 @@ class Snapshot:
         self._world, self._parts, self._arriving = world, list[Path](), self._stream(world)
 
     def write_parts(self, output: Path) -> None:
-        """Have each rank write its own part, if the tables are large and the root can see every rank's file."""
+        """Have each rank write its own part, if the tables are large. The parts stay only if the root sees them all."""
         world, size = self._world, sum(math.prod(shape) * kind.itemsize for shape, kind in self._own.values())
         if world.size == 1 or world.total([size])[0] < IN_PARTS_FROM:
             return

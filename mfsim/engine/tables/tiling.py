@@ -69,7 +69,7 @@ def _across_neurons(job: Job) -> bool:
 
 
 def _tiles_to_stagger(job: Job, rows: int) -> int:
-    """The number of tiles that lets transfers overlap with computing.
+    """The number of tiles that lets transfers overlap with computing, or 1 if that is not wanted.
 
     With one tile, no rank could compute while trials are in transit, or while another rank has its turn.
     """
@@ -85,7 +85,7 @@ def has_long_periods(job: Job, tiling: Tiling) -> bool:
 
 
 def _module_weights(job: Job, tiling: Tiling, modules: int) -> int:
-    """The bytes that a dense W takes for each module's sake.
+    """The extra bytes that a dense W takes for this many modules.
 
     Under a dense W, each module has a list of all other neurons, and a panel of weights however small it is.
     """
