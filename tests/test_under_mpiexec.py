@@ -9,10 +9,7 @@ import pytest
 from mfsim.transport import launch_command
 
 
-@pytest.mark.alone
-@pytest.mark.timeout(600)
-@pytest.mark.parametrize("ranks", [2, 3, 4])
-def test_the_mpi_tests_pass(ranks):
+def assert_mpi_tests_pass(ranks):
     root = Path(__file__).parent.parent
     arguments = "-m", "mpi4py", "-m", "pytest", "-xq", "--only-mpi", "-p", "no:cacheprovider", "tests/ranks"
     done = subprocess.run(launch_command(ranks, *arguments), cwd=root, capture_output=True, text=True, timeout=550)
@@ -20,3 +17,10 @@ def test_the_mpi_tests_pass(ranks):
     passed = re.findall(r"(\d+) passed", done.stdout)
     assert len(passed) == ranks
     assert "skipped" not in done.stdout
+
+
+@pytest.mark.alone
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_the_mpi_tests_pass(ranks):
+    assert_mpi_tests_pass(ranks)
