@@ -23,6 +23,13 @@ class Sparse(Term):
 
     is_local = True
 
+    def __post_init__(self) -> None:
+        # SciPy sorts a matrix in place when it needs to. Sums would then follow what had been done with it before.
+        if not self.matrix.has_canonical_format:
+            in_order = self.matrix.copy()
+            in_order.sum_duplicates()
+            object.__setattr__(self, "matrix", in_order)
+
     def rows(self, neurons: np.ndarray) -> Matrix:
         whole = len(neurons) == self.matrix.shape[0] and self.weight == self.copies == 1
         if whole and np.array_equal(neurons, np.arange(len(neurons))):
