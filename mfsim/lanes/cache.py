@@ -54,10 +54,12 @@ class CacheEntry:
     """The place of one function's machine code, for one form of arguments on this model of processor."""
 
     def __init__(self, function_name: str, dependencies: Dependencies) -> None:
-        inputs = (COMPILER_AT_START, processor_model(), checks_bounds(), dependencies.digest)
+        inputs = (COMPILER_AT_START, processor_model(), dependencies.digest)
         self.name = f"{function_name}_{hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]}"
         folder = cache_folder()
-        self._path = folder / (self.name + _SUFFIX) if folder and dependencies.is_complete else None
+        # The debug mode's errors work only in the process that compiled them, so its kernels are not kept.
+        is_kept = dependencies.is_complete and not checks_bounds()
+        self._path = folder / (self.name + _SUFFIX) if folder and is_kept else None
 
     def load(self) -> MachineCode | None:
         content = _checked_content(self._path) if self._path else None
